@@ -1,0 +1,34 @@
+"""The errors that a user's input can cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HornbeamError(ValueError):
+    """Input that cannot be used. The message names the thing, the cause and the next step."""
+
+
+def quote(text: object, limit: int = 200) -> str:
+    """A user's text for a message: quoted, on one line and of bounded length."""
+    text = str(text)
+    if len(text) > limit:
+        text = text[:limit] + "..."
+    return '"' + printable(text) + '"'
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a cell cannot move the cursor or start a new line."""
+    return "".join(c if c.isprintable() or c == "\xa0" else c.encode("unicode_escape").decode() for c in text)
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    names = list(names)
+    shown = ", ".join(quote(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the closest known name, or else lists some."""
+    by_folded = {known_name.casefold(): known_name for known_name in known}
+    close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f"Did you mean {quote(by_folded[close[0]])}?" if close else f"There are: {listing(by_folded.values())}."

@@ -1,0 +1,1 @@
+"""Thin scikit-learn adapters. The only package that imports scikit-learn."""

@@ -1,0 +1,141 @@
+"""What every estimator shares: input, prediction, saving and exports."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+
+from ..errors import HornbeamError
+from ..model.fitted import Model
+from ..model.storage import save_model
+from ..scoring.predict import find_leaves, predict_outcome
+from ..tables.encoding import encode_frame
+from ..tables.frames import Frame
+from ..threads import thread_count
+from ..train.outcome import Outcome, outcome_of
+from .inputs import read_categorical, read_inputs, read_target, read_weights
+
+
+class Estimator(BaseEstimator):
+    model_: Model
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments untouched, as scikit-learn's protocol asks."""
+        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def _options(self, kind: type, **extra: Any) -> Any:
+        names = {field.name for field in dataclasses.fields(kind)}
+        return kind(**{name: value for name, value in self.get_params().items() if name in names} | extra)
+
+    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
+        raise NotImplementedError
+
+    def _class_weight(self) -> Any:
+        return getattr(self, "class_weight", None)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit to a NumPy array or a pandas, Polars or Arrow table. Text, dates and gaps need no preparation."""
+        frame = read_inputs(X)
+        target, values = read_target(y, frame.rows, isinstance(self, Classifier))
+        outcome = outcome_of(target, values, read_weights(sample_weight, self._class_weight(), target, values))
+        seed = self.random_state
+        if not isinstance(seed, Integral) or int(seed) < 0:
+            seed = check_random_state(seed).randint(2**31 - 1)
+        model = self._train(frame, outcome, int(seed), read_categorical(self.categorical_features, frame))
+        parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
+        self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
+        return self
+
+    def _adopt(self, model: Model, label_dtype: Any = None) -> None:
+        self.model_ = model
+        self.n_features_in_ = len(model.schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.names, object)
+        if labels := model.target.classes:
+            if not (isinstance(label_dtype, np.dtype) and label_dtype.kind in "fiuUSM"):
+                label_dtype = object if any(isinstance(label, str) for label in labels) else None
+            self.classes_ = np.array(labels, label_dtype)
+            self.n_classes_ = len(labels)
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.model_
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def _encode(self, X: Any) -> np.ndarray:
+        schema, frame = self._model.schema, read_inputs(X)
+        if not (schema.named and frame.named) and len(frame.names) != len(schema.columns):
+            raise HornbeamError(
+                f"X has {len(frame.names)} features, but {type(self).__name__} is expecting "
+                f"{len(schema.columns)} features as input."
+            )
+        return encode_frame(schema, frame, self._threads)
+
+    def _outcome(self, X: Any) -> np.ndarray:
+        return predict_outcome(self._model, self._encode(X), self._threads)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the fall in impurity. It favours columns with many values."""
+        return self._model.importances
+
+    @property
+    def tuned_(self) -> dict[str, Any]:
+        """What the data chose where a parameter was "auto"."""
+        return self._model.tuned
+
+    def apply(self, X: Any) -> np.ndarray:
+        """(rows, trees): the number of the leaf that each row reaches."""
+        return find_leaves(self._model.ensemble, self._encode(X), self._threads)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that `hornbeam.load` and the command line read."""
+        save_model(self._model, path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class Classifier(ClassifierMixin, Estimator):
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """(rows, classes), in the order of `classes_`."""
+        return self._outcome(X)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        with np.errstate(divide="ignore"):
+            return np.log(self._outcome(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class; the first of them in a tie."""
+        chosen = self._outcome(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+
+class Regressor(RegressorMixin, Estimator):
+    def predict(self, X: Any) -> np.ndarray:
+        return self._outcome(X)
+
+
+def _plain(value: Any) -> Any:
+    """A parameter as JSON can hold it. Mappings become pairs, since their keys need not be text."""
+    if isinstance(value, Mapping):
+        return {"pairs": [[_plain(key), _plain(item)] for key, item in value.items()]}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return [_plain(item) for item in value] if np.ndim(value) else None

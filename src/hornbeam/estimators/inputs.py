@@ -1,0 +1,95 @@
+"""What scikit-learn callers pass as X, y, weights and categorical columns."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+
+from ..errors import HornbeamError, quote, suggest
+from ..model.schema import Target
+from ..tables.cells import Cells, cells_of
+from ..tables.encoding import encode_target
+from ..tables.frames import Frame, frame_of, is_frame
+from ..train.options import check, is_word
+
+
+def read_inputs(X: Any) -> Frame:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
+        return frame_of(X)
+    if not is_frame(X):
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
+            X = np.array(X, object)  # or numbers would turn into text
+        return frame_of(check_array(X, dtype=None, ensure_all_finite=False, input_name="X"))
+    frame = frame_of(X)
+    if not frame.rows or not frame.names:
+        raise HornbeamError(f"X has {frame.rows} rows and {len(frame.names)} columns; it needs at least one of each.")
+    return frame
+
+
+def read_column(values: Any, name: str, rows: int) -> Cells:
+    if not hasattr(values, "dtype") or len(getattr(values, "shape", ())) != 1:
+        array = np.asarray(values)
+        mixed = isinstance(values, list | tuple) and array.dtype.kind == "U"
+        values = column_or_1d(np.array(values, object) if mixed else array, warn=True, input_name=name)
+    if len(values) != rows:
+        raise HornbeamError(f"X has {rows:,} rows but {name} has {len(values):,}. They must match.")
+    return cells_of(values, name)
+
+
+def read_target(y: Any, rows: int, classify: bool) -> tuple[Target, np.ndarray]:
+    if y is None:
+        raise HornbeamError("This estimator requires y to be passed, but the target y is None.")
+    cells = read_column(y, "y", rows)
+    if classify and cells.values.dtype.kind == "f" and cells.kind == "number":
+        if np.isinf(cells.values).any():
+            raise HornbeamError("The target y contains infinity. Drop those rows.")
+        if (np.rint(cells.values) != cells.values)[~cells.is_missing()].any():
+            raise HornbeamError("Unknown label type: continuous. The target y holds fractions, so use a regressor.")
+    name = getattr(y, "name", None)
+    return encode_target(name if isinstance(name, str) and name else "y", cells, classify)
+
+
+def read_weights(sample_weight: Any, class_weight: Any, target: Target, values: np.ndarray) -> np.ndarray | None:
+    weights = None
+    if sample_weight is not None:
+        weights = np.asarray(sample_weight, np.float64)
+        if weights.ndim and weights.shape != values.shape:
+            raise HornbeamError(f"sample_weight has shape {weights.shape}, but there are {len(values):,} rows.")
+        weights = np.broadcast_to(weights, values.shape)
+    if class_weight is None:
+        return weights
+    valid = is_word(class_weight, "balanced") or isinstance(class_weight, Mapping)
+    check("class_weight", class_weight, valid, 'None, "balanced" or a dict')
+    classes = values.astype(np.intp)
+    if class_weight == "balanced":
+        totals = np.bincount(classes, weights)
+        by_class = totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
+    else:
+        # A fold may lack a class, so an unknown key is a mistake only if some class has no weight.
+        if (unknown := set(class_weight) - set(target.classes)) and set(target.classes) - set(class_weight):
+            label = str(unknown.pop())
+            raise HornbeamError(f"class_weight names no class: {quote(label)}. {suggest(label, map(str, target.classes))}")
+        by_class = np.array([class_weight.get(label, 1.0) for label in target.classes], np.float64)
+    return by_class[classes] * (1.0 if weights is None else weights)
+
+
+def read_categorical(features: Any, frame: Frame) -> set[int]:
+    """`categorical_features` as positions. It may hold names, positions or one flag for each column."""
+    if features is None or is_word(features, "from_dtype"):
+        return set()
+    check("categorical_features", features, np.ndim(features) == 1, "a list of names, positions or flags")
+    columns = len(frame.names)
+    if np.asarray(features).dtype == bool:
+        check("categorical_features", features, len(features) == columns, f"{columns} flags")
+        return set(np.flatnonzero(features).tolist())
+    places = set()
+    for feature in features:
+        if isinstance(feature, Integral) and 0 <= int(feature) < columns:
+            places.add(int(feature))
+        elif feature in frame.names:
+            places.add(frame.names.index(feature))
+        else:
+            raise HornbeamError(f"categorical_features names no column: {quote(feature)}. {suggest(str(feature), frame.names)}")
+    return places

@@ -1,0 +1,26 @@
+"""From a model file back to an estimator."""
+
+import os
+
+from ..model.storage import load_model
+from .base import Estimator
+from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from .trees import DecisionTreeClassifier, DecisionTreeRegressor
+
+_ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
+    "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
+    "forest": (RandomForestClassifier, RandomForestRegressor),
+    "extra_trees": (ExtraTreesClassifier, ExtraTreesRegressor),
+}
+
+
+def load(path: str | os.PathLike[str]) -> Estimator:
+    """Read a model written by `save` or by `hornbeam fit`. The file is checked, and no code in it is run."""
+    model = load_model(path)
+    classifier, regressor = _ESTIMATORS[model.method]
+    estimator = classifier() if model.target.classes else regressor()
+    for name in estimator.get_params().keys() & model.parameters.keys():
+        value = model.parameters[name]
+        setattr(estimator, name, dict(value["pairs"]) if isinstance(value, dict) else value)
+    estimator._adopt(model)
+    return estimator

@@ -1,0 +1,75 @@
+"""Single decision trees."""
+
+from typing import Any
+
+import numpy as np
+
+from ..model.fitted import Model
+from ..tables.frames import Frame
+from ..train.options import TreeOptions
+from ..train.outcome import Outcome
+from ..train.tree import fit_tree
+from .base import Classifier, Estimator, Regressor
+
+
+class _Tree(Estimator):
+    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
+        # One readable tree should not change from run to run just because its folds did.
+        if self.random_state is None and self.max_features is None:
+            seed = 0
+        return fit_tree(frame, outcome, self._options(TreeOptions), seed, self._threads, categorical)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """(rows,): the number of the leaf that each row reaches."""
+        return super().apply(X)[:, 0]
+
+    def get_depth(self) -> int:
+        return self._model.ensemble.tree(0).depth
+
+    def get_n_leaves(self) -> int:
+        return (len(self._model.ensemble.nodes) + 1) // 2
+
+
+class DecisionTreeClassifier(_Tree, Classifier):
+    """One tree with exact splits. By default, cross-validation chooses its leaf size and pruning."""
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float | str = "auto",
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        class_weight: Any = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+
+class DecisionTreeRegressor(_Tree, Regressor):
+    """One tree with exact splits. By default, cross-validation chooses its leaf size and pruning."""
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float | str = "auto",
+        max_features: float | str | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())

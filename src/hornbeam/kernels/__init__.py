@@ -1,0 +1,1 @@
+"""Compiled loops: arrays and scalars in, arrays out. The only package that imports Numba."""

@@ -1,0 +1,121 @@
+"""Growing one whole tree in one call."""
+
+from typing import Any
+
+import numpy as np
+
+from .histogram import gather
+from .intrinsics import lane, read_shared
+from .jit import inline, kernel
+from .partition import half_of, mark_sides, move_rows
+from .records import LEAF, SQUARES, Codes, Sample, Scratch, Settings
+from .search import find_split
+from .summary import summarise
+
+
+@inline
+def start_node(node: Any, start: int, rows: int, depth: int, lower: float, upper: float) -> None:
+    node.start, node.rows, node.depth, node.child = start, rows, depth, LEAF
+    node.lower, node.upper = lower, upper
+
+
+@inline
+def push_best(heap: np.ndarray, size: int, index: int, nodes: np.ndarray) -> None:
+    place = size
+    while place and nodes[heap[(place - 1) >> 1]].gain < nodes[index].gain:
+        heap[place] = heap[(place - 1) >> 1]
+        place = (place - 1) >> 1
+    heap[place] = index
+
+
+@inline
+def pop_best(heap: np.ndarray, size: int, nodes: np.ndarray) -> int:
+    best, place = np.int64(heap[0]), 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        if child + 1 < size and nodes[heap[child + 1]].gain > nodes[heap[child]].gain:
+            child += 1
+        heap[place] = heap[child]
+        place = child
+    if place < size - 1:
+        push_best(heap, place, np.int64(heap[size - 1]), nodes)
+    return best
+
+
+@inline
+def separate_bounds(left: Any, right: Any, direction: int, rows: Sample) -> None:
+    """Keep each side of a monotone split to its own side of the midpoint of their means."""
+    middle = 0.0
+    for first, last in ((0, np.int64(left.rows)), (np.int64(left.rows), len(rows.rows))):
+        weight, moment = 0.0, 0.0
+        for i in range(first, last):
+            weight += rows.weights[i]
+            moment += rows.weights[i] * rows.targets[i]
+        middle += moment / weight / 2
+    middle = min(max(middle, left.lower), left.upper)
+    if direction > 0:
+        left.upper, right.lower = middle, middle
+    else:
+        left.lower, right.upper = middle, middle
+
+
+@kernel
+def grow_tree(
+    table: Codes,
+    settings: Settings,
+    sample: Sample,
+    size: int,
+    scratch: Scratch,
+    nodes: np.ndarray,
+    stop: np.ndarray,
+) -> int:
+    """Grow a tree on the first `size` rows of `sample` into `nodes`, and return how many it made.
+
+    Children follow their parent. Setting `stop[0]` from another thread abandons the tree.
+    """
+    for feature in range(table.columns):
+        scratch.features[feature] = feature
+        scratch.constant_in[feature, 1] = 0
+    start_node(nodes[0], 0, size, 0, -np.inf, np.inf)
+    scratch.stack[0] = 0
+    count, unsearched, unsplit = 1, 1, 0
+    while not read_shared(stop, 0):
+        if unsearched:
+            unsearched -= 1
+            index = np.int64(scratch.stack[unsearched])
+            node = nodes[index]
+            own = half_of(sample, np.int64(node.depth), np.int64(node.start), np.int64(node.rows))
+            total = summarise(node, own.weights, own.targets, settings, scratch)
+            too_small = node.rows < max(settings.min_split, 2 * settings.min_leaf)
+            if too_small or node.depth >= settings.max_depth or lane(total, SQUARES) == 0:
+                continue
+            first_code = find_split(node, own.rows, total, table, settings, scratch, stop)
+            if node.gain < settings.min_gain * nodes[0].weight:
+                continue
+            if settings.max_leaves:
+                push_best(scratch.heap, unsplit, index, nodes)
+                unsplit += 1
+                continue
+        elif unsplit and count < 2 * settings.max_leaves - 1:
+            node = nodes[pop_best(scratch.heap, unsplit, nodes)]
+            unsplit -= 1
+            own = half_of(sample, np.int64(node.depth), np.int64(node.start), np.int64(node.rows))
+            first_code = 0
+            gather(table, np.int64(node.feature), own.rows, scratch.codes)
+        else:
+            break
+
+        start, rows, depth = np.int64(node.start), np.int64(node.rows), node.depth + 1
+        codes = scratch.codes[first_code : first_code + rows]
+        left_rows = rows - mark_sides(node, table.is_set[node.feature], codes)
+        moved = half_of(sample, depth, start, rows)
+        move_rows(codes, left_rows, own, moved)
+        node.child = count
+        start_node(nodes[count], start, left_rows, depth, node.lower, node.upper)
+        start_node(nodes[count + 1], start + left_rows, rows - left_rows, depth, node.lower, node.upper)
+        if settings.monotone[node.feature]:
+            separate_bounds(nodes[count], nodes[count + 1], np.int64(settings.monotone[node.feature]), moved)
+        scratch.stack[unsearched], scratch.stack[unsearched + 1] = count + 1, count
+        unsearched += 2
+        count += 2
+    return count

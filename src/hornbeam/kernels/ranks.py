@@ -1,0 +1,41 @@
+"""Coding a table: columns out of a matrix, values into ranks, ranks into rows."""
+
+import numpy as np
+
+from .intrinsics import select
+from .jit import kernel
+from .records import MISSING
+
+BLOCK = 256
+
+
+@kernel
+def transpose(source: np.ndarray, first: int, destination: np.ndarray) -> None:
+    """Fill the rows of `destination` with the columns of `source` from `first` on, a tile at a time."""
+    for start in range(0, source.shape[0], BLOCK):
+        tile = source[start : start + BLOCK]
+        for column in range(destination.shape[0]):
+            line = destination[column][start : start + BLOCK]
+            for row in range(len(line)):
+                line[row] = tile[row, np.uint64(first + column)]
+
+
+@kernel
+def rank_values(values: np.ndarray, highest: np.ndarray, places: np.ndarray, codes: np.ndarray) -> None:
+    """Code each value as 1 + the first position in `highest` that is not below it.
+
+    A block of binary searches advances in step, so that their cache misses overlap.
+    """
+    for start in range(0, len(values), BLOCK):
+        block, coded = values[start : start + BLOCK], codes[start : start + BLOCK]
+        for i in range(len(block)):
+            places[i] = 0
+        remaining = len(highest)
+        while remaining > 1:
+            step = remaining >> 1
+            probes = highest[step - 1 :]
+            for i in range(len(block)):
+                places[i] += np.uint32(select(probes[places[i]] < block[i], step, 0))
+            remaining -= step
+        for i in range(len(block)):
+            coded[i] = select(block[i] == block[i], np.int64(places[i]) + 1, MISSING)

@@ -1,0 +1,41 @@
+"""Choosing a threshold that prints short, so that the printed cut is the real one."""
+
+import numpy as np
+
+from .intrinsics import as_bits
+from .jit import inline
+
+LARGEST = np.finfo(np.float64).max
+EXACT_POWERS = 22
+POWERS_OF_TEN = 10.0 ** np.arange(EXACT_POWERS + 1)
+WINDOW = 0.1
+"""The share of a gap, around the point aimed at, that is searched for a short decimal."""
+
+
+@inline
+def round_to_power(value: float, exponent: int) -> float:
+    if exponent >= 0:
+        return np.rint(value / POWERS_OF_TEN[exponent]) * POWERS_OF_TEN[exponent]
+    return np.rint(value * POWERS_OF_TEN[-exponent]) / POWERS_OF_TEN[-exponent]
+
+
+@inline
+def threshold_between(low: float, high: float, aim: float) -> float:
+    """A value t with low <= t < high, near `aim` or, if that is NaN, near the middle."""
+    if high == np.inf:
+        return LARGEST if low == -np.inf else low
+    if low == -np.inf:
+        return -LARGEST if high > -LARGEST else low
+    if not low <= aim < high:
+        aim = low / 2 + high / 2
+    if not aim < high:
+        return low
+    reach = (high / 2 - low / 2) * WINDOW
+    # The binary exponent gives the decimal one to within a step, far faster than a logarithm.
+    coarsest = np.int64(np.floor((np.int64(as_bits(reach) >> np.uint64(52)) - 1021) * 0.30103)) + 1
+    if 2 - EXACT_POWERS <= coarsest <= EXACT_POWERS:
+        for finer in range(3):
+            short = round_to_power(aim, coarsest - finer)
+            if abs(short - aim) <= reach and low <= short < high:
+                return short + 0.0  # never minus zero
+    return aim

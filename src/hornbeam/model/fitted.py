@@ -1,0 +1,22 @@
+"""Everything that a saved model holds."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from .ensemble import Ensemble
+from .schema import Schema, Target
+
+Method = Literal["tree", "forest", "extra_trees", "boosting"]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: Method
+    schema: Schema
+    target: Target
+    ensemble: Ensemble
+    importances: np.ndarray  # each column's share of the gain
+    parameters: dict[str, Any] = field(default_factory=dict)  # as asked for
+    tuned: dict[str, Any] = field(default_factory=dict)  # as the data chose them

@@ -1,0 +1,73 @@
+"""The columns that a model knows.
+
+Every cell is encoded as one float. A number is itself, less the column's `origin`. A date is seconds since
+1970. A category is 0 when missing, 1 + its place in `levels`, or `unseen_code`. Other missing cells are NaN.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+Kind = Literal["number", "category", "date"]
+Level = str | int | float | bool
+
+MOST_COLUMNS = 65_535
+MOST_CLASSES = 10_000
+MOST_SET_LEVELS = 62
+"""With the missing and the unseen level, this many fit the 64 bits of a split."""
+
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+    has_missing: bool = False
+    low: float | None = None  # the finite training range, encoded
+    high: float | None = None
+    step: int = 0  # every training value was a multiple of this; 0 for none
+    origin: int = 0  # keeps integers beyond 2**53 apart
+    utc: bool = False  # dates are instants, not readings of a local clock
+
+    @property
+    def unseen_code(self) -> int:
+        return len(self.levels) + 1
+
+    @property
+    def is_set(self) -> bool:
+        """Whether splits name their levels. With more levels they cut an order of them."""
+        return self.kind == "category" and len(self.levels) <= MOST_SET_LEVELS
+
+    @cached_property
+    def code_of(self) -> dict[Level, int]:
+        """Levels by value and by their text, since 7 and "7" are one code to a file."""
+        by_text: dict[Level, int] = {str(level): code for code, level in enumerate(self.levels, 1)}
+        return by_text | {level: code for code, level in enumerate(self.levels, 1)}
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    named: bool  # False when the names were made up for an array
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether a matrix of floats is already encoded."""
+        return all(column.kind == "number" and not column.origin for column in self.columns)
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    classes: tuple[Level, ...] = ()  # empty for regression
+
+    @property
+    def outputs(self) -> int:
+        """How many numbers a leaf can hold. Two classes need only the second one's."""
+        return len(self.classes) if len(self.classes) > 2 else 1

@@ -1,0 +1,146 @@
+"""The model file: a zip archive of one JSON header and raw little-endian arrays. It holds no pickle."""
+
+import dataclasses
+import json
+import os
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..atomic import replacing
+from ..errors import HornbeamError, quote
+from .ensemble import NODE, STAT, Ensemble
+from .fitted import Model
+from .schema import Column, Schema, Target
+from .validation import require, validate
+
+FORMAT = "hornbeam-model"
+VERSION = 1
+HEADER = "model.json"
+INFINITY_BITS = np.float64(np.inf).view(np.uint64)
+LEAST_SAVING = 0.1
+"""Byte planes that shrink by less than this, such as the low bytes of floats, are stored as they are."""
+
+
+def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    ensemble = model.ensemble
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": model.method,
+        "parameters": model.parameters,
+        "tuned": model.tuned,
+        "schema": dataclasses.asdict(model.schema),
+        "target": dataclasses.asdict(model.target),
+        "importances": model.importances.tolist(),
+        "tree_starts": ensemble.tree_starts.tolist(),
+        "base": ensemble.base.tolist(),
+        "averaged": ensemble.averaged,
+        "link": ensemble.link,
+        "scored_columns": list(ensemble.level_scores),
+    }
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        _write(archive, HEADER, json.dumps(header).encode())
+        for name, array in _arrays(ensemble).items():
+            # The same byte of every element goes together: high bytes repeat, and so compress well.
+            planes = np.ascontiguousarray(array).view(np.uint8).reshape(-1, array.itemsize)
+            for number in range(array.itemsize):
+                _write(archive, f"{name}.{number}", planes[:, number].tobytes())
+
+
+def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+    probe = content[:16_384]
+    worthwhile = len(zlib.compress(probe, 1)) < len(probe) * (1 - LEAST_SAVING)
+    # A ZipInfo has a fixed date, so one model always gives the same bytes.
+    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if worthwhile else zipfile.ZIP_STORED, 1)
+
+
+def _own_places(tree_starts: np.ndarray) -> np.ndarray:
+    return (np.arange(tree_starts[-1]) - np.repeat(tree_starts[:-1], np.diff(tree_starts))).astype("<u4")
+
+
+def _arrays(ensemble: Ensemble) -> dict[str, np.ndarray]:
+    child_step = ensemble.nodes["child"] - _own_places(ensemble.tree_starts)
+    splits = ensemble.nodes.take(np.flatnonzero(child_step))
+    return {
+        "child_step": child_step,
+        **{name: splits[name] for name in ("cut", "feature", "missing_right", "is_set")},
+        **{name: ensemble.stats[name] for name in STAT.names or ()},
+        "outputs": ensemble.outputs,
+        "values": ensemble.values,
+        **{f"level_scores_{column}": scores for column, scores in ensemble.level_scores.items()},
+    }
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    name = quote(path)
+    with Path(path).open("rb") as file:
+        is_archive = file.read(2) == b"PK"
+        foreign = HornbeamError(f"{name} is not a Hornbeam model. Make one with `hornbeam fit` or `save`.")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
+                if not isinstance(header, dict) or header.get("format") != FORMAT:
+                    raise foreign
+                if header["version"] > VERSION:
+                    raise HornbeamError(
+                        f"{name} has format version {header['version']}, and this Hornbeam reads up to "
+                        f"{VERSION}. Upgrade Hornbeam to open it."
+                    )
+                model = _read_model(archive, header)
+            validate(model)
+        except HornbeamError:
+            raise
+        except Exception as error:  # damage can surface as almost any error of zipfile, zlib, json or NumPy
+            if not is_archive:
+                raise foreign from None
+            cause = "it is cut short or corrupt" if isinstance(error, zipfile.BadZipFile) else quote(error)
+            raise HornbeamError(f"The model {name} is damaged: {cause}. Copy or fit it again.") from None
+    return model
+
+
+def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
+    def read(name: str, dtype: Any, length: int) -> np.ndarray:
+        parts = [f"{name}.{number}" for number in range(np.dtype(dtype).itemsize)]
+        require(all(archive.getinfo(part).file_size == length for part in parts), f"{name} has the wrong length")
+        planes = [np.frombuffer(archive.read(part), np.uint8) for part in parts]
+        return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
+
+    columns = [Column(**fields | {"levels": tuple(fields["levels"])}) for fields in header["schema"]["columns"]]
+    tree_starts = np.array(header["tree_starts"], np.int64)
+    require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
+    child_step = read("child_step", "<u4", tree_starts[-1])
+    is_split = child_step > 0
+    nodes, stats = np.zeros(len(child_step), NODE), np.empty(len(child_step), STAT)
+    nodes["child"], nodes["cut"] = child_step + _own_places(tree_starts), INFINITY_BITS
+    for name in ("cut", "feature", "missing_right", "is_set"):
+        nodes[name][is_split] = read(name, NODE[name], np.count_nonzero(is_split))
+    for name in STAT.names or ():
+        stats[name] = read(name, STAT[name], len(stats))
+    entries = int(stats["entries"].sum(dtype=np.int64))
+    ensemble = Ensemble(
+        nodes,
+        stats,
+        read("outputs", "<u2", entries),
+        read("values", "<f8", entries),
+        tree_starts,
+        np.array(header["base"], np.float64),
+        header["averaged"],
+        header["link"],
+        {
+            column: read(f"level_scores_{column}", "<f8", columns[column].unseen_code + 1)
+            for column in header["scored_columns"]
+        },
+    )
+    return Model(
+        header["method"],
+        Schema(tuple(columns), header["schema"]["named"]),
+        Target(header["target"]["name"], tuple(header["target"]["classes"])),
+        ensemble,
+        np.array(header["importances"], np.float64),
+        dict(header["parameters"]),
+        dict(header["tuned"]),
+    )

@@ -1,0 +1,96 @@
+"""Predictions and leaf numbers for an encoded matrix."""
+
+import numpy as np
+
+from ..kernels.walk import walk_trees
+from ..model.ensemble import Ensemble
+from ..model.fitted import Model
+from ..model.schema import Target
+from ..threads import in_order
+
+STEPS_WORTH_A_THREAD = 20_000
+NOTHING_SKIPPED = np.empty((0, 0), np.uint8)
+NO_LEAVES = np.empty((0, 0), np.int64)
+
+
+def scored_block(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
+    """Rows as the kernels read them: contiguous, writable float64, with wide categories as scores."""
+    if not ensemble.level_scores:
+        return np.require(matrix, np.float64, "CWAE")
+    block = np.array(matrix, np.float64, order="C")
+    for column, scores in ensemble.level_scores.items():
+        block[:, column] = scores[block[:, column].astype(np.intp)]
+    return block
+
+
+def walk_block(
+    ensemble: Ensemble,
+    block: np.ndarray,
+    sums: np.ndarray,
+    leaves: np.ndarray = NO_LEAVES,
+    skipped: np.ndarray = NOTHING_SKIPPED,
+) -> None:
+    walk_trees(
+        ensemble.nodes,
+        ensemble.tree_starts,
+        ensemble.entry_starts,
+        ensemble.outputs,
+        ensemble.values,
+        ensemble.has_sets,
+        block.reshape(-1),
+        skipped,
+        np.empty((3, len(block)), np.uint32),
+        sums,
+        leaves,
+    )
+
+
+def row_blocks(ensemble: Ensemble, rows: int, columns: int, threads: int) -> list[slice]:
+    """Small trees want their rows to stay in the cache; large ones want many rows for each visit."""
+    size = min(max(len(ensemble.nodes) // len(ensemble) // 4, 2048), 32_768)
+    size = min(size, max(2**20 // columns, 64))
+    if rows * len(ensemble) < STEPS_WORTH_A_THREAD:
+        threads = 1
+    count = -(-rows // (size * threads)) * threads
+    size = -(-rows // (8 * max(count, 1))) * 8  # whole bytes of a bit mask
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, max(size, 1))]
+
+
+def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """(rows, outputs), before the link."""
+    sums = np.zeros((len(matrix), len(ensemble.base)))
+
+    def work(rows: slice) -> None:
+        walk_block(ensemble, scored_block(ensemble, matrix[rows]), sums[rows])
+
+    list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads, "Predicting"))
+    if ensemble.averaged:
+        sums /= len(ensemble)
+    sums += ensemble.base
+    return sums
+
+
+def find_leaves(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """(rows, trees): the node where each row ends in each tree."""
+    leaves = np.empty((len(matrix), len(ensemble)), np.int64)
+
+    def work(rows: slice) -> None:
+        block = scored_block(ensemble, matrix[rows])
+        walk_block(ensemble, block, np.empty((len(block), 0)), leaves[rows])
+
+    list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads))
+    return leaves
+
+
+def as_outcome(target: Target, linked: np.ndarray) -> np.ndarray:
+    """(rows, classes) probabilities for a classifier, else (rows,) values."""
+    if not target.classes:
+        return linked[:, 0]
+    if len(target.classes) > 2:
+        return linked
+    second = np.minimum(np.maximum(linked, 0.0), 1.0)
+    return np.concatenate([1 - second, second][: len(target.classes)], axis=1)
+
+
+def predict_outcome(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
+    return as_outcome(model.target, predict_raw(model.ensemble, matrix, threads))

@@ -1,0 +1,163 @@
+"""One column of any frame or array, in one of three plain forms."""
+
+import datetime
+import sys
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..errors import HornbeamError, quote
+from ..model.schema import Kind, Level
+
+ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Numbers of any dtype, dates as float seconds, or categories as places in `labels` (ABSENT if missing)."""
+
+    kind: Kind
+    values: np.ndarray
+    labels: tuple[Level, ...] = ()
+    missing: np.ndarray | None = None  # only for integers, which have no NaN
+    utc: bool = False
+
+    def take(self, rows: np.ndarray | None) -> "Cells":
+        if rows is None:
+            return self
+        return replace(self, values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
+
+    def is_missing(self) -> np.ndarray:
+        if self.kind == "category":
+            return self.values == ABSENT
+        return np.isnan(self.values) if self.missing is None else self.missing
+
+    def as_category(self) -> "Cells":
+        if self.kind == "category":
+            return self
+        present = ~self.is_missing()
+        distinct, places = np.unique(self.values[present], return_inverse=True)
+        codes = np.full(len(self.values), ABSENT)
+        codes[present] = places
+        if self.kind == "date":
+            moments = np.round(distinct * 1e6).astype("datetime64[us]")
+            return Cells("category", codes, tuple(np.datetime_as_string(moments, "auto").tolist()))
+        return Cells("category", codes, tuple(map(_as_level, distinct.tolist())))
+
+
+def cells_of(column: Any, name: str) -> Cells:
+    """Read a Polars or pandas series, or a one-dimensional array."""
+    polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
+    if polars and isinstance(column, polars.Series):
+        return _from_polars(column, name)
+    # pandas does not pass through Polars, whose thread pool does not survive a fork.
+    if pandas and isinstance(column, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
+        return _from_pandas(pandas.Series(column, copy=False), name)
+    return _from_numpy(np.asarray(column), name)
+
+
+def _from_polars(series: Any, name: str) -> Cells:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype.is_integer() and dtype != pl.Int128:
+        missing = series.is_null().to_numpy() if series.has_nulls() else None
+        return Cells("number", (series if missing is None else series.fill_null(0)).to_numpy(), missing=missing)
+    if dtype.is_numeric() or dtype == pl.Null:
+        return Cells("number", series.cast(pl.Float64).to_numpy())
+    if dtype == pl.Boolean:
+        return Cells("category", series.cast(pl.Int8).fill_null(ABSENT).to_numpy(), (False, True))
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        if dtype != pl.Enum:
+            text = series.cast(pl.String)
+            series = text.cast(pl.Enum(text.drop_nulls().unique()))
+        codes = series.to_physical().cast(pl.Int32).fill_null(ABSENT).to_numpy()
+        return Cells("category", codes, tuple(series.dtype.categories.to_list()))
+    if dtype == pl.Time:
+        return _from_numpy(series.cast(pl.Duration).to_numpy(), name)
+    if dtype.is_temporal():
+        return replace(_from_numpy(series.to_numpy(), name), utc=bool(getattr(dtype, "time_zone", None)))
+    if dtype == pl.Object:
+        return _from_numpy(series.to_numpy(), name)
+    raise HornbeamError(f"Column {quote(name)} holds {dtype}, not numbers, text or dates. Flatten or drop it.")
+
+
+def _from_pandas(series: Any, name: str) -> Cells:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind not in "Ob":
+        return _from_numpy(series.to_numpy(), name)
+    if dtype.name == "category":
+        return Cells("category", series.cat.codes.to_numpy(), tuple(map(_as_level, dtype.categories)))
+    if dtype.kind in "iu":
+        values = series.to_numpy(dtype=f"{dtype.kind}8", na_value=0)
+        return Cells("number", values, missing=series.isna().to_numpy())
+    if dtype.kind == "f":
+        return Cells("number", series.to_numpy(dtype=np.float64, na_value=np.nan))
+    if dtype.name.startswith("datetime64"):
+        return replace(_from_numpy(series.dt.tz_convert(None).to_numpy(), name), utc=True)
+    try:
+        codes, distinct = series.factorize()
+    except TypeError:
+        return _from_numpy(series.to_numpy(), name)
+    return _from_distinct(codes, distinct.tolist())
+
+
+def _from_numpy(array: np.ndarray, name: str) -> Cells:
+    kind = array.dtype.kind
+    if kind in "fiu":
+        return Cells("number", array)
+    if kind == "b":
+        return Cells("category", array.astype(np.int8), (False, True))
+    if kind == "M":
+        ticks = array if array.dtype == "datetime64[ns]" else array.astype("datetime64[us]")
+        # Whole seconds and their fraction apart, so that every unit of time gives the same float.
+        whole = ticks.astype("datetime64[s]")
+        return Cells("date", whole.astype(np.int64) + (ticks - whole) / np.timedelta64(1, "s"))
+    if kind == "m":
+        return Cells("number", array / np.timedelta64(1, "s"))
+    if kind == "c":
+        raise HornbeamError(f"Complex data not supported: column {quote(name)} holds complex numbers.")
+    places: dict[Any, int] = {}
+    try:
+        codes = [places.setdefault(cell, len(places)) for cell in array.tolist()]
+    except TypeError:
+        raise TypeError(f"Column {quote(name)} holds lists or objects; each argument must be a string or a number.") from None
+    return _from_distinct(np.array(codes, np.int64), list(places))
+
+
+def _from_distinct(codes: np.ndarray, distinct: list[Any]) -> Cells:
+    """Type a column of Python objects by its distinct values."""
+    present = [place for place, value in enumerate(distinct) if not _is_absent(value)]
+    renumbered = np.full(len(distinct) + 1, ABSENT)
+    renumbered[present] = np.arange(len(present))
+    codes, values = renumbered[codes], [distinct[place] for place in present]
+    types = set(map(type, values))
+    if values and all(issubclass(kind, int | np.integer) and kind is not bool for kind in types):
+        whole = np.array([*values, 0])
+        if whole.dtype.kind in "iu":
+            return Cells("number", whole[codes], missing=codes == ABSENT)
+    if all(issubclass(kind, Real | Decimal) and kind is not bool for kind in types):
+        return Cells("number", np.array([*values, np.nan], np.float64)[codes])
+    if all(issubclass(kind, datetime.date) for kind in types):
+        utc = any(getattr(value, "tzinfo", None) for value in values)
+        return Cells("date", np.array([*map(_seconds, values), np.nan])[codes], utc=utc)
+    return Cells("category", codes, tuple(values if types == {str} else map(_as_level, values)))
+
+
+def _is_absent(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def _seconds(value: datetime.date) -> float:
+    moment = value if isinstance(value, datetime.datetime) else datetime.datetime.combine(value, datetime.time())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp()
+
+
+def _as_level(value: Any) -> Level:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if isinstance(value, Level) else str(value)

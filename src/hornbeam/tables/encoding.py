@@ -1,0 +1,141 @@
+"""Learning a column's description from its cells, and encoding cells by that description."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import HornbeamError, listing, quote
+from ..model.schema import MOST_CLASSES, SECONDS_PER_DAY, Column, Level, Schema, Target
+from ..threads import in_order
+from .cells import ABSENT, Cells
+from .frames import Frame
+
+EXACT_INTEGERS = 2**53
+CELLS_WORTH_A_THREAD = 200_000
+
+
+def describe(name: str, cells: Cells) -> Column:
+    """All that encoding needs to know. `with_range` adds the rest."""
+    if cells.kind == "category":
+        counts = np.bincount(cells.values.astype(np.int64) + 1, minlength=len(cells.labels) + 1)
+        used = {cells.labels[place] for place in np.flatnonzero(counts[1:]).tolist()}
+        return Column(name, "category", tuple(sorted(used, key=_level_order)), bool(counts[0]))
+    return Column(name, cells.kind, origin=_origin(name, cells), utc=cells.utc)
+
+
+def _level_order(level: Level) -> tuple[bool, Level]:
+    return isinstance(level, str), level
+
+
+def _origin(name: str, cells: Cells) -> int:
+    if cells.values.dtype.kind not in "iu" or cells.values.itemsize < 8:
+        return 0
+    present = cells.values if cells.missing is None else cells.values[~cells.missing]
+    low, high = (int(present.min()), int(present.max())) if len(present) else (0, 0)
+    if max(-low, high) <= EXACT_INTEGERS:
+        return 0
+    if high - low <= EXACT_INTEGERS:
+        return low
+    distinct = np.unique(present)
+    if len(merged := np.flatnonzero(np.diff(distinct.astype(np.float64)) == 0)):
+        raise HornbeamError(
+            f"Column {quote(name)} spans so wide a range that {distinct[merged[0]]} and "
+            f"{distinct[merged[0] + 1]} cannot be told apart. Treat it as a category, or cast it to floats."
+        )
+    return 0
+
+
+def with_range(column: Column, distinct: np.ndarray, has_missing: bool) -> Column:
+    """Add what the sorted, distinct encoded values of a number or date column show."""
+    finite = distinct[np.searchsorted(distinct, -np.inf, "right") : np.searchsorted(distinct, np.inf)]
+    if not len(finite):
+        return replace(column, has_missing=has_missing)
+    steps = (SECONDS_PER_DAY, 60, 1) if column.kind == "date" else (1,)
+    step = next((step for step in steps if _on_grid(finite[:16], step) and _on_grid(finite, step)), 0)
+    return replace(column, has_missing=has_missing, low=float(finite[0]), high=float(finite[-1]), step=step)
+
+
+def _on_grid(values: np.ndarray, step: int) -> bool:
+    return bool((np.rint(values / step) * step == values).all())
+
+
+def encode(column: Column, cells: Cells) -> np.ndarray:
+    """The cells as float64, in the encoding that `Column` describes. The result may share their memory."""
+    if column.kind == "category":
+        cells = cells.as_category()
+        known, unseen = column.code_of, column.unseen_code
+        codes = [known.get(label) or known.get(str(label), unseen) for label in cells.labels]
+        return np.array([*codes, 0], np.float64)[cells.values]
+    if cells.kind != column.kind:
+        if cells.is_missing().all():
+            return np.full(len(cells.values), np.nan)
+        if column.kind == "number" and cells.labels == (False, True):
+            return np.where(cells.values == ABSENT, np.nan, cells.values)
+        holds = {"category": "text", "number": "numbers", "date": "dates"}
+        raise HornbeamError(
+            f"Column {quote(column.name)} holds {holds[cells.kind]}, but the model was fitted on "
+            f"{holds[column.kind]} there. Convert the column first."
+        )
+    values = _from_origin(cells.values, column.origin) if column.origin else cells.values.astype(np.float64, copy=False)
+    return values if cells.missing is None else np.where(cells.missing, np.nan, values)
+
+
+def _from_origin(values: np.ndarray, origin: int) -> np.ndarray:
+    rough = values.astype(np.float64) - origin
+    if values.dtype.kind == "f":
+        return rough
+    # Subtraction modulo 2**64 is exact wherever the true difference is small.
+    exact = (values.astype(np.uint64) - np.uint64(origin % 2**64)).view(np.int64)
+    return np.where(np.abs(rough) < 2.0**62, exact, rough)
+
+
+def match_columns(schema: Schema, frame: Frame) -> list[int]:
+    """Where each of the schema's columns is in the frame: by name when both have names."""
+    if schema.named and frame.named:
+        places = {name: place for place, name in enumerate(frame.names)}
+        if absent := [name for name in schema.names if name not in places]:
+            raise HornbeamError(f"The model needs columns that the data lacks: {listing(absent)}.")
+        return [places[name] for name in schema.names]
+    if len(frame.names) != len(schema.columns):
+        raise HornbeamError(
+            f"X has {len(frame.names)} features, but the model is expecting {len(schema.columns)} features as input."
+        )
+    return list(range(len(schema.columns)))
+
+
+def encode_frame(schema: Schema, frame: Frame, threads: int) -> np.ndarray:
+    """A (rows, columns) matrix of any numeric dtype and order."""
+    places = match_columns(schema, frame)
+    if frame.matrix is not None and schema.is_plain:
+        return frame.matrix
+    matrix = np.empty((frame.rows, len(places)), order="F")
+
+    def fill(place: int) -> None:
+        matrix[:, place] = encode(schema.columns[place], frame.cells(places[place]))
+
+    list(in_order(fill, range(len(places)), threads if matrix.size > CELLS_WORTH_A_THREAD else 1))
+    return matrix
+
+
+def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.ndarray]:
+    """The target's description, and its values or class numbers as float64."""
+    if missing := np.count_nonzero(cells.is_missing()):
+        raise HornbeamError(f"The target {quote(name)} contains NaN or is missing in {missing:,} rows. Drop them first.")
+    if classify:
+        column = describe(name, cells := cells.as_category())
+        if len(column.levels) > MOST_CLASSES:
+            raise HornbeamError(
+                f"The target {quote(name)} has {len(column.levels):,} classes; the limit is {MOST_CLASSES:,}. "
+                "Check that it is the right column."
+            )
+        return Target(name, column.levels), encode(column, cells) - 1
+    values = np.array(encode(Column(name, "number"), cells)) if _is_numeric(cells) else None
+    if values is None:
+        raise HornbeamError(f"The target {quote(name)} does not hold numbers. Use a classifier, or convert it.")
+    if np.isinf(values).any():
+        raise HornbeamError(f"The target {quote(name)} contains infinity. Drop or cap those rows.")
+    return Target(name), values
+
+
+def _is_numeric(cells: Cells) -> bool:
+    return cells.kind == "number" or cells.labels == (False, True)

@@ -1,0 +1,1 @@
+"""Fitting trees, forests and boosted models to a coded table."""

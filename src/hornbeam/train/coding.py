@@ -1,0 +1,162 @@
+"""Replacing each cell by its rank in its column, once, for every tree to share."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import HornbeamError
+from ..kernels.ranks import BLOCK, rank_values, transpose
+from ..kernels.records import Codes
+from ..model.schema import MOST_COLUMNS, Column, Schema
+from ..tables.cells import Cells
+from ..tables.encoding import CELLS_WORTH_A_THREAD, describe, encode, with_range
+from ..tables.frames import Frame
+from ..threads import in_order
+from .level_scores import Scoring, score_levels
+from .outcome import Outcome
+
+NARROW_VALUES = 65_535
+MOST_ROWS = 2**30
+CACHED_BYTES = 2**20
+"""A table of codes up to this size stays in the cache, and gains nothing from a copy stored by row."""
+SCATTERED = 16
+"""A node with under one row in this many reads by row."""
+
+
+class Ranked(NamedTuple):
+    column: Column
+    lowest: np.ndarray  # the values that each code stands for, from MISSING on
+    highest: np.ndarray
+    has_missing: bool
+    level_scores: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class CodedTable:
+    schema: Schema
+    codes: Codes
+    level_scores: dict[int, np.ndarray]
+
+    @cached_property
+    def by_column(self) -> np.ndarray:
+        codes = self.codes
+        cells = codes.wide if len(codes.wide) else codes.narrow
+        return cells[: codes.rows * codes.columns].reshape(codes.columns, codes.rows)
+
+    def decode(self, rows: np.ndarray | slice) -> np.ndarray:
+        """Some rows as the trees saw them, in the form that prediction kernels read."""
+        places = self.by_column[:, rows].T + self.codes.first_value[:-1]
+        return np.ascontiguousarray(self.codes.highest.take(places))
+
+
+def code_table(
+    frame: Frame,
+    outcome: Outcome,
+    threads: int,
+    categorical: Collection[int] = (),
+    most_values: int | None = NARROW_VALUES,
+    scoring: Scoring = "out_of_fold",
+) -> CodedTable:
+    """Code the outcome's rows. A column with over `most_values` values shares codes between neighbours."""
+    rows, columns = len(outcome), len(frame.names)
+    if columns > MOST_COLUMNS or rows > MOST_ROWS:
+        raise HornbeamError(
+            f"The table has {rows:,} rows and {columns:,} columns; the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
+        )
+    copies = 2 if 2 * rows * columns > CACHED_BYTES else 1
+    cells = np.empty(copies * rows * columns, np.uint16)
+    by_column = cells[: rows * columns].reshape(columns, rows)
+    too_wide: dict[int, np.ndarray] = {}
+
+    def code_column(place: int, source: Cells) -> Ranked:
+        source = source.take(outcome.rows)
+        source = source.as_category() if place in categorical else source
+        ranked, wide = _rank_column(frame.names[place], source, outcome, most_values, scoring, by_column[place])
+        if wide is not None:
+            too_wide[place] = wide
+        return ranked
+
+    def code_group(group: range) -> list[Ranked]:
+        return [code_column(place, source) for place, source in zip(group, _read(frame, group), strict=True)]
+
+    threads = threads if rows * columns > CELLS_WORTH_A_THREAD / 4 else 1
+    width = min(max(columns // (2 * threads), 1), 4)
+    groups = [range(first, min(first + width, columns)) for first in range(0, columns, width)]
+    ranked = [column for group in in_order(code_group, groups, threads, "Coding columns") for column in group]
+    if too_wide:
+        cells = cells.astype(np.uint32)
+        by_column = cells[: rows * columns].reshape(columns, rows)
+        while too_wide:
+            place, wide = too_wide.popitem()
+            by_column[place] = wide
+    if copies == 2:
+        _copy_by_row(by_column, cells[rows * columns :].reshape(rows, columns), threads)
+
+    codes = Codes(
+        narrow=cells if cells.dtype == np.uint16 else np.empty(0, np.uint16),
+        wide=cells if cells.dtype == np.uint32 else np.empty(0, np.uint32),
+        rows=rows,
+        columns=columns,
+        by_row_below=rows // SCATTERED if copies == 2 else 0,
+        is_set=np.array([each.column.is_set for each in ranked]),
+        has_missing=np.array([each.has_missing for each in ranked]),
+        first_value=np.cumsum([0] + [len(each.highest) for each in ranked]),
+        lowest=(lowest := np.concatenate([each.lowest for each in ranked])),
+        highest=lowest
+        if all(each.lowest is each.highest for each in ranked)
+        else np.concatenate([each.highest for each in ranked]),
+    )
+    scores = {place: each.level_scores for place, each in enumerate(ranked) if each.level_scores is not None}
+    return CodedTable(Schema(tuple(each.column for each in ranked), frame.named), codes, scores)
+
+
+def _read(frame: Frame, group: range) -> list[Cells]:
+    matrix = frame.matrix
+    if matrix is None or matrix.dtype != np.float64 or not (matrix.flags.c_contiguous and matrix.flags.aligned):
+        return [frame.cells(place) for place in group]
+    # Neighbouring columns share cache lines, so one pass serves the group.
+    source, columns = matrix.view(), np.empty((len(group), frame.rows))
+    source.flags.writeable = False  # one signature for the kernel, whatever the caller's flag
+    transpose(source, group.start, columns)
+    return [Cells("number", column) for column in columns]
+
+
+def _copy_by_row(by_column: np.ndarray, by_row: np.ndarray, threads: int) -> None:
+    def copy(start: int) -> None:
+        by_row[start : start + step] = by_column[:, start : start + step].T
+
+    step = max(2**18 // len(by_column), 64)
+    list(in_order(copy, range(0, len(by_row), step), threads))
+
+
+def _rank_column(
+    name: str, cells: Cells, outcome: Outcome, most_values: int | None, scoring: Scoring, codes: np.ndarray
+) -> tuple[Ranked, np.ndarray | None]:
+    """Fill `codes`, or return wider ones beside the description when 16 bits are too few."""
+    column = describe(name, cells)
+    values = encode(column, cells)
+    if column.is_set:
+        codes[:] = values
+        identity = np.arange(column.unseen_code, dtype=np.float64)
+        return Ranked(column, identity, identity, column.has_missing, None), None
+    scores = None
+    if column.kind == "category":
+        scores, values = score_levels(values.astype(np.intp), column.unseen_code + 1, outcome, scoring)
+
+    values = np.require(values, requirements="CWA")
+    ordered = np.sort(values)
+    present = ordered[: np.searchsorted(ordered, np.nan)]
+    distinct = np.concatenate([[np.nan], present[:1], present[1:][present[1:] != present[:-1]]])
+    has_missing = len(present) < len(values)
+    if scores is None:
+        column = with_range(column, distinct[1:], has_missing)
+    lowest = highest = distinct
+    if most_values and len(distinct) - 1 > most_values:
+        ends = np.arange(most_values + 1) * (len(distinct) - 1) // most_values
+        lowest, highest = distinct[np.append(0, ends[:-1] + 1)], distinct[ends]
+    wide = np.empty(len(values), np.uint32) if len(highest) - 1 > NARROW_VALUES else None
+    rank_values(values, highest[1:], np.empty(BLOCK, np.uint32), codes if wide is None else wide)
+    return Ranked(column, lowest, highest, has_missing, scores), wide

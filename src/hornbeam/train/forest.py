@@ -1,0 +1,111 @@
+"""Random forests and extra trees."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import HornbeamError
+from ..model.ensemble import Ensemble
+from ..model.fitted import Model
+from ..scoring.predict import as_outcome, row_blocks, walk_block
+from ..tables.frames import Frame
+from ..threads import in_order, stop_flag
+from .bagging import Bagging
+from .coding import CodedTable, code_table
+from .forest_tuning import Pilot
+from .grower import Grower, Grown
+from .options import AUTO, TreeOptions, column_count, total_whole_weight
+from .outcome import Outcome
+from .shrinkage import shrink
+from .tree import ensemble_of, shares
+
+LEVEL_SMOOTHING = 10.0
+
+
+@dataclass(frozen=True)
+class ForestOptions(TreeOptions):
+    n_estimators: int = 100
+    max_features: Any = AUTO
+    bootstrap: bool = True
+    max_samples: float | None = None
+    out_of_bag: bool = False
+    random_cuts: bool = False
+    balance_samples: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.bootstrap and (self.out_of_bag or self.max_samples is not None):
+            raise HornbeamError("oob_score and max_samples need a bootstrap sample. Set bootstrap=True.")
+
+
+class Forest(NamedTuple):
+    model: Model
+    out_of_bag: np.ndarray | None  # an outcome for each of the outcome's rows; NaN if always in the bag
+
+
+def fit_forest(
+    frame: Frame, outcome: Outcome, options: ForestOptions, seed: int, threads: int, categorical: Collection[int] = ()
+) -> Forest:
+    return grow_forest(code_table(frame, outcome, threads, categorical), outcome, options, seed, threads)
+
+
+def grow_forest(table: CodedTable, outcome: Outcome, options: ForestOptions, seed: int, threads: int) -> Forest:
+    bagging = Bagging(outcome, options.bootstrap, options.max_samples, options.balance_samples)
+    whole_weight = bagging.draws if options.bootstrap else total_whole_weight(outcome)
+    settings = options.settings(table.schema, outcome, None if options.balance_samples else whole_weight)
+    settings = settings._replace(exact=False, shuffle=True, random_cuts=options.random_cuts, level_smoothing=LEVEL_SMOOTHING)
+    columns = table.codes.columns
+    if options.max_features == AUTO and outcome.class_count:
+        settings = settings._replace(max_features=column_count("sqrt", columns))
+    grower, tuned, shrinkage = Grower(table, outcome, stop_flag()), {}, 0.0
+    if options.is_tuned(len(outcome)):
+        candidates = _column_counts(columns, outcome) if options.max_features == AUTO else [settings.max_features]
+        choice = Pilot(grower, bagging, options.n_estimators, seed, threads).choose(settings, candidates)
+        settings = settings._replace(max_features=choice.max_features, min_split=max(choice.min_split, settings.min_split))
+        shrinkage = choice.shrinkage
+        tuned = {"max_features": settings.max_features, "min_samples_split": settings.min_split, "shrinkage": shrinkage}
+
+    def grow(tree_seed: int) -> tuple[Grown, np.ndarray | None]:
+        grower.seed(tree_seed)
+        grower.grow(settings, grower.counts, bagging.draw(grower.scratch.random, grower.counts))
+        if options.ccp_alpha:
+            grower.prune(options.price(outcome))
+        tree, gains = grower.finish()
+        in_bag = np.packbits(grower.counts > 0, bitorder="little") if options.out_of_bag else None
+        return Grown(shrink(tree, outcome.target.outputs, shrinkage) if shrinkage else tree, shares(gains)), in_bag
+
+    # A tree's seed depends only on its number, so threads cannot change the forest.
+    seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators).tolist()
+    trees, bags, gains = [], [], np.zeros(columns)
+    for grown, in_bag in in_order(grow, seeds, threads, "Growing trees", grower.stop):
+        trees.append(grown.tree)
+        bags.append(in_bag)
+        gains += grown.gains
+    ensemble = ensemble_of(trees, table, outcome)
+    method = "extra_trees" if options.random_cuts else "forest"
+    model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)  # type: ignore[arg-type]
+    if not options.out_of_bag:
+        return Forest(model, None)
+    return Forest(model, as_outcome(outcome.target, _out_of_bag(ensemble, table, np.array(bags), threads)))
+
+
+def _column_counts(columns: int, outcome: Outcome) -> list[int]:
+    """The values of `max_features` to try, cheapest first."""
+    root = column_count("sqrt", columns)
+    counts = (root, 2 * root, 3 * root) if outcome.class_count else (columns / 3, 2 * columns / 3, columns)
+    return sorted({min(max(round(count), 1), columns) for count in counts})
+
+
+def _out_of_bag(ensemble: Ensemble, table: CodedTable, in_bag: np.ndarray, threads: int) -> np.ndarray:
+    means = np.zeros((table.codes.rows, len(ensemble.base)))
+
+    def work(rows: slice) -> None:
+        skipped = np.ascontiguousarray(in_bag[:, rows.start // 8 : (rows.stop + 7) // 8])
+        walk_block(ensemble, table.decode(rows), means[rows], skipped=skipped)
+        bagged = np.unpackbits(skipped, axis=1, count=rows.stop - rows.start, bitorder="little").sum(axis=0)
+        means[rows] /= np.where(bagged < len(ensemble), len(ensemble) - bagged, np.nan)[:, None]
+
+    list(in_order(work, row_blocks(ensemble, len(means), table.codes.columns, threads), threads, "Scoring out of bag"))
+    return means

@@ -1,0 +1,118 @@
+"""One thread's tools for growing trees: it owns the memory that the kernels work in."""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.finish import finish_tree, prune_tree
+from ..kernels.grow import grow_tree
+from ..kernels.intrinsics import LANES
+from ..kernels.records import BUCKETS, COPIES, GROWN, Sample, Scratch, Settings
+from ..kernels.sampling import load_sample
+from ..model.ensemble import NODE, STAT, Tree
+from .coding import CodedTable
+from .outcome import Outcome
+
+UNWEIGHTED = np.empty(0)
+LONGEST_LOG_TABLE = 2**24
+CLASS_CELLS = 2**18
+
+
+class Grown(NamedTuple):
+    tree: Tree
+    gains: np.ndarray  # for each column
+
+
+def x_log_x_table(total_weight: float) -> np.ndarray:
+    """x log x for whole weights up to a total; empty, so that kernels compute it, when that is too long."""
+    if total_weight > LONGEST_LOG_TABLE:
+        return np.empty(0)
+    weights = np.arange(int(total_weight) + 1, dtype=np.float64)
+    return weights * np.log(np.maximum(weights, 1))
+
+
+class Grower(threading.local):
+    """Each thread that uses a Grower gets memory of its own, and reuses it from tree to tree."""
+
+    def __init__(self, table: CodedTable, outcome: Outcome, stop: np.ndarray) -> None:
+        self.table, self.outcome, self.stop = table, outcome, stop
+        # The operating system backs only the pages that are touched, so sizes can be worst cases.
+        rows = len(outcome) + 1
+        self.sample = Sample(np.empty(2 * rows, np.uint32), np.empty(2 * rows), np.empty(2 * rows))
+        self.scratch = _scratch(rows, table.codes.columns, outcome.class_count)
+        self.grown = np.empty(2 * rows, GROWN)
+        self.counts = np.empty(len(outcome), np.uint32)
+        self.outputs, self.values = np.empty(rows, np.uint16), np.empty(rows)
+        self.size = 0
+
+    def grow(self, settings: Settings, counts: np.ndarray, weights: np.ndarray | None) -> None:
+        """Grow a tree in which each row counts `counts` x `weights` times."""
+        rows = load_sample(counts, UNWEIGHTED if weights is None else weights, self.outcome.values, self.sample)
+        self.size = grow_tree(self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop)
+        if self.stop[0]:
+            raise InterruptedError
+
+    def seed(self, seed: int) -> None:
+        self.scratch.random[0] = seed
+
+    @property
+    def root_loss(self) -> float:
+        return float(self.grown[0]["impurity"])
+
+    def prune(self, price: float) -> None:
+        """Cut back the last tree. `price` is scikit-learn's `ccp_alpha`, in the scaled target's units."""
+        worth, places = np.empty(self.size), np.empty(self.size, np.int64)
+        self.size = prune_tree(self.grown[: self.size], price * self.grown[0]["weight"], self.sample, worth, places)
+
+    def finish(self, weight_unit: float = 1.0) -> Grown:
+        nodes, stats = np.empty(self.size, NODE), np.empty(self.size, STAT)
+        gains = np.zeros(self.table.codes.columns)
+        entries = finish_tree(
+            self.grown[: self.size],
+            self.table.codes,
+            self.sample,
+            self.scratch,
+            self.outcome.class_count > 2,
+            (self.outcome.unit, weight_unit),
+            nodes,
+            stats,
+            self.outputs,
+            self.values,
+            gains,
+        )
+        return Grown(Tree(nodes, stats, self.outputs[:entries].copy(), self.values[:entries].copy()), gains)
+
+
+def _scratch(rows: int, columns: int, classes: int) -> Scratch:
+    buckets = max(rows + 2, COPIES * (BUCKETS + 1))
+    padded = classes + LANES
+
+    def indices(size: int) -> np.ndarray:
+        return np.empty(size, np.uint32)
+
+    return Scratch(
+        random=np.zeros(1, np.uint64),
+        features=indices(columns),
+        constant_in=np.zeros((columns, 2), np.int32),
+        codes=indices(2 * rows),
+        keys=indices(rows),
+        stats=np.empty(LANES * rows),
+        bins=np.zeros(LANES * buckets),
+        order=indices(buckets),
+        level_keys=np.empty(BUCKETS),
+        level_order=indices(BUCKETS),
+        words=np.zeros(rows + 4, np.uint64),
+        word_ranks=indices(rows + 4),
+        slot_of=np.full(padded, -1, np.int32),
+        class_at=indices(padded),
+        slots=indices(rows),
+        class_spread=np.zeros(LANES * padded),
+        class_totals=np.zeros(padded),
+        class_left=np.zeros(padded),
+        class_bins=np.zeros(max(BUCKETS * padded, CLASS_CELLS) if classes > 2 else 0),
+        first_row=indices(buckets),
+        next_row=indices(rows),
+        heap=np.empty(rows, np.int32),
+        stack=np.empty(rows + 1, np.int32),
+    )

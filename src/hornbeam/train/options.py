@@ -1,0 +1,158 @@
+"""The parameters of trees and forests: their defaults, their checks and their meaning for the kernels."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ..errors import HornbeamError, quote, suggest
+from ..kernels.records import Settings
+from ..model.schema import Schema
+from .grower import x_log_x_table
+from .outcome import Outcome
+
+AUTO = "auto"
+UNLIMITED = 2**31 - 1
+FEWEST_ROWS_TO_TUNE = 50
+"""With fewer rows, held-out losses are mostly noise, and "auto" means a leaf size of 1."""
+
+
+def is_whole(value: Any, least: int) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+
+
+def is_share(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1
+
+
+def is_amount(value: Any) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) < math.inf
+
+
+def is_word(value: Any, *words: str) -> bool:
+    return isinstance(value, str) and value in words
+
+
+def check(name: str, value: Any, valid: bool, expected: str) -> None:
+    if not valid:
+        raise HornbeamError(f"The parameter {name} must be {expected}, not {value!r}.")
+
+
+_RULES = {
+    "n_estimators": (lambda v: is_whole(v, 1), "a whole number from 1"),
+    "max_depth": (lambda v: v is None or is_whole(v, 1), "None or a whole number from 1"),
+    "max_leaf_nodes": (lambda v: v is None or is_whole(v, 2), "None or a whole number from 2"),
+    "min_samples_split": (lambda v: is_whole(v, 2) or is_share(v), "a whole number from 2 or a share of the rows"),
+    "min_samples_leaf": (
+        lambda v: is_word(v, AUTO) or is_whole(v, 1) or (is_share(v) and v < 1),
+        '"auto", a whole number from 1 or a share of the rows',
+    ),
+    "max_features": (
+        lambda v: v is None or is_word(v, AUTO, "sqrt", "log2") or is_whole(v, 1) or is_share(v),
+        '"auto", "sqrt", "log2", None, a whole number from 1 or a share of the columns',
+    ),
+    "max_samples": (
+        lambda v: v is None or is_whole(v, 1) or (is_amount(v) and v > 0),
+        "None, a whole number from 1 or a share of the rows",
+    ),
+    "min_impurity_decrease": (is_amount, "a number from 0"),
+    "ccp_alpha": (is_amount, "a number from 0"),
+    "bootstrap": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
+}
+
+
+def check_fields(options: Any, rules: Mapping[str, Any]) -> None:
+    for field in fields(options):
+        if rule := rules.get(field.name) or _RULES.get(field.name):
+            value = getattr(options, field.name)
+            check(field.name, value, rule[0](value), rule[1])
+
+
+@dataclass(frozen=True)
+class TreeOptions:
+    """Names and meanings are scikit-learn's."""
+
+    criterion: str | None = None
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: Any = AUTO
+    max_features: Any = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    monotonic_cst: Any = None
+
+    def __post_init__(self) -> None:
+        check_fields(self, {})
+
+    def is_tuned(self, rows: int) -> bool:
+        return self.min_samples_leaf == AUTO and rows >= FEWEST_ROWS_TO_TUNE
+
+    def settings(self, schema: Schema, outcome: Outcome, whole_weight: float | None) -> Settings:
+        """Settings for an exact tree. `whole_weight` bounds its total weight if all weights are whole."""
+        rows, columns = len(outcome), len(schema.columns)
+        criteria = ("gini", "entropy", "log_loss") if outcome.class_count else ("squared_error",)
+        known = self.criterion is None or is_word(self.criterion, *criteria)
+        check("criterion", self.criterion, known, " or ".join(map(quote, criteria)))
+        entropy = self.criterion in ("entropy", "log_loss")
+        max_features = column_count(self.max_features, columns)
+        return Settings(
+            classes=outcome.class_count,
+            entropy=entropy,
+            exact=True,
+            random_cuts=False,
+            shuffle=max_features < columns,
+            max_features=max_features,
+            max_depth=min(int(self.max_depth or UNLIMITED), UNLIMITED),
+            max_leaves=min(int(self.max_leaf_nodes or 0), UNLIMITED),
+            min_leaf=1 if self.min_samples_leaf == AUTO else row_count(self.min_samples_leaf, rows),
+            min_split=max(row_count(self.min_samples_split, rows), 2),
+            min_gain=float(self.min_impurity_decrease) / outcome.unit / outcome.unit,
+            level_smoothing=0.0,
+            monotone=directions(self.monotonic_cst, schema, outcome),
+            x_log_x=x_log_x_table(whole_weight) if entropy and whole_weight else np.empty(0),
+        )
+
+    def price(self, outcome: Outcome) -> float:
+        return float(self.ccp_alpha) / outcome.unit / outcome.unit
+
+
+def total_whole_weight(outcome: Outcome) -> float | None:
+    weights = outcome.weights
+    if weights is None:
+        return len(outcome)
+    return float(weights.sum()) if (weights == np.rint(weights)).all() else None
+
+
+def row_count(value: float, rows: int) -> int:
+    return min(int(value), UNLIMITED) if isinstance(value, Integral) else math.ceil(value * rows)
+
+
+def column_count(value: Any, columns: int) -> int:
+    if value is None or value == AUTO:
+        return columns
+    if isinstance(value, str):
+        return max(int(math.sqrt(columns) if value == "sqrt" else math.log2(columns)), 1)
+    return min(int(value), columns) if isinstance(value, Integral) else max(int(value * columns), 1)
+
+
+def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray:
+    """`monotonic_cst`, given by position or by name, as int8 for each column."""
+    if constraints is None:
+        return np.zeros(len(schema.columns), np.int8)
+    if isinstance(constraints, Mapping):
+        for name in set(constraints) - set(schema.names):
+            raise HornbeamError(f"monotonic_cst names no column: {quote(name)}. {suggest(str(name), schema.names)}")
+        constraints = [constraints.get(name, 0) for name in schema.names]
+    signs = np.asarray(constraints)
+    valid = signs.shape == (len(schema.columns),) and bool(np.isin(signs, (-1, 0, 1)).all())
+    check("monotonic_cst", constraints, valid, f"-1, 0 or 1 for each of the {len(schema.columns)} columns")
+    if signs.any() and outcome.class_count > 2:
+        raise HornbeamError("Monotone constraints need a numeric target or two classes. Remove monotonic_cst.")
+    for column, sign in zip(schema.columns, signs, strict=True):
+        if sign and column.kind == "category":
+            raise HornbeamError(f"Column {quote(column.name)} is a category, so it has no order to keep. Set its constraint to 0.")
+    return signs.astype(np.int8)

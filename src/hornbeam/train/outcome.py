@@ -1,0 +1,50 @@
+"""The target and the row weights, scaled for the kernels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import HornbeamError
+from ..model.schema import Target
+
+
+@dataclass(frozen=True)
+class Outcome:
+    target: Target
+    values: np.ndarray  # float64: class numbers, or the target in `unit`s
+    weights: np.ndarray | None  # positive, in `weight_unit`s; None when all are equal
+    unit: float
+    weight_unit: float
+    rows: np.ndarray | None  # the rows of the frame that have weight; None for all
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def class_count(self) -> int:
+        return len(self.target.classes)
+
+
+def outcome_of(target: Target, values: np.ndarray, weights: np.ndarray | None = None) -> Outcome:
+    """Scale by powers of two, which is exact, so that squares neither overflow nor vanish."""
+    rows, weight_unit = None, 1.0
+    if weights is not None:
+        if not np.isfinite(weights).all() or (weights < 0).any():
+            raise HornbeamError("Weights must be finite and not negative.")
+        if not weights.any():
+            raise HornbeamError("All sample weights are zero; at least one must be above zero.")
+        if not weights.all():
+            rows = np.flatnonzero(weights)
+            values, weights = values[rows], weights[rows]
+        if (weights == weights[0]).all():
+            weights, weight_unit = None, float(weights[0])
+        else:
+            counts_rows = weights.max() < 2**20 and (weights == np.rint(weights)).all()
+            weight_unit = 1.0 if counts_rows else _power_of_two_near(weights.mean())
+            weights = weights / weight_unit
+    unit = 1.0 if target.classes else _power_of_two_near(np.abs(values).max())
+    return Outcome(target, values / unit, weights, unit, weight_unit, rows)
+
+
+def _power_of_two_near(value: float) -> float:
+    return float(np.ldexp(0.5, np.frexp(value)[1]))
