@@ -8,7 +8,7 @@ from .intrinsics import as_bits
 from .jit import inline, kernel
 from .partition import half_of
 from .records import LEAF, MISSING, Codes, Sample, Scratch
-from .summary import summarise_classes
+from .summary import summarise_classes, summarise_values
 from .thresholds import threshold_between
 
 
@@ -20,7 +20,7 @@ def write_split(node: Any, grown: Any, right_is_larger: bool, table: Codes) -> N
     if node.is_set:
         node.cut = ~grown.left_levels if right_is_larger else grown.right_levels
         return
-    node.missing_right = grown.missing_side > 0 or (grown.missing_side == 0 and right_is_larger)
+    node.missing_right = grown.missing_side + np.int64(right_is_larger) > 0
     first = table.first_value[grown.feature]
     threshold = np.inf
     if grown.above != MISSING:
@@ -54,16 +54,20 @@ def finish_tree(
 
     `units` are the factors that undo the scaling of the target and of the weights.
     """
-    entries = 0
+    # Splits and leaves alternate at random, so each kind gets a loop of its own.
+    splits, leaves, entries = 0, 0, 0
     for index in range(len(grown)):
         node, stat = grown[index], stats[index]
         stat.rows, stat.weight = node.rows, node.weight * units[1]
-        stat.impurity = node.impurity * units[0] * units[0]
-        stat.entries = 0
-        if node.child != LEAF:
-            write_split(nodes[index], node, grown[node.child + 1].weight > grown[node.child].weight, table)
-            gains[node.feature] += node.gain
-            continue
+        stat.impurity, stat.entries = node.impurity * units[0] * units[0], 0
+        scratch.heap[np.uint64(splits)], scratch.stack[np.uint64(leaves)] = index, index
+        splits, leaves = splits + np.int64(node.child != LEAF), leaves + np.int64(node.child == LEAF)
+    for index in scratch.heap[:splits]:
+        node = grown[index]
+        write_split(nodes[index], node, grown[node.child + 1].weight > grown[node.child].weight, table)
+        gains[node.feature] += node.gain
+    for index in scratch.stack[:leaves]:
+        node, stat = grown[index], stats[index]
         write_leaf(nodes[index], index)
         stat.entries = node.classes if multiclass else 1
         if not multiclass:
@@ -71,8 +75,9 @@ def finish_tree(
         elif node.classes == 1:
             outputs[entries], values[entries] = np.int64(node.mean), 1.0
         else:
-            own = half_of(sample, np.int64(node.depth), np.int64(node.start), np.int64(node.rows))
-            summarise_classes(own.weights, own.targets, scratch)
+            own = half_of(sample, np.int64(node.depth), np.int64(node.start))
+            summarise_values(own, np.int64(node.rows), True, scratch)
+            summarise_classes(own, np.int64(node.rows), scratch)
             for slot in range(node.classes):
                 outputs[entries + slot] = scratch.class_at[slot]
                 values[entries + slot] = min(scratch.class_totals[slot] / node.weight, 1.0)
@@ -93,8 +98,8 @@ def prune_tree(grown: np.ndarray, price: float, sample: Sample, worth: np.ndarra
             worth[index] = max(node.gain - price + worth[node.child] + worth[node.child + 1], 0.0)
             continue
         # With each leaf's rows in both halves, a new leaf at any depth finds all of its own.
-        own = half_of(sample, np.int64(node.depth), np.int64(node.start), np.int64(node.rows))
-        other = half_of(sample, node.depth + 1, np.int64(node.start), np.int64(node.rows))
+        own = half_of(sample, np.int64(node.depth), np.int64(node.start))
+        other = half_of(sample, node.depth + 1, np.int64(node.start))
         for i in range(node.rows):
             other.weights[i], other.targets[i] = own.weights[i], own.targets[i]
     places[0], kept = 0, 0

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from .histogram import gather
-from .intrinsics import lane, read_shared
+from .buckets import gather
+from .intrinsics import read_shared
 from .jit import inline, kernel
-from .partition import half_of, mark_sides, move_rows
-from .records import LEAF, SQUARES, Codes, Sample, Scratch, Settings
+from .partition import half_of, mark_sides, move_rows, swap_padding
+from .records import LEAF, Codes, Sample, Scratch, Settings
 from .search import find_split
 from .summary import summarise
+from .vectors import splat
 
 
 @inline
@@ -46,7 +47,7 @@ def pop_best(heap: np.ndarray, size: int, nodes: np.ndarray) -> int:
 def separate_bounds(left: Any, right: Any, direction: int, rows: Sample) -> None:
     """Keep each side of a monotone split to its own side of the midpoint of their means."""
     middle = 0.0
-    for first, last in ((0, np.int64(left.rows)), (np.int64(left.rows), len(rows.rows))):
+    for first, last in ((0, np.int64(left.rows)), (np.int64(left.rows), np.int64(left.rows + right.rows))):
         weight, moment = 0.0, 0.0
         for i in range(first, last):
             weight += rows.weights[i]
@@ -84,12 +85,14 @@ def grow_tree(
             unsearched -= 1
             index = np.int64(scratch.stack[unsearched])
             node = nodes[index]
-            own = half_of(sample, np.int64(node.depth), np.int64(node.start), np.int64(node.rows))
-            total = summarise(node, own.weights, own.targets, settings, scratch)
+            own = half_of(sample, np.int64(node.depth), np.int64(node.start))
+            total, extent = summarise(node, own, settings, scratch)
             too_small = node.rows < max(settings.min_split, 2 * settings.min_leaf)
-            if too_small or node.depth >= settings.max_depth or lane(total, SQUARES) == 0:
+            if too_small or node.depth >= settings.max_depth or extent.moment == 0:
                 continue
-            first_code = find_split(node, own.rows, total, table, settings, scratch, stop)
+            neighbours = swap_padding(own.rows, np.int64(node.rows), splat(own.rows[0]))
+            first_code = find_split(node, own.rows, total, extent, table, settings, scratch, stop)
+            swap_padding(own.rows, np.int64(node.rows), neighbours)
             if node.gain < settings.min_gain * nodes[0].weight:
                 continue
             if settings.max_leaves:
@@ -99,17 +102,18 @@ def grow_tree(
         elif unsplit and count < 2 * settings.max_leaves - 1:
             node = nodes[pop_best(scratch.heap, unsplit, nodes)]
             unsplit -= 1
-            own = half_of(sample, np.int64(node.depth), np.int64(node.start), np.int64(node.rows))
-            first_code = 0
-            gather(table, np.int64(node.feature), own.rows, scratch.codes)
+            own = half_of(sample, np.int64(node.depth), np.int64(node.start))
+            first_code, neighbours = 0, swap_padding(own.rows, np.int64(node.rows), splat(own.rows[0]))
+            gather(table, np.int64(node.feature), own.rows, np.int64(node.rows), scratch.codes)
+            swap_padding(own.rows, np.int64(node.rows), neighbours)
         else:
             break
 
         start, rows, depth = np.int64(node.start), np.int64(node.rows), node.depth + 1
-        codes = scratch.codes[first_code : first_code + rows]
-        left_rows = rows - mark_sides(node, table.is_set[node.feature], codes)
-        moved = half_of(sample, depth, start, rows)
-        move_rows(codes, left_rows, own, moved)
+        codes = scratch.codes[first_code:]
+        left_rows = rows - mark_sides(node, table.is_set[node.feature], codes, rows)
+        moved = half_of(sample, depth, start)
+        move_rows(codes, rows, left_rows, own, moved)
         node.child = count
         start_node(nodes[count], start, left_rows, depth, node.lower, node.upper)
         start_node(nodes[count + 1], start + left_rows, rows - left_rows, depth, node.lower, node.upper)

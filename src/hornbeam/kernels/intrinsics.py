@@ -1,118 +1,11 @@
-"""Machine operations that Numba does not spell: a vector of four floats, bit casts and bit counts.
+"""Scalar machine operations that Numba does not spell."""
 
-LLVM's auto-vectoriser only pays off on long loops. Most nodes of a tree are tiny, so the histogram
-code names its vectors. LLVM lowers them to whatever the host has.
-"""
-
-import operator
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
-
-LANES = 4
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-_INT32 = ir.IntType(32)
-
-
-class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="hornbeam_vector")
-
-
-@register_model(_VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, front_end_type: Any) -> None:
-        super().__init__(manager, front_end_type, _VECTOR)
-
-
-_vector = _VectorType()
-
-
-def _address(context: Any, builder: Any, array_type: Any, array: Any, slot: Any) -> Any:
-    array = context.make_array(array_type)(context, builder, array)
-    if context.enable_boundscheck:
-        slots = builder.udiv(array.nitems, slot.type(LANES))
-        cgutils.do_boundscheck(context, builder, slot, slots)
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [slot])
-
-
-@intrinsic
-def load(typing: Any, array: Any, slot: Any) -> Any:
-    """Vector number `slot` of a contiguous float64 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=8, typ=_VECTOR)
-
-    return _vector(array, types.int64), generate
-
-
-@intrinsic
-def store(typing: Any, array: Any, slot: Any, value: Any) -> Any:
-    """Overwrite vector number `slot` of a contiguous float64 array."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, array, *args[:2]), align=8)
-        return context.get_dummy_value()
-
-    return types.void(array, types.int64, _vector), generate
-
-
-@intrinsic
-def vector(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        result = ir.Constant(_VECTOR, ir.Undefined)
-        for position, value in enumerate(args):
-            result = builder.insert_element(result, value, _INT32(position))
-        return result
-
-    return _vector(*[types.float64] * LANES), generate
-
-
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """A vector with `value` in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), args[0], _INT32(0))
-        return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, LANES), None))
-
-    return _vector(types.float64), generate
-
-
-@intrinsic
-def lane(typing: Any, value: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.extract_element(*args)
-
-    return types.float64(_vector, types.int64), generate
-
-
-@intrinsic
-def lane_sum(typing: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, c, d = (builder.extract_element(args[0], _INT32(position)) for position in range(LANES))
-        return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
-
-    return types.float64(_vector), generate
-
-
-def _define_arithmetic(python_operator: Any, instruction: str) -> None:
-    @intrinsic
-    def lanewise(typing: Any, left: Any, right: Any) -> Any:
-        return _vector(_vector, _vector), lambda _, builder, __, args: getattr(builder, instruction)(*args)
-
-    @overload(python_operator)
-    def implement(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        return (lambda left, right: lanewise(left, right)) if left == right == _vector else None
-
-
-_define_arithmetic(operator.add, "fadd")
-_define_arithmetic(operator.sub, "fsub")
-_define_arithmetic(operator.mul, "fmul")
-_define_arithmetic(operator.truediv, "fdiv")
+from numba.extending import intrinsic
 
 
 @intrinsic
@@ -168,3 +61,31 @@ def read_shared(typing: Any, array: Any, position: Any) -> Any:
         return builder.load_atomic(builder.gep(data, [args[1]]), "acquire", 8)
 
     return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def next_step(typing: Any, count: Any) -> Any:
+    """count + 1, hidden from the optimiser. An unrolled loop mispredicts twice on a short run, not once."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        hide = ir.FunctionType(args[0].type, [args[0].type])
+        following = builder.asm(hide, "", "=r,0", [builder.add(args[0], args[0].type(1))], side_effect=False)
+        builder.assume(builder.icmp_signed(">=", following, following.type(0)))
+        return following
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    """Start loading an element into the cache. A position past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address, flag = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t), cgutils.int32_t
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate

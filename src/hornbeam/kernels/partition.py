@@ -4,51 +4,61 @@ from typing import Any
 
 import numpy as np
 
-from .intrinsics import bit, select
+from .buckets import vectors_for
+from .intrinsics import bit, next_step, select
 from .jit import inline
 from .records import MISSING, Sample
+from .vectors import CODE_LANES, lane_max, lane_min, lane_sum, load, maximum, minimum, splat, store, where_above
 
 
 @inline
-def mark_sides(node: Any, is_set: bool, codes: np.ndarray) -> int:
+def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> int:
     """Replace each code by 1 if its row goes right, else 0, and return how many go right.
 
     For a threshold, also record the codes that lie next to it on both sides.
     """
-    right_rows = np.uint32(0)
     if is_set:
-        levels = node.right_levels
-        for i in range(len(codes)):
+        levels, right_rows, i = node.right_levels, 0, 0
+        while i < rows:
             codes[i] = (levels & bit(codes[i])) != 0
-            right_rows = np.uint32(right_rows + codes[i])
-        return np.int64(right_rows)
-    cut, missing_right = np.uint32(node.cut), node.missing_side > 0
-    none = np.uint32(0xFFFFFFFF)
-    under, over = np.uint32(MISSING), none
-    for i in range(len(codes)):
-        code = codes[i]
-        left_code, right_code = (code if code <= cut else np.uint32(MISSING)), (code if code > cut else none)
-        under, over = max(under, left_code), min(over, right_code)
-        right = np.uint32((code > cut) | ((code == MISSING) & missing_right))
-        codes[i] = right
-        right_rows = np.uint32(right_rows + right)
-    node.cut, node.above = under, (MISSING if over == none else over)
-    return np.int64(right_rows)
+            right_rows, i = right_rows + codes[i], next_step(i)
+        return right_rows
+    cut, zero, none = splat(node.cut), splat(0), splat(0xFFFFFFFF)
+    missing_side = splat(np.int64(node.missing_side > 0))
+    under, over, right, part = zero, none, zero, 0
+    while part < vectors_for(rows):
+        code = load(codes, part)
+        under = maximum(under, where_above(code, cut, zero, code))
+        over = minimum(over, where_above(code, cut, code, none))
+        side = where_above(code, cut, splat(1), where_above(code, zero, zero, missing_side))
+        store(codes, part, side)
+        right, part = right + side, next_step(part)
+    node.cut, node.above = lane_max(under), select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over)))
+    return np.int64(lane_sum(right)) - codes[0] * (part * CODE_LANES - rows)
 
 
 @inline
-def half_of(sample: Sample, depth: int, start: int, rows: int) -> Sample:
-    """The rows of a node. Even and odd depths live in opposite halves of the sample."""
-    first = start + (depth & 1) * (len(sample.rows) >> 1)
-    last = first + rows
-    return Sample(sample.rows[first:last], sample.weights[first:last], sample.targets[first:last])
+def half_of(sample: Sample, depth: int, start: int) -> Sample:
+    """The sample from a node's first row on. Even and odd depths live in opposite halves."""
+    first = np.uint64(start + (depth & 1) * (len(sample.rows) >> 1))
+    return Sample(sample.rows[first:], sample.weights[first:], sample.targets[first:])
 
 
 @inline
-def move_rows(sides: np.ndarray, left_rows: int, source: Sample, destination: Sample) -> None:
+def swap_padding(members: np.ndarray, rows: int, padding: Any) -> Any:
+    """Put a vector after a node's rows, so that loops need no tail, and return the one that was there."""
+    after = members[np.uint64(rows) :]
+    replaced = load(after, 0)
+    store(after, 0, padding)
+    return replaced
+
+
+@inline
+def move_rows(sides: np.ndarray, rows: int, left_rows: int, source: Sample, destination: Sample) -> None:
     """A stable partition with no branch: rows stay in ascending order, which keeps gathers local."""
     left, right = np.uint64(0), np.uint64(left_rows)
-    for i in range(len(sides)):
+    i = 0
+    while i < rows:
         side = np.uint64(sides[i])
         place = select(side != 0, right, left)
         right += side
@@ -56,3 +66,4 @@ def move_rows(sides: np.ndarray, left_rows: int, source: Sample, destination: Sa
         destination.rows[place] = source.rows[i]
         destination.weights[place] = source.weights[i]
         destination.targets[place] = source.targets[i]
+        i = next_step(i)

@@ -7,14 +7,14 @@ import numpy as np
 MISSING = 0
 """The code of a missing cell. Values and levels are coded from 1."""
 
+EVERY_VALUE = 2**31 - 1
+"""The cut of a split that sends only missing cells right."""
+
 BUCKETS = 64
 """Histogram size. One machine word marks the occupied buckets, or the levels on one side of a split."""
 
-COPIES = 4
-"""Large nodes spread rows over copies of the histogram, so a run of equal values does not stall."""
-
 # The lanes of a statistics vector. Targets are centred on the node's first row.
-WEIGHT, SUM, ROWS, SQUARES = range(4)
+WEIGHT, SUM, ROWS = range(3)
 
 LEAF = -1
 
@@ -26,9 +26,9 @@ GROWN = np.dtype(
         ("child", "i4"),  # the left child, with the right one next to it; LEAF for none
         ("feature", "i4"),
         ("missing_side", "i4"),  # -1 left, 1 right, 0 when the node saw no missing cell
-        ("classes", "i4"),  # how many classes the node holds
-        ("cut", "i8"),  # the last code on the left
-        ("above", "i8"),  # the first code on the right; MISSING when only missing cells go right
+        ("classes", "i8"),  # how many classes the node holds
+        ("cut", "i4"),  # the last code on the left
+        ("above", "i4"),  # the first code on the right; MISSING when only missing cells go right
         ("left_levels", "u8"),
         ("right_levels", "u8"),
         ("drawn", "f8"),  # the random threshold of an extra tree, else NaN
@@ -64,6 +64,7 @@ class Codes(NamedTuple):
 class Settings(NamedTuple):
     classes: int  # 0 for regression
     entropy: bool
+    whole_weights: bool
     exact: bool  # try every threshold
     random_cuts: bool  # extra trees
     shuffle: bool  # visit the columns in random order
@@ -86,16 +87,38 @@ class Sample(NamedTuple):
     targets: np.ndarray  # float64: the scaled target, or the number of the class
 
 
+class Lefts(NamedTuple):
+    """What lies on the left of each cut that is being tried, and that cut's score. All float64."""
+
+    weights: np.ndarray
+    moments: np.ndarray
+    rows: np.ndarray
+    gains: np.ndarray
+    positions: np.ndarray  # 0, 1, 2 and so on
+
+
 class Scratch(NamedTuple):
-    """One thread's working memory. Histograms are all zero between uses."""
+    """One thread's working memory. Histograms are all zero between uses.
+
+    Arrays over a node's rows are padded to whole vectors with weightless copies of its first row.
+    """
 
     random: np.ndarray  # uint64 (1,)
     features: np.ndarray  # uint32: a permutation of the columns
     constant_in: np.ndarray  # int32 (columns, 2): a span of the sample where the column is constant
     codes: np.ndarray  # uint32, two halves: the column being tried and the best so far
-    keys: np.ndarray  # uint32: codes rewritten for an exact, zoomed or random search
-    stats: np.ndarray  # one vector for each row of the node
-    bins: np.ndarray  # one vector for each bucket and copy
+    keys: np.ndarray  # uint32: each row's bucket
+    few_keys: np.ndarray  # float64: the codes of a tiny node
+    lefts: Lefts
+    weights: np.ndarray  # float64: each row's weight
+    moments: np.ndarray  # float64: and its weight x centred target
+    packed: np.ndarray  # int64: the same and a count of 1, in one integer
+    packed_classes: np.ndarray  # uint32: the same without a moment
+    cells: np.ndarray  # uint32: where each row is added
+    turns: np.ndarray  # uint32: the offset of each lane's copy of the tallies
+    tallies: np.ndarray  # int64: sums of packed rows, for each copy and bucket
+    class_tallies: np.ndarray  # uint32: and for each class
+    bins: np.ndarray  # one vector for each bucket
     order: np.ndarray  # uint32: the occupied buckets in scanning order
     level_keys: np.ndarray  # float64 (BUCKETS,)
     level_order: np.ndarray  # uint32 (BUCKETS,)

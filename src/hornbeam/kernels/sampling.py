@@ -24,7 +24,10 @@ def random_unit(state: np.ndarray) -> float:
 
 @inline
 def random_below(state: np.ndarray, limit: int) -> np.uint64:
-    return np.uint64(np.int64(random_unit(state) * limit))
+    """For a small limit, in the inner loop: one congruential step, of which only the high bits count."""
+    bits = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+    state[0] = bits
+    return ((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32)
 
 
 @kernel

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from .histogram import END_OF_LIST
-from .intrinsics import LANES, lane, lane_sum, load, select, splat, store
+from .intrinsics import next_step, select
 from .jit import inline
-from .records import ROWS, SUM, WEIGHT, Scratch, Settings
+from .records import EVERY_VALUE, MISSING, ROWS, SUM, WEIGHT, Lefts, Scratch, Settings
 from .summary import BITS_PER_NAT, padded, two_class_entropy, x_log_x
+from .vectors import CODE_LANES, LANES, as_floats, first_lanes, lane, lane_max, lane_min, lane_sum, load, maximum, minimum, splat, store, where_above
 
+TINY_NODE = 16
 NO_GAIN = -1.0
 TIE = 1 + 1e-10
 """Gains this close are equal and the first wins, so rounding cannot change a split."""
@@ -18,55 +20,119 @@ WEIGHT_NOISE = 1e-14
 
 
 @inline
-def keeps_order(node: Any, left: Any, total: Any, direction: int) -> bool:
-    """Whether both children's means lie within the node's bounds and in the required order."""
-    centre = node.mean - lane(total, SUM) / lane(total, WEIGHT)
-    right = total - left
-    left_mean = centre + lane(left, SUM) / lane(left, WEIGHT)
-    right_mean = centre + lane(right, SUM) / lane(right, WEIGHT)
-    within = min(left_mean, right_mean) >= node.lower and max(left_mean, right_mean) <= node.upper
-    return within and (right_mean - left_mean) * direction >= 0
+def squared_gain(left_moment: Any, left_weight: Any, moment: Any, weight: Any) -> Any:
+    """`weight` x the fall in squared error, for floats or vectors.
+
+    That is sum(G^2 / H) over the children less the parent's, with one division and no cancellation.
+    """
+    contrast = left_moment * weight - moment * left_weight
+    return contrast * contrast / (left_weight * (weight - left_weight))
 
 
 @inline
-def scan_sums(
-    order: np.ndarray, bins: np.ndarray, node: Any, total: Any, settings: Settings, direction: int
-) -> tuple[float, int]:
-    """For regression and two classes. Return the best gain and the last position on its left."""
-    weight, moment = lane(total, WEIGHT), lane(total, SUM)
-    fewest, most = np.float64(settings.min_leaf), lane(total, ROWS) - settings.min_leaf
-    scale = (2.0 if node.classes else 1.0) / weight
-    table = settings.x_log_x
-    left = splat(0.0)
-    best, best_position = NO_GAIN, 0
-    for position in range(len(order) - 1):
+def best_gain(cuts: int, total: Any, min_leaf: int, lefts: Lefts) -> float:
+    """Score the first `cuts` of `lefts` by `squared_gain`, and return the best. No branch depends on the data."""
+    weight, moment, rows = splat(lane(total, WEIGHT)), splat(lane(total, SUM)), splat(lane(total, ROWS))
+    best, refused, part = splat(NO_GAIN), splat(NO_GAIN), 0
+    while part * LANES < cuts:
+        left_weight, left_rows = load(lefts.weights, part), load(lefts.rows, part)
+        gains = squared_gain(load(lefts.moments, part), left_weight, moment, weight)
+        gains = where_above(weight - left_weight, weight * splat(WEIGHT_NOISE), gains, refused)
+        gains = where_above(splat(np.float64(min_leaf)), minimum(left_rows, rows - left_rows), refused, gains)
+        gains = first_lanes(cuts - part * LANES, gains, refused)
+        store(lefts.gains, part, gains)
+        best, part = maximum(best, gains), next_step(part)
+    return lane_max(best)
+
+
+@inline
+def best_entropy_gain(cuts: int, node: Any, total: Any, table: np.ndarray, lefts: Lefts) -> float:
+    """Rescore the cuts that `best_gain` allowed, by the fall in two classes' entropy."""
+    weight, moment, best = lane(total, WEIGHT), lane(total, SUM), NO_GAIN
+    for cut in range(cuts):
+        if lefts.gains[cut] >= 0:
+            remaining = two_class_entropy(lefts.weights[cut], lefts.moments[cut], table)
+            remaining += two_class_entropy(weight - lefts.weights[cut], moment - lefts.moments[cut], table)
+            lefts.gains[cut] = abs(node.impurity * weight - remaining * BITS_PER_NAT)
+            best = max(best, lefts.gains[cut])
+    return best
+
+
+@inline
+def best_monotone_gain(cuts: int, total: Any, direction: int, lower: float, upper: float, lefts: Lefts) -> float:
+    """Refuse the cuts whose children's means are out of order or out of bounds, and return the best left."""
+    best = NO_GAIN
+    for cut in range(cuts):
+        left = lefts.moments[cut] / lefts.weights[cut]
+        right = (lane(total, SUM) - lefts.moments[cut]) / (lane(total, WEIGHT) - lefts.weights[cut])
+        if not (lower <= min(left, right) and max(left, right) <= upper and (right - left) * direction >= 0):
+            lefts.gains[cut] = NO_GAIN
+        best = max(best, lefts.gains[cut])
+    return best
+
+
+@inline
+def score_cuts(cuts: int, node: Any, total: Any, settings: Settings, direction: int, lefts: Lefts) -> tuple[float, float]:
+    """For regression and two classes. Return the best score, and the gain that it stands for."""
+    best, scale = best_gain(cuts, total, settings.min_leaf, lefts), (2.0 if node.classes else 1.0) / node.weight
+    if settings.entropy:
+        best, scale = best_entropy_gain(cuts, node, total, settings.x_log_x, lefts), 1.0
+    if direction:
+        centre = node.mean - lane(total, SUM) / node.weight
+        best = best_monotone_gain(cuts, total, direction, node.lower - centre, node.upper - centre, lefts)
+    return best, best * scale
+
+
+@inline
+def least_best(best: float, cuts: int, keys: np.ndarray, lefts: Lefts) -> float:
+    """The least key among the cuts that tie with `best`."""
+    least, part = splat(np.inf), 0
+    while part * LANES < cuts:
+        ties = where_above(splat(best * (1 / TIE)), load(lefts.gains, part), least, load(keys, part))
+        least, part = minimum(least, ties), next_step(part)
+    return lane_min(least)
+
+
+@inline
+def sum_buckets(order: np.ndarray, bins: np.ndarray, lefts: Lefts) -> None:
+    """Fill `lefts` for a cut after each bucket."""
+    left, position = splat(0.0), 0
+    while position < len(order):
         left = left + load(bins, order[position])
-        left_weight, left_moment, left_rows = lane(left, WEIGHT), lane(left, SUM), lane(left, ROWS)
-        right_weight = weight - left_weight
-        if left_rows < fewest:
-            continue
-        if left_rows > most or right_weight < weight * WEIGHT_NOISE:
-            break
-        if direction and not keeps_order(node, left, total, direction):
-            continue
-        if settings.entropy:
-            remaining = two_class_entropy(left_weight, left_moment, table)
-            remaining += two_class_entropy(right_weight, moment - left_moment, table)
-            gain = abs(node.impurity * weight - remaining * BITS_PER_NAT)
-        else:
-            # The same as sum(G^2 / H) less the parent's, with one division and no cancellation.
-            contrast = left_moment * weight - moment * left_weight
-            gain = contrast * contrast * scale / (left_weight * right_weight)
-        best_position = select(gain > best * TIE, position, best_position)
-        best = gain if gain > best else best
-    return best, best_position
+        lefts.weights[position], lefts.moments[position] = lane(left, WEIGHT), lane(left, SUM)
+        lefts.rows[position] = lane(left, ROWS)
+        position = next_step(position)
+
+
+@inline
+def sum_pairs(codes: np.ndarray, rows: int, missing_key: int, scratch: Scratch) -> None:
+    """Fill `scratch.lefts` for a cut after each row of a tiny node, where comparing all pairs beats a histogram."""
+    keys, lefts, none, part = scratch.few_keys, scratch.lefts, splat(0.0), 0
+    for block in range(TINY_NODE // CODE_LANES):
+        chosen = where_above(load(codes, block), splat(MISSING), load(codes, block), splat(missing_key))
+        chosen = first_lanes(rows - block * CODE_LANES, chosen, splat(EVERY_VALUE))
+        store(keys, 2 * block, as_floats(chosen, 0))
+        store(keys, 2 * block + 1, as_floats(chosen, 1))
+    while part * LANES < rows:
+        cuts, left_weight, left_moment, left_rows, i = load(keys, part), none, none, none, 0
+        while i < rows:
+            for step in range(LANES):
+                key = splat(keys[i + step])
+                left_weight = left_weight + where_above(key, cuts, none, splat(scratch.weights[i + step]))
+                left_moment = left_moment + where_above(key, cuts, none, splat(scratch.moments[i + step]))
+                left_rows = left_rows + where_above(key, cuts, none, splat(1.0))
+            i = next_step(i + LANES - 1)
+        store(lefts.weights, part, left_weight)
+        store(lefts.moments, part, left_moment)
+        store(lefts.rows, part, left_rows)
+        part = next_step(part)
 
 
 @inline
 def scan_classes(
     order: np.ndarray, node: Any, total: Any, settings: Settings, linked: bool, scratch: Scratch
 ) -> tuple[float, int]:
-    """As `scan_sums`, for a node that holds more than two classes."""
+    """For a node with more than two classes. Return the best gain and the last position on its left."""
     weight = lane(total, WEIGHT)
     fewest, most = np.float64(settings.min_leaf), lane(total, ROWS) - settings.min_leaf
     class_left, class_totals, table = scratch.class_left, scratch.class_totals, settings.x_log_x
@@ -83,7 +149,7 @@ def scan_classes(
         link = scratch.first_row[np.uint64(bucket)] if linked else END_OF_LIST
         while link != END_OF_LIST:
             row = np.uint64(link - 1)
-            class_left[scratch.slots[row]] += scratch.stats[np.uint64((link - 1) * LANES + WEIGHT)]
+            class_left[scratch.slots[row]] += scratch.weights[row]
             link = scratch.next_row[row]
         squares = splat(0.0)
         for part in range(width):

@@ -4,33 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from .histogram import (
-    LARGE_NODE,
-    UNIT_SCALE,
-    clamp,
-    clear_histogram,
-    fill_class_histogram,
-    fill_histogram,
-    gather,
-    last_key_of,
-    link_rows,
-    rank_densely,
-    stretch,
-)
-from .intrinsics import LANES, bit, lane, load, read_shared
+from .buckets import UNIT_SCALE, code_with_rank, gather, holds_missing, last_code_of, rank_densely, stretch
+from .histogram import clear_histogram, fill_class_histogram, fill_histogram, link_rows
+from .intrinsics import bit, read_shared
 from .jit import inline
-from .records import BUCKETS, LEAF, MISSING, SUM, WEIGHT, Codes, Scratch, Settings
+from .records import BUCKETS, EVERY_VALUE, LEAF, MISSING, SUM, WEIGHT, Codes, Scratch, Settings
 from .sampling import random_below, random_unit
-from .scan import NO_GAIN, TIE, scan_classes, scan_sums, sort_levels
-from .summary import padded
+from .scan import NO_GAIN, TIE, TINY_NODE, least_best, scan_classes, score_cuts, sort_levels, sum_buckets, sum_pairs
+from .summary import Extent, padded
+from .tally import HEAVIEST, pack_rows, tally_rows
+from .vectors import LANES, lane, load, vector
 
+LARGE_NODE = 128
 MOST_CLASS_ORDERS = 8
 """An exact tree orders a category's levels by the share of each of this many classes."""
 CELLS_PER_ROW = 8
 """With more class-histogram cells than this for each row, lists of rows are cheaper."""
 PERFECT = 1 - 1e-9
-EVERY_VALUE = 2**31 - 1
-"""The cut of a split that sends only missing cells right."""
 
 
 @inline
@@ -61,10 +51,36 @@ def record_levels(node: Any, order: np.ndarray, position: int) -> None:
 
 
 @inline
-def try_keys(
-    keys: np.ndarray,
-    below: int,
-    span: int,
+def try_few(codes: np.ndarray, has_missing: bool, direction: int, node: Any, total: Any, settings: Settings, scratch: Scratch) -> bool:
+    """Search one column of a tiny node. Record a better split in `node`."""
+    improved, rows = False, np.int64(node.rows)
+    for attempt in range(2 if has_missing else 1):
+        sum_pairs(codes, rows, EVERY_VALUE if attempt else MISSING, scratch)
+        best, gain = score_cuts(rows, node, total, settings, direction, scratch.lefts)
+        if gain > node.gain * TIE and gain >= 0:
+            key = least_best(best, rows, scratch.few_keys, scratch.lefts)
+            if key != MISSING:
+                improved, node.gain, node.cut = True, gain, np.int64(key)
+                node.missing_side = (1 if attempt else -1) if has_missing else 0
+    return improved
+
+
+@inline
+def fill_floats(keys: np.ndarray, buckets: int, node: Any, scratch: Scratch) -> tuple[int, bool]:
+    """Return how many buckets are occupied, and whether their classes are kept as lists of rows."""
+    rows, width = np.int64(node.rows), padded(node.classes) if node.classes > 2 else 0
+    linked = buckets > BUCKETS and buckets * width * LANES > min(CELLS_PER_ROW * rows, len(scratch.class_bins))
+    if linked:
+        link_rows(keys, rows, buckets, scratch)
+    elif width:
+        fill_class_histogram(keys, rows, width, scratch)
+    return fill_histogram(keys, rows, buckets, scratch), linked
+
+
+@inline
+def try_buckets(
+    count: int,
+    linked: bool,
     is_set: bool,
     direction: int,
     node: Any,
@@ -72,18 +88,8 @@ def try_keys(
     settings: Settings,
     scratch: Scratch,
 ) -> bool:
-    """Search keys that lie in `below` + 1 .. `below` + `span`. Record a better split in `node`."""
-    scale = UNIT_SCALE if settings.exact else stretch(span)
-    buckets = span + 1 if settings.exact else BUCKETS
-    count = fill_histogram(keys, below, scale, buckets, scratch)
+    """Search a filled histogram, and clear it. Record a better split in `node`, with its last left bucket as the cut."""
     width = padded(node.classes) if node.classes > 2 else 0
-    cells = buckets * width * LANES
-    linked = buckets > BUCKETS and cells > min(CELLS_PER_ROW * len(keys), len(scratch.class_bins))
-    if linked:
-        link_rows(keys, buckets, scratch)
-    elif width:
-        fill_class_histogram(keys, below, scale, width, scratch)
-
     # Each pass scans one ordering: missing cells first then last, or levels by one class's share.
     order = scratch.order[:count]
     has_missing = order[0] == MISSING
@@ -101,13 +107,17 @@ def try_keys(
         if width:
             gain, position = scan_classes(order, node, total, settings, linked, scratch)
         else:
-            gain, position = scan_sums(order, scratch.bins, node, total, settings, direction)
+            sum_buckets(order, scratch.bins, scratch.lefts)
+            best, gain = score_cuts(count - 1, node, total, settings, direction, scratch.lefts)
+            if gain <= node.gain * TIE or gain < 0:
+                continue
+            position = np.int64(least_best(best, count - 1, scratch.lefts.positions, scratch.lefts))
         # "Is missing" turns up in both passes. The second states it with missing cells on the right.
         if gain > node.gain * TIE and gain >= 0 and (is_set or order[position] != MISSING):
             improved = True
             node.gain = gain
             only_missing = order[position + 1] == MISSING
-            node.cut = EVERY_VALUE if only_missing else last_key_of(order[position], below, scale)
+            node.cut = EVERY_VALUE if only_missing else np.int64(order[position])
             node.missing_side = (1 if attempt else -1) if has_missing else 0
             if is_set:
                 record_levels(node, order, position)
@@ -133,14 +143,6 @@ def draw_cut(table: Codes, feature: int, low: int, high: int, state: np.ndarray)
 
 
 @inline
-def code_with_key(codes: np.ndarray, keys: np.ndarray, key: int) -> int:
-    i = 0
-    while keys[i] != key:
-        i += 1
-    return np.int64(codes[i])
-
-
-@inline
 def next_feature(visited: int, settings: Settings, scratch: Scratch) -> int:
     features = scratch.features
     if settings.shuffle:
@@ -150,70 +152,69 @@ def next_feature(visited: int, settings: Settings, scratch: Scratch) -> int:
 
 
 @inline
-def find_split(
-    node: Any,
-    rows: np.ndarray,
-    total: Any,
-    table: Codes,
-    settings: Settings,
-    scratch: Scratch,
-    stop: np.ndarray,
-) -> int:
+def find_split(node: Any, members: np.ndarray, total: Any, extent: Extent, table: Codes, settings: Settings, scratch: Scratch, stop: np.ndarray) -> int:
     """Record the best split in `node` and return where that column's codes start in `scratch.codes`.
 
     As in scikit-learn, constant columns count toward `max_features`, but the search goes on until it
     has tried one that varies. It ends early on a split that leaves no impurity.
     """
-    size, half = len(rows), len(scratch.codes) >> 1
-    codes, best_codes, keys = scratch.codes[:size], scratch.codes[half : half + size], scratch.keys[:size]
+    rows, half = np.int64(node.rows), len(scratch.codes) >> 1
+    tiny = rows <= TINY_NODE and node.classes <= 2 and not settings.random_cuts
     node.gain, node.feature = NO_GAIN, LEAF
     perfect = node.impurity * node.weight * PERFECT
-    visited, tried, best_span, best_start = 0, 0, 0, half
+    tallied, unit, tallied_total = settings.whole_weights and extent.weight <= HEAVIEST and not tiny, 0.0, total
+    if tallied:
+        unit, moment = pack_rows(node, extent, scratch)
+        tallied_total = vector(node.weight, moment, rows, 0.0)
+    visited, tried, best_start, blur = 0, 0, half, 0
     while not read_shared(stop, 0):
-        drawn, ranked, zoomed = np.nan, False, False
         more = visited < settings.max_features or (tried == 0 and visited < table.columns)
-        if more and node.gain < perfect:
-            feature = next_feature(visited, settings, scratch)
+        drawn, zooming = np.nan, not (more and node.gain < perfect)
+        if zooming:
+            if blur == 0:
+                break
+            # Shared buckets only found the neighbourhood of the best cut, so spread them over that alone.
+            feature, codes, reach = np.int64(node.feature), scratch.codes[best_start:], max(blur, BUCKETS // 2 - 2)
+            below, high, blur = max(node.cut - reach - 1, 0), node.cut + reach + 1, 0
+        else:
+            feature, codes = next_feature(visited, settings, scratch), scratch.codes[np.uint64(half - best_start) :]
             visited += 1
-            known = scratch.constant_in[feature]
-            if (known[0] <= node.start) & (node.start + size <= known[1]):
+            known = scratch.constant_in[np.uint64(feature)]
+            if (known[0] <= node.start) & (node.start + rows <= known[1]):
                 continue
-            below, high = gather(table, feature, rows, codes)
-            span = high - below
-            if high == MISSING or (span == 1 and not (table.has_missing[feature] and holds_missing(codes))):
-                known[0], known[1] = node.start, node.start + size
+            below, high = gather(table, feature, members, rows, codes)
+            if high - below <= 1 and not (high and table.has_missing[feature] and holds_missing(codes, rows)):
+                known[0], known[1] = node.start, node.start + rows
                 continue
             tried += 1
-            source = codes
-            if table.is_set[feature]:
-                below, span = 0, high
-            elif settings.random_cuts:
-                cut, drawn = draw_cut(table, feature, below + 1, high, scratch.random)
-                clamp(codes, cut, cut + 1, keys)
-                source, below, span = keys, cut - 1, 2
-            elif settings.exact and span >= BUCKETS:
-                source, below, span, ranked = keys, 0, rank_densely(codes, below, high, scratch), True
-        elif best_span >= BUCKETS and size >= LARGE_NODE and not settings.exact and node.cut != EVERY_VALUE:
-            # Buckets only found the neighbourhood of the best cut, so spread them over that alone.
-            feature, reach = np.int64(node.feature), max(best_span // (BUCKETS - 1) + 1, BUCKETS // 2 - 2)
-            below = max(node.cut - reach - 1, 0)
-            span, best_span = node.cut + reach + 1 - below, 0
-            clamp(best_codes, below + 1, below + span, keys)
-            source, zoomed = keys, True
-        else:
-            break
+
         is_set, direction = table.is_set[feature], np.int64(settings.monotone[feature])
-        if try_keys(source, below, span, is_set, direction, node, total, settings, scratch) and not zoomed:
-            if ranked and node.cut != EVERY_VALUE:
-                node.cut = code_with_key(codes, keys, node.cut)
-            node.feature, node.drawn, best_span = feature, drawn, span
-            codes, best_codes, best_start = best_codes, codes, half - best_start
+        scale, ranked = UNIT_SCALE, False
+        if tiny and not is_set:
+            below, has_missing = 0, table.has_missing[feature] and holds_missing(codes, rows)
+            improved = try_few(codes, has_missing, direction, node, total, settings, scratch)
+        else:
+            keys, buckets = scratch.keys, BUCKETS
+            if settings.random_cuts and not is_set:
+                cut, drawn = draw_cut(table, feature, below + 1, high, scratch.random)
+                below, high = cut - 1, cut + 1
+            if is_set or (high < BUCKETS and not (settings.random_cuts or zooming)):
+                keys, below = codes, 0
+            elif settings.exact and high - below >= BUCKETS:
+                buckets, ranked = rank_densely(codes[:rows], below, high, scratch) + 1, True
+            else:
+                scale = stretch(codes, rows, below, high, keys)
+            if tallied and buckets <= BUCKETS:
+                sums = tallied_total
+                count, linked = tally_rows(keys, node, unit, scratch), False
+            else:
+                sums = total
+                count, linked = fill_floats(keys, min(buckets, high + 1), node, scratch)
+            improved = try_buckets(count, linked, is_set, direction, node, sums, settings, scratch)
+            if improved and node.cut != EVERY_VALUE:
+                node.cut = code_with_rank(codes, keys, node.cut) if ranked else last_code_of(node.cut, below, scale)
+        if improved and not zooming:
+            node.feature, node.drawn, best_start = feature, drawn, half - best_start
+            blurred = scale < UNIT_SCALE and rows >= LARGE_NODE and node.cut != EVERY_VALUE
+            blur = (high - below) // (BUCKETS - 1) + 1 if blurred else 0
     return best_start
-
-
-@inline
-def holds_missing(codes: np.ndarray) -> bool:
-    found = False
-    for i in range(len(codes)):
-        found |= codes[i] == MISSING
-    return found

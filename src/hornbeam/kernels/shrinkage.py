@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .intrinsics import load, splat, store
 from .jit import kernel
+from .vectors import load, splat, store
 from .walk import goes_right
 
 
@@ -67,7 +67,7 @@ def try_regularisers(
         for output in range(width):
             store(running, output, splat(means[0, output]))
         while True:
-            node, size = nodes[at], stats[at].rows
+            node, size = nodes[at], np.float64(stats[at].rows)
             while reached < len(cutoffs) and (size < cutoffs[reached] or node.child == at):
                 cell, square = row * len(cutoffs) + reached, splat(0.0)
                 for output in range(width):

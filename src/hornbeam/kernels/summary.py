@@ -1,14 +1,22 @@
 """What a node's rows add up to, and each row's share in the form that histograms add."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .intrinsics import LANES, lane, lane_sum, load, splat, store, vector
+from .intrinsics import next_step
 from .jit import inline
-from .records import SQUARES, SUM, WEIGHT, Scratch, Settings
+from .records import SUM, WEIGHT, Sample, Scratch, Settings
+from .vectors import LANES, first_lanes, lane, lane_max, lane_sum, load, maximum, minimum, splat, store, vector
 
 BITS_PER_NAT = 1 / np.log(2)
+
+
+class Extent(NamedTuple):
+    """The largest weight and the largest weight x centred target in a node. The second is 0 if it is pure."""
+
+    weight: float
+    moment: float
 
 
 @inline
@@ -33,56 +41,69 @@ def padded(classes: int) -> int:
 
 
 @inline
-def summarise_values(weights: np.ndarray, targets: np.ndarray, stats: np.ndarray) -> Any:
-    # Centring on a row of the node keeps small differences between large targets.
-    centre = targets[0]
-    total = splat(0.0)
-    for i in range(len(weights)):
-        offset = targets[i] - centre
-        moment = weights[i] * offset
-        row = vector(weights[i], moment, 1.0, moment * offset)
-        store(stats, i, row)
-        total = total + row
-    return total
+def summarise_values(own: Sample, rows: int, as_flag: bool, scratch: Scratch) -> tuple[Any, float, Extent]:
+    """Return the totals, the weighted sum of squares and the largest terms.
+
+    Centring on a row of the node keeps small differences between large targets. With `as_flag` the
+    target is whether a row's class differs from that row's, which is all that two classes need.
+    """
+    zero, centre = splat(0.0), splat(own.targets[0])
+    weight_sum, moment_sum, squares, top_weight, top_moment, part = zero, zero, zero, zero, zero, 0
+    while part * LANES < rows:
+        weight, offset = first_lanes(rows - part * LANES, load(own.weights, part), zero), load(own.targets, part) - centre
+        if as_flag:
+            offset = minimum(offset * offset, splat(1.0))
+        moment = weight * offset
+        store(scratch.weights, part, weight)
+        store(scratch.moments, part, moment)
+        weight_sum, moment_sum, squares = weight_sum + weight, moment_sum + moment, squares + moment * offset
+        top_weight, top_moment = maximum(top_weight, weight), maximum(top_moment, maximum(moment, zero - moment))
+        part = next_step(part)
+    total = vector(lane_sum(weight_sum), lane_sum(moment_sum), rows, 0.0)
+    return total, lane_sum(squares), Extent(lane_max(top_weight), lane_max(top_moment))
 
 
 @inline
-def summarise_classes(weights: np.ndarray, targets: np.ndarray, scratch: Scratch) -> tuple[Any, int]:
-    """Renumber the classes that are present, so that deep nodes pay only for the few they hold.
+def summarise_classes(own: Sample, rows: int, scratch: Scratch) -> int:
+    """Renumber the classes that are present, so that deep nodes pay only for those. Return how many.
 
-    SUM is the weight outside the first class, which is all that a node with two classes needs.
+    It follows `summarise_values`, whose padded weights it reads.
     """
-    classes = 0
-    total = splat(0.0)
-    for i in range(len(weights)):
-        label = np.uint64(np.int64(targets[i]))
+    classes, i = 0, 0
+    while i < rows:
+        label = np.uint64(np.int64(own.targets[i]))
         slot = np.int64(scratch.slot_of[label])
         if slot < 0:
             slot = classes
-            scratch.slot_of[label] = slot
-            scratch.class_at[np.uint64(slot)] = label
+            scratch.slot_of[label], scratch.class_at[np.uint64(slot)] = slot, label
             classes += 1
         scratch.slots[i] = slot
-        scratch.class_spread[np.uint64(slot * LANES + (i & (LANES - 1)))] += weights[i]
-        other = weights[i] * np.float64(slot > 0)
-        row = vector(weights[i], other, 1.0, other)
-        store(scratch.stats, i, row)
-        total = total + row
+        i = next_step(i)
+    for extra in range(LANES - 1):
+        scratch.slots[rows + extra] = 0
+    i = 0
+    while i < rows:
+        # Rows take turns among partial sums, so a run of one class does not wait on itself.
+        for turn in range(LANES):
+            scratch.class_spread[np.uint64(scratch.slots[i + turn] * LANES + turn)] += scratch.weights[i + turn]
+        i = next_step(i + LANES - 1)
     store(scratch.class_totals, padded(classes) - 1, splat(0.0))
-    for slot in range(classes):
+    slot = 0
+    while slot < classes:
         scratch.class_totals[slot] = lane_sum(load(scratch.class_spread, slot))
         store(scratch.class_spread, slot, splat(0.0))
         scratch.slot_of[scratch.class_at[slot]] = -1
-    return total, classes
+        slot = next_step(slot)
+    return classes
 
 
 @inline
-def summarise(node: Any, weights: np.ndarray, targets: np.ndarray, settings: Settings, scratch: Scratch) -> Any:
-    """Record the node's weight, mean and impurity, and return the sum of its rows' statistics."""
-    if settings.classes > 2:
-        total, classes = summarise_classes(weights, targets, scratch)
-    else:
-        total, classes = summarise_values(weights, targets, scratch.stats), settings.classes
+def summarise(node: Any, own: Sample, settings: Settings, scratch: Scratch) -> tuple[Any, Extent]:
+    """Record the node's weight, mean and impurity. Return the sum of its rows' statistics and their extent."""
+    rows, classes = np.int64(node.rows), settings.classes
+    total, squares, extent = summarise_values(own, rows, classes > 2, scratch)
+    if classes > 2:
+        classes = summarise_classes(own, rows, scratch) if extent.moment else 1
     weight = lane(total, WEIGHT)
     offset = lane(total, SUM) / weight
     if classes > 2:
@@ -94,9 +115,9 @@ def summarise(node: Any, weights: np.ndarray, targets: np.ndarray, settings: Set
         loss = two_class_entropy(weight, lane(total, SUM), settings.x_log_x)
     else:
         # With two classes, Gini impurity is twice the variance of the class number.
-        loss = (lane(total, SQUARES) - offset * lane(total, SUM)) * (2.0 if classes else 1.0)
+        loss = (squares - offset * lane(total, SUM)) * (2.0 if classes else 1.0)
     node.weight = weight
-    node.mean = targets[0] + offset
+    node.mean = own.targets[0] + offset
     node.impurity = max(loss, 0.0) / weight * (BITS_PER_NAT if settings.entropy else 1.0)
     node.classes = classes
-    return total
+    return total, extent

@@ -2,21 +2,16 @@
 
 import numpy as np
 
-from .intrinsics import as_bits
+from .intrinsics import as_bits, select
 from .jit import inline
 
 LARGEST = np.finfo(np.float64).max
 EXACT_POWERS = 22
-POWERS_OF_TEN = 10.0 ** np.arange(EXACT_POWERS + 1)
+# Rounding to 10**e multiplies by one of these and divides by the other. Both are exact.
+DIVISORS = 10.0 ** np.maximum(np.arange(-EXACT_POWERS, EXACT_POWERS + 1), 0)
+MULTIPLIERS = DIVISORS[::-1].copy()
 WINDOW = 0.1
 """The share of a gap, around the point aimed at, that is searched for a short decimal."""
-
-
-@inline
-def round_to_power(value: float, exponent: int) -> float:
-    if exponent >= 0:
-        return np.rint(value / POWERS_OF_TEN[exponent]) * POWERS_OF_TEN[exponent]
-    return np.rint(value * POWERS_OF_TEN[-exponent]) / POWERS_OF_TEN[-exponent]
 
 
 @inline
@@ -33,9 +28,10 @@ def threshold_between(low: float, high: float, aim: float) -> float:
     reach = (high / 2 - low / 2) * WINDOW
     # The binary exponent gives the decimal one to within a step, far faster than a logarithm.
     coarsest = np.int64(np.floor((np.int64(as_bits(reach) >> np.uint64(52)) - 1021) * 0.30103)) + 1
+    chosen = aim
     if 2 - EXACT_POWERS <= coarsest <= EXACT_POWERS:
-        for finer in range(3):
-            short = round_to_power(aim, coarsest - finer)
-            if abs(short - aim) <= reach and low <= short < high:
-                return short + 0.0  # never minus zero
-    return aim
+        for finer in (2, 1, 0):
+            power = np.uint64(EXACT_POWERS + coarsest - finer)
+            short = np.rint(aim * MULTIPLIERS[power] / DIVISORS[power]) * DIVISORS[power] / MULTIPLIERS[power]
+            chosen = select((abs(short - aim) <= reach) & (low <= short) & (short < high), short, chosen)
+    return chosen + 0.0  # never minus zero

@@ -4,9 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from .intrinsics import as_float, bit, select
+from .intrinsics import as_float, bit, prefetch, select
 from .jit import inline, kernel
 
+BATCH = 128
+"""Rows that walk together: enough to overlap cache misses, few enough to stay in the nearest cache."""
+AHEAD = 12
+NODES_PER_LINE = 4
+NODES_PER_ROW = 16
+"""A tree with fewer nodes than this for each row is cheaper to stream in than to fetch node by node."""
 STEPS = 4
 """Rows take this many steps between the checks that retire those at a leaf."""
 
@@ -28,7 +34,7 @@ def advance(tree: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.ui
 
 @inline
 def descend(
-    tree: np.ndarray, cells: np.ndarray, columns: int, active: np.ndarray, places: np.ndarray, plain: bool
+    tree: np.ndarray, cells: np.ndarray, columns: int, active: np.ndarray, moving: np.ndarray, places: np.ndarray, plain: bool
 ) -> None:
     """Move the `active` rows from their `places` to their leaves.
 
@@ -36,14 +42,16 @@ def descend(
     """
     count = len(active)
     while count:
+        for _ in range(STEPS):
+            for i in range(count):
+                row_start = np.uint64(active[i]) * np.uint64(columns)
+                at = advance(tree, cells, np.uint64(moving[i]), row_start, plain)
+                prefetch(tree, at)
+                moving[i] = at
         remaining = np.uint64(0)
         for i in range(count):
-            row = active[i]
-            at, row_start = np.uint64(places[row]), np.uint64(row) * np.uint64(columns)
-            for _ in range(STEPS):
-                at = advance(tree, cells, at, row_start, plain)
-            places[row] = at
-            active[remaining] = row
+            row, at = active[i], moving[i]
+            places[row], active[remaining], moving[remaining] = at, row, at
             remaining += np.uint64(tree[at].child != at)
         count = np.int64(remaining)
 
@@ -66,28 +74,43 @@ def walk_trees(
 
     `cells` is the block, flattened by row. If `sums` has columns, the leaves' entries are added to it;
     otherwise each leaf's number goes to `leaves` (rows, trees). If `skipped` (trees, bytes) has rows, its
-    bits mark the rows that each tree leaves out. `work` is uint32 (3, rows).
+    bits mark the rows that each tree leaves out. `work` is uint32 (4, rows).
     """
     rows = sums.shape[0]
     columns = len(cells) // rows
-    chosen, active, places = work[0], work[1], work[2]
+    chosen, active, moving, places = work[0], work[1], work[2], work[3]
+    for row in range(rows):
+        chosen[row] = row
     plain = not has_sets
     for i in range(len(cells)):
         plain &= cells[i] == cells[i]
     for number in range(len(tree_starts) - 1):
         tree = nodes[tree_starts[number] : tree_starts[number + 1]]
-        count = 0
-        for row in range(rows):
-            chosen[np.uint64(count)], active[np.uint64(count)], places[row] = row, row, 0
-            count += 1 - ((skipped[number, row >> 3] >> (row & 7)) & 1) if len(skipped) else 1
-        # Two copies of the loop: most blocks have no sets and no missing cells, and need only compare.
-        if plain:
-            descend(tree, cells, columns, active[:count], places, True)
-        else:
-            descend(tree, cells, columns, active[:count], places, False)
+        count = rows
+        if len(skipped):
+            count = 0
+            for row in range(rows):
+                chosen[np.uint64(count)] = row
+                count += 1 - ((skipped[number, row >> 3] >> (row & 7)) & 1)
+        if rows * NODES_PER_ROW > len(tree):
+            for index in range(0, len(tree), NODES_PER_LINE):
+                prefetch(tree, index)
+        for first in range(0, count, BATCH):
+            batch = chosen[first : min(first + BATCH, count)]
+            for i in range(len(batch)):
+                active[i], moving[i] = batch[i], 0
+            # Two copies of the loop: most blocks have no sets and no missing cells, and need only compare.
+            if plain:
+                descend(tree, cells, columns, active[: len(batch)], moving, places, True)
+            else:
+                descend(tree, cells, columns, active[: len(batch)], moving, places, False)
         starts = entry_starts[tree_starts[number] :]
         for i in range(count):
             row = chosen[i]
+            if i + 2 * AHEAD < count:
+                prefetch(starts, places[chosen[i + 2 * AHEAD]])
+                prefetch(values, starts[places[chosen[i + AHEAD]]])
+                prefetch(outputs, starts[places[chosen[i + AHEAD]]])
             if sums.shape[1] == 0:
                 leaves[row, number] = places[row]
             elif sums.shape[1] == 1:

@@ -60,27 +60,6 @@ class Ensemble:
     # Categories with too many levels for a set are split by a threshold on each code's score.
     level_scores: dict[int, np.ndarray] = field(default_factory=dict)
 
-    @classmethod
-    def join(
-        cls,
-        trees: list[Tree],
-        base: np.ndarray,
-        level_scores: dict[int, np.ndarray],
-        averaged: bool = True,
-        link: Link = "identity",
-    ) -> "Ensemble":
-        """Take over `trees` and empty the list, so that memory never holds two copies of them all."""
-        starts = np.cumsum([0] + [len(tree.nodes) for tree in trees])
-        joined = [np.empty(sum(map(len, parts)), parts[0].dtype) for parts in zip(*trees, strict=True)]
-        ends = [len(array) for array in joined]
-        while trees:
-            for number, part in enumerate(trees.pop()):
-                # Bytes, because NumPy copies records one field at a time.
-                joined[number][ends[number] - len(part) : ends[number]].view(np.uint8)[:] = part.view(np.uint8)
-                ends[number] -= len(part)
-        nodes, stats, outputs, values = joined
-        return cls(nodes, stats, outputs, values, starts, base, averaged, link, level_scores)
-
     def __len__(self) -> int:
         return len(self.tree_starts) - 1
 
@@ -99,3 +78,30 @@ class Ensemble:
     @cached_property
     def has_sets(self) -> bool:
         return bool(self.nodes["is_set"].any())
+
+
+class EnsembleBuilder:
+    """Collects trees as they arrive, so that memory never holds two copies of them all."""
+
+    def __init__(self, expected_trees: int) -> None:
+        self.expected_trees = expected_trees
+        self.starts, self.used = [0], [0] * len(Tree._fields)
+        self.buffers = [np.empty(0, np.uint8) for _ in Tree._fields]
+
+    def add(self, tree: Tree) -> None:
+        self.starts.append(self.starts[-1] + len(tree.nodes))
+        trees = len(self.starts) - 1
+        for number, part in enumerate(tree):
+            start, end = self.used[number], self.used[number] + part.nbytes
+            if end > len(self.buffers[number]):
+                # Room for the trees to come costs nothing until it is written.
+                larger = np.empty(int(end * 1.25 * max(self.expected_trees / trees, 1)), np.uint8)
+                larger[:start] = self.buffers[number][:start]
+                self.buffers[number] = larger
+            self.buffers[number][start:end] = part.view(np.uint8)  # NumPy copies records a field at a time
+            self.used[number] = end
+
+    def build(self, base: np.ndarray, level_scores: dict[int, np.ndarray], averaged: bool = True, link: Link = "identity") -> Ensemble:
+        parts = zip(self.buffers, self.used, (NODE, STAT, np.uint16, np.float64), strict=True)
+        nodes, stats, outputs, values = (buffer[:used].view(dtype) for buffer, used, dtype in parts)
+        return Ensemble(nodes, stats, outputs, values, np.array(self.starts), base, averaged, link, level_scores)

@@ -39,7 +39,7 @@ def walk_block(
         ensemble.has_sets,
         block.reshape(-1),
         skipped,
-        np.empty((3, len(block)), np.uint32),
+        np.empty((4, len(block)), np.uint32),
         sums,
         leaves,
     )
@@ -47,7 +47,7 @@ def walk_block(
 
 def row_blocks(ensemble: Ensemble, rows: int, columns: int, threads: int) -> list[slice]:
     """Small trees want their rows to stay in the cache; large ones want many rows for each visit."""
-    size = min(max(len(ensemble.nodes) // len(ensemble) // 4, 2048), 32_768)
+    size = min(max(len(ensemble.nodes) // len(ensemble) // 8, 6000), 24_000)
     size = min(size, max(2**20 // columns, 64))
     if rows * len(ensemble) < STEPS_WORTH_A_THREAD:
         threads = 1

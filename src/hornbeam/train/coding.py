@@ -12,7 +12,7 @@ from ..kernels.ranks import BLOCK, rank_values, transpose
 from ..kernels.records import Codes
 from ..model.schema import MOST_COLUMNS, Column, Schema
 from ..tables.cells import Cells
-from ..tables.encoding import CELLS_WORTH_A_THREAD, describe, encode, with_range
+from ..tables.encoding import describe, encode, with_range
 from ..tables.frames import Frame
 from ..threads import in_order
 from .level_scores import Scoring, score_levels
@@ -20,7 +20,8 @@ from .outcome import Outcome
 
 NARROW_VALUES = 65_535
 MOST_ROWS = 2**30
-CACHED_BYTES = 2**20
+ROWS_WORTH_A_THREAD = 10_000
+CACHED_BYTES = 2**22
 """A table of codes up to this size stays in the cache, and gains nothing from a copy stored by row."""
 SCATTERED = 16
 """A node with under one row in this many reads by row."""
@@ -82,7 +83,7 @@ def code_table(
     def code_group(group: range) -> list[Ranked]:
         return [code_column(place, source) for place, source in zip(group, _read(frame, group), strict=True)]
 
-    threads = threads if rows * columns > CELLS_WORTH_A_THREAD / 4 else 1
+    threads = threads if rows > ROWS_WORTH_A_THREAD else 1
     width = min(max(columns // (2 * threads), 1), 4)
     groups = [range(first, min(first + width, columns)) for first in range(0, columns, width)]
     ranked = [column for group in in_order(code_group, groups, threads, "Coding columns") for column in group]

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import HornbeamError
-from ..model.ensemble import Ensemble
+from ..model.ensemble import Ensemble, EnsembleBuilder
 from ..model.fitted import Model
 from ..scoring.predict import as_outcome, row_blocks, walk_block
 from ..tables.frames import Frame
@@ -19,9 +20,10 @@ from .grower import Grower, Grown
 from .options import AUTO, TreeOptions, column_count, total_whole_weight
 from .outcome import Outcome
 from .shrinkage import shrink
-from .tree import ensemble_of, shares
+from .tree import shares
 
 LEVEL_SMOOTHING = 10.0
+ROWS_WORTH_A_TASK = 50_000
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,14 @@ def grow_forest(table: CodedTable, outcome: Outcome, options: ForestOptions, see
 
     # A tree's seed depends only on its number, so threads cannot change the forest.
     seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators).tolist()
-    trees, bags, gains = [], [], np.zeros(columns)
-    for grown, in_bag in in_order(grow, seeds, threads, "Growing trees", grower.stop):
-        trees.append(grown.tree)
+    trees, bags, gains = EnsembleBuilder(len(seeds)), [], np.zeros(columns)
+    size = max(min(ROWS_WORTH_A_TASK // len(outcome), len(seeds) // (8 * threads)), 1)
+    tasks = [seeds[first : first + size] for first in range(0, len(seeds), size)]
+    for grown, in_bag in chain.from_iterable(in_order(lambda task: list(map(grow, task)), tasks, threads, "Growing trees", grower.stop)):
+        trees.add(grown.tree)
         bags.append(in_bag)
         gains += grown.gains
-    ensemble = ensemble_of(trees, table, outcome)
+    ensemble = trees.build(np.zeros(outcome.target.outputs), table.level_scores)
     method = "extra_trees" if options.random_cuts else "forest"
     model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)  # type: ignore[arg-type]
     if not options.out_of_bag:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.intrinsics import LANES
+from ..kernels.vectors import LANES
 from ..kernels.records import Settings
 from ..kernels.shrinkage import try_regularisers
 from ..model.ensemble import Tree

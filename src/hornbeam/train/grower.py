@@ -7,9 +7,10 @@ import numpy as np
 
 from ..kernels.finish import finish_tree, prune_tree
 from ..kernels.grow import grow_tree
-from ..kernels.intrinsics import LANES
-from ..kernels.records import BUCKETS, COPIES, GROWN, Sample, Scratch, Settings
+from ..kernels.records import BUCKETS, GROWN, Lefts, Sample, Scratch, Settings
 from ..kernels.sampling import load_sample
+from ..kernels.tally import COPIES
+from ..kernels.vectors import CODE_LANES, LANES
 from ..model.ensemble import NODE, STAT, Tree
 from .coding import CodedTable
 from .outcome import Outcome
@@ -17,6 +18,7 @@ from .outcome import Outcome
 UNWEIGHTED = np.empty(0)
 LONGEST_LOG_TABLE = 2**24
 CLASS_CELLS = 2**18
+CACHE_LINE = 64
 
 
 class Grown(NamedTuple):
@@ -38,9 +40,10 @@ class Grower(threading.local):
     def __init__(self, table: CodedTable, outcome: Outcome, stop: np.ndarray) -> None:
         self.table, self.outcome, self.stop = table, outcome, stop
         # The operating system backs only the pages that are touched, so sizes can be worst cases.
-        rows = len(outcome) + 1
-        self.sample = Sample(np.empty(2 * rows, np.uint32), np.empty(2 * rows), np.empty(2 * rows))
-        self.scratch = _scratch(rows, table.codes.columns, outcome.class_count)
+        rows = len(outcome) + CODE_LANES
+        cuts = max(int(np.diff(table.codes.first_value).max()), BUCKETS)
+        self.sample = Sample(np.zeros(2 * rows, np.uint32), np.zeros(2 * rows), np.zeros(2 * rows))
+        self.scratch = _scratch(rows, table.codes.columns, outcome.class_count, cuts)
         self.grown = np.empty(2 * rows, GROWN)
         self.counts = np.empty(len(outcome), np.uint32)
         self.outputs, self.values = np.empty(rows, np.uint16), np.empty(rows)
@@ -84,21 +87,40 @@ class Grower(threading.local):
         return Grown(Tree(nodes, stats, self.outputs[:entries].copy(), self.values[:entries].copy()), gains)
 
 
-def _scratch(rows: int, columns: int, classes: int) -> Scratch:
-    buckets = max(rows + 2, COPIES * (BUCKETS + 1))
-    padded = classes + LANES
+def _vectors(size: int) -> np.ndarray:
+    """Zeroed floats that start on a cache line, so that no vector straddles two."""
+    padded = np.zeros(size + CACHE_LINE // 8)
+    return padded[-padded.ctypes.data % CACHE_LINE // 8 :][:size]
+
+
+def empty_lefts(size: int) -> Lefts:
+    return Lefts(_vectors(size), _vectors(size), _vectors(size), _vectors(size), np.arange(size, dtype=np.float64))
+
+
+def _scratch(rows: int, columns: int, classes: int, cuts: int) -> Scratch:
+    buckets = max(rows, BUCKETS) + 2
+    padded = classes + CODE_LANES
 
     def indices(size: int) -> np.ndarray:
-        return np.empty(size, np.uint32)
+        return _vectors((size + 1) // 2).view(np.uint32)
 
     return Scratch(
         random=np.zeros(1, np.uint64),
         features=indices(columns),
         constant_in=np.zeros((columns, 2), np.int32),
-        codes=indices(2 * rows),
+        codes=indices(2 * CODE_LANES * (buckets // CODE_LANES + 1)),
         keys=indices(rows),
-        stats=np.empty(LANES * rows),
-        bins=np.zeros(LANES * buckets),
+        few_keys=_vectors(BUCKETS),
+        lefts=empty_lefts(cuts + LANES),
+        weights=_vectors(rows),
+        moments=_vectors(rows),
+        packed=np.empty(rows, np.int64),
+        packed_classes=indices(rows),
+        cells=indices(rows),
+        turns=indices(CODE_LANES),
+        tallies=np.zeros(COPIES * (BUCKETS + 1), np.int64),
+        class_tallies=_vectors(COPIES * (BUCKETS + 1) * padded // 2).view(np.uint32),
+        bins=_vectors(LANES * buckets),
         order=indices(buckets),
         level_keys=np.empty(BUCKETS),
         level_order=indices(BUCKETS),
@@ -107,10 +129,10 @@ def _scratch(rows: int, columns: int, classes: int) -> Scratch:
         slot_of=np.full(padded, -1, np.int32),
         class_at=indices(padded),
         slots=indices(rows),
-        class_spread=np.zeros(LANES * padded),
-        class_totals=np.zeros(padded),
-        class_left=np.zeros(padded),
-        class_bins=np.zeros(max(BUCKETS * padded, CLASS_CELLS) if classes > 2 else 0),
+        class_spread=_vectors(LANES * padded),
+        class_totals=_vectors(padded),
+        class_left=_vectors(padded),
+        class_bins=_vectors(max(BUCKETS * padded, CLASS_CELLS) if classes > 2 else 0),
         first_row=indices(buckets),
         next_row=indices(rows),
         heap=np.empty(rows, np.int32),

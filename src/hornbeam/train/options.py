@@ -102,6 +102,7 @@ class TreeOptions:
         return Settings(
             classes=outcome.class_count,
             entropy=entropy,
+            whole_weights=whole_weight is not None,
             exact=True,
             random_cuts=False,
             shuffle=max_features < columns,

@@ -44,12 +44,12 @@ def fit_tree(
         return grower.finish(outcome.weight_unit)
 
     ((tree, gains),) = in_order(grow, [None], 1, stop=grower.stop)
-    ensemble = ensemble_of([tree], table, outcome)
+    ensemble = ensemble_of(tree, table, outcome)
     return Model("tree", table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
 
 
-def ensemble_of(trees: list[Tree], table: CodedTable, outcome: Outcome) -> Ensemble:
-    return Ensemble.join(trees, np.zeros(outcome.target.outputs), table.level_scores)
+def ensemble_of(tree: Tree, table: CodedTable, outcome: Outcome) -> Ensemble:
+    return Ensemble(*tree, np.array([0, len(tree.nodes)]), np.zeros(outcome.target.outputs), level_scores=table.level_scores)
 
 
 def shares(gains: np.ndarray) -> np.ndarray:
@@ -101,7 +101,7 @@ def choose_size(grower: Grower, settings: Settings, least_price: float, seed: in
                 errors[step] = errors[step - 1]
                 continue
             predicted = np.zeros((len(blocks[fold]), outcome.target.outputs))
-            walk_block(ensemble_of([grower.finish().tree], table, outcome), blocks[fold], predicted)
+            walk_block(ensemble_of(grower.finish().tree, table, outcome), blocks[fold], predicted)
             errors[step] = squared_errors(predicted, outcome, held_out[fold]) / (grower.root_loss or 1.0)
         return errors, sizes, grower.root_loss
 
