@@ -1,6 +1,7 @@
 """The errors that a user's input can cause."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -32,3 +33,13 @@ def suggest(name: str, known: Iterable[str]) -> str:
     by_folded = {known_name.casefold(): known_name for known_name in known}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
     return f"Did you mean {quote(by_folded[close[0]])}?" if close else f"There are: {listing(by_folded.values())}."
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def hide_passwords(text: str) -> str:
+    """Blank the password of any URL or connection string in a message."""
+    text = re.sub(r"(://[^:/@\s]*:).*@", r"\1***@", text)
+    return re.sub(r"(?i)(password\s*=\s*)('[^']*'|[^&\s\"]+)", r"\1***", text)

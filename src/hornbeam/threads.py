@@ -1,8 +1,9 @@
 """Running kernels on threads. Each call owns its threads, so forks and concurrent callers are safe."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from numbers import Integral
 from typing import TypeVar
 
@@ -53,6 +54,18 @@ def in_order(
         pool.shutdown(wait=False, cancel_futures=True)
         raise
     pool.shutdown()
+
+
+def ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """As `in_order`, for a stream: only a few items are in memory at once."""
+    with ThreadPoolExecutor(threads, thread_name_prefix="hornbeam") as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > min(threads, 4):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _reported(results: Iterator[Result], label: str, total: int) -> Iterator[Result]:

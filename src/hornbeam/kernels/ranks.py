@@ -39,3 +39,34 @@ def rank_values(values: np.ndarray, highest: np.ndarray, places: np.ndarray, cod
             remaining -= step
         for i in range(len(block)):
             coded[i] = select(block[i] == block[i], np.int64(places[i]) + 1, MISSING)
+
+
+@kernel
+def keep_distinct(ordered: np.ndarray, distinct: np.ndarray) -> tuple[int, int]:
+    """Copy each value of a sorted column once, from place 1 on. Return the places used and the cells present."""
+    count, present, previous = np.uint64(1), 0, np.nan
+    distinct[MISSING] = np.nan
+    while present < len(ordered) and ordered[present] == ordered[present]:
+        distinct[count] = ordered[present]
+        count += np.uint64(ordered[present] != previous)
+        previous, present = ordered[present], present + 1
+    return np.int64(count), present
+
+
+@kernel
+def finite_range(distinct: np.ndarray, steps: np.ndarray) -> tuple[float, float, int]:
+    """The least and greatest finite value, and the first of `steps` that all of them are multiples of, or 0."""
+    first, last = 0, len(distinct)
+    while first < last and not abs(distinct[first]) < np.inf:
+        first += 1
+    while first < last and distinct[last - 1] == np.inf:
+        last -= 1
+    if first == last:
+        return np.nan, np.nan, 0
+    for step in steps:
+        place = first
+        while place < last and np.rint(distinct[place] / step) * step == distinct[place]:
+            place += 1
+        if place == last:
+            return distinct[first], distinct[last - 1], step
+    return distinct[first], distinct[last - 1], 0

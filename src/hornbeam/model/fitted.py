@@ -20,3 +20,4 @@ class Model:
     importances: np.ndarray  # each column's share of the gain
     parameters: dict[str, Any] = field(default_factory=dict)  # as asked for
     tuned: dict[str, Any] = field(default_factory=dict)  # as the data chose them
+    reading: dict[str, Any] = field(default_factory=dict)  # how the training file spelt its cells

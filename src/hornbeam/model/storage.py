@@ -33,6 +33,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "method": model.method,
         "parameters": model.parameters,
         "tuned": model.tuned,
+        "reading": model.reading,
         "schema": dataclasses.asdict(model.schema),
         "target": dataclasses.asdict(model.target),
         "importances": model.importances.tolist(),
@@ -143,4 +144,5 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         np.array(header["importances"], np.float64),
         dict(header["parameters"]),
         dict(header["tuned"]),
+        dict(header["reading"]),
     )

@@ -1,11 +1,9 @@
 """Learning a column's description from its cells, and encoding cells by that description."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..errors import HornbeamError, listing, quote
-from ..model.schema import MOST_CLASSES, SECONDS_PER_DAY, Column, Level, Schema, Target
+from ..model.schema import MOST_CLASSES, Column, Level, Schema, Target
 from ..threads import in_order
 from .cells import ABSENT, Cells
 from .frames import Frame
@@ -15,7 +13,7 @@ CELLS_WORTH_A_THREAD = 200_000
 
 
 def describe(name: str, cells: Cells) -> Column:
-    """All that encoding needs to know. `with_range` adds the rest."""
+    """All that encoding needs to know. The range is added when the column is coded."""
     if cells.kind == "category":
         counts = np.bincount(cells.values.astype(np.int64) + 1, minlength=len(cells.labels) + 1)
         used = {cells.labels[place] for place in np.flatnonzero(counts[1:]).tolist()}
@@ -43,20 +41,6 @@ def _origin(name: str, cells: Cells) -> int:
             f"{distinct[merged[0] + 1]} cannot be told apart. Treat it as a category, or cast it to floats."
         )
     return 0
-
-
-def with_range(column: Column, distinct: np.ndarray, has_missing: bool) -> Column:
-    """Add what the sorted, distinct encoded values of a number or date column show."""
-    finite = distinct[np.searchsorted(distinct, -np.inf, "right") : np.searchsorted(distinct, np.inf)]
-    if not len(finite):
-        return replace(column, has_missing=has_missing)
-    steps = (SECONDS_PER_DAY, 60, 1) if column.kind == "date" else (1,)
-    step = next((step for step in steps if _on_grid(finite[:16], step) and _on_grid(finite, step)), 0)
-    return replace(column, has_missing=has_missing, low=float(finite[0]), high=float(finite[-1]), step=step)
-
-
-def _on_grid(values: np.ndarray, step: int) -> bool:
-    return bool((np.rint(values / step) * step == values).all())
 
 
 def encode(column: Column, cells: Cells) -> np.ndarray:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import HornbeamError
-from ..kernels.ranks import BLOCK, rank_values, transpose
+from ..kernels.ranks import BLOCK, finite_range, keep_distinct, rank_values, transpose
 from ..kernels.records import Codes
-from ..model.schema import MOST_COLUMNS, Column, Schema
+from ..model.schema import MOST_COLUMNS, SECONDS_PER_DAY, Column, Schema
 from ..tables.cells import Cells
-from ..tables.encoding import describe, encode, with_range
+from ..tables.encoding import describe, encode
 from ..tables.frames import Frame
 from ..threads import in_order
 from .level_scores import Scoring, score_levels
@@ -23,6 +23,7 @@ MOST_ROWS = 2**30
 ROWS_WORTH_A_THREAD = 10_000
 CACHED_BYTES = 2**22
 """A table of codes up to this size stays in the cache, and gains nothing from a copy stored by row."""
+STEPS = {"number": np.array([1]), "date": np.array([SECONDS_PER_DAY, 60, 1])}
 SCATTERED = 16
 """A node with under one row in this many reads by row."""
 
@@ -84,7 +85,7 @@ def code_table(
         return [code_column(place, source) for place, source in zip(group, _read(frame, group), strict=True)]
 
     threads = threads if rows > ROWS_WORTH_A_THREAD else 1
-    width = min(max(columns // (2 * threads), 1), 4)
+    width = min(max(columns // (2 * threads), 1), 4 if rows > 10**6 else 8)
     groups = [range(first, min(first + width, columns)) for first in range(0, columns, width)]
     ranked = [column for group in in_order(code_group, groups, threads, "Coding columns") for column in group]
     if too_wide:
@@ -147,13 +148,15 @@ def _rank_column(
     if column.kind == "category":
         scores, values = score_levels(values.astype(np.intp), column.unseen_code + 1, outcome, scoring)
 
-    values = np.require(values, requirements="CWA")
-    ordered = np.sort(values)
-    present = ordered[: np.searchsorted(ordered, np.nan)]
-    distinct = np.concatenate([[np.nan], present[:1], present[1:][present[1:] != present[:-1]]])
-    has_missing = len(present) < len(values)
+    values = values if values.flags.carray else values.copy()
+    distinct = np.empty(len(values) + 1)
+    count, present = keep_distinct(np.sort(values), distinct)
+    distinct.resize(count, refcheck=False)
+    has_missing = present < len(values)
     if scores is None:
-        column = with_range(column, distinct[1:], has_missing)
+        low, high, step = finite_range(distinct, STEPS[column.kind])
+        low, high = (low, high) if low <= high else (None, None)
+        column = Column(name, column.kind, (), has_missing, low, high, step, column.origin, column.utc)
     lowest = highest = distinct
     if most_values and len(distinct) - 1 > most_values:
         ends = np.arange(most_values + 1) * (len(distinct) - 1) // most_values

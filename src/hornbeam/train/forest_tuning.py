@@ -21,8 +21,8 @@ CUTOFFS = np.array([512, 256, 128, 64, 32, 16, 8, 4, 2])
 STRENGTHS = np.array([0.0, 4.0, 20.0, 100.0])
 MOST_SHRUNK_CLASSES = 32
 """Shrinkage gives every leaf every class, which beyond this costs more memory than it is worth."""
-PILOT_TREES = 8
-SCORED_CELLS = 40_000
+PILOT_TREES = 12
+SCORED_CELLS = 60_000
 PILOT_CELLS = 50_000_000
 NEGLIGIBLE = 0.001
 """Within this share of the best loss, the smaller forest wins."""
@@ -100,7 +100,7 @@ class Pilot:
         spread between votes then adds what a forest of the real size has on top.
         """
         outcome = self.grower.outcome
-        weights = (votes >= 2) * (1.0 if outcome.weights is None else outcome.weights[self.rows])
+        weights = np.maximum(votes - 1, 0) ** 1.5 * (1.0 if outcome.weights is None else outcome.weights[self.rows])
         if not weights.any():
             return np.where(CUTOFFS == 2, 0.0, 1.0)[:, None].repeat(LANES, axis=1)
         weights, votes = weights / weights.sum(), np.maximum(votes, 2)

@@ -1,0 +1,165 @@
+"""Deciding what a column of text holds. Every text source is typed here, from its distinct cells."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import polars as pl
+
+from ...errors import HornbeamError, count_of, listing, quote
+from ...progress import notify
+from .dates import looks_like_date, read_dates
+from .labels import few_labels
+from .numbers import GAPS, Readings, as_numbers, is_gap, looks_numeric, read_numbers
+from .options import LONGEST_CELL
+
+MOSTLY = 0.8
+"""Above this share of numbers or dates, the other cells are mistakes and not levels."""
+PROBE = 300
+_CODE = r"^[A-Za-z]{1,4}[\-./ ]?\d\S*$|^\d+[A-Za-z]\d\S*$"
+_ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+class TextColumn:
+    """`kind` forces "number" or "date", as a model's schema does."""
+
+    def __init__(self, cells: pl.Series, missing: tuple[str, ...], kind: str | None = None, first_row: int = 1) -> None:
+        self.name, self.cells, self.forced, self.first_row = cells.name, cells, kind, first_row
+        self.labels = few_labels(cells)
+        # A few labels show at a glance whether there is anything to tidy.
+        if self.labels is None or any(label != label.strip() or label in ("", *missing) or len(label) > LONGEST_CELL for label in self.labels):
+            self.cells = tidy(cells, missing)
+            self.labels = self.labels and few_labels(self.cells)
+
+    @cached_property
+    def _distinct(self) -> pl.DataFrame:
+        counted = self.cells.rename("cell").drop_nulls().value_counts(name="rows")
+        return counted.filter(~is_gap(pl.col("cell")))
+
+    def _share(self, readable: pl.Series) -> float:
+        return int(self._distinct["rows"].filter(readable).sum()) / max(int(self._distinct["rows"].sum()), 1)
+
+    def _might_be(self, test: Callable[[pl.Expr], pl.Expr]) -> bool:
+        if self.labels and not any(character.isdigit() for label in self.labels for character in label):
+            return False
+        return bool(self._probe.select(test(pl.col("cell")).mean() > 0.3).item())
+
+    @cached_property
+    def _probe(self) -> pl.DataFrame:
+        cells = self.cells.drop_nulls() if self.cells.null_count() * 2 > len(self.cells) else self.cells
+        probe = cells.gather_every(len(cells) // PROBE + 1).to_frame("cell").filter(~is_gap(pl.col("cell")))
+        return probe if len(probe) else self._distinct
+
+    @cached_property
+    def numbers(self) -> Readings | None:
+        possible = self.forced == "number" or (not self.forced and self._might_be(looks_numeric))
+        return read_numbers(self._distinct["cell"]) if possible and len(self._distinct) else None
+
+    @cached_property
+    def dates(self) -> dict[str, pl.Series] | None:
+        possible = self.forced == "date" or (not self.forced and self._might_be(looks_like_date))
+        return read_dates(self._distinct["cell"]) if possible and len(self._distinct) else None
+
+    def decimal_mark(self) -> str | None:
+        """The mark that this column alone proves."""
+        return self._proven(self.numbers.by_mark) if self.numbers else None
+
+    def date_order(self) -> str | None:
+        if not self.dates:
+            return None
+        proven = self._proven({order: self.dates[order] for order in ("dmy", "mdy")})
+        if self._share(self.dates["ymd"].is_not_null()) > self._share(self.dates[proven or "dmy"].is_not_null()):
+            return "ymd"
+        return proven
+
+    def _proven(self, readings: dict[str, pl.Series]) -> str | None:
+        first, second = (self._share(reading.is_not_null()) for reading in readings.values())
+        return None if first == second or max(first, second) < MOSTLY else list(readings)[first < second]
+
+    def convert(self, decimal: str | None, usual_decimal: str | None, order: str | None, usual_order: str | None) -> pl.Series:
+        """`decimal` and `order` are the user's word. The usual ones settle only what the column leaves open."""
+        if self.forced and not len(self._distinct):
+            return pl.Series(self.name, [None] * len(self.cells), pl.Float64 if self.forced == "number" else pl.Date)
+        words = {label.lower() for label in self.labels or ()}.difference(GAPS)
+        if words and words <= {"true", "false"} and self.forced != "date":
+            return self._spread(self._distinct["cell"].str.to_lowercase() == "true")
+        if self.numbers and (numbers := self._as_numbers(self.numbers, decimal, usual_decimal)) is not None:
+            return self._spread(numbers)
+        if self.dates and (dates := self._as_dates(self.dates, order, usual_order)) is not None:
+            return self._spread(dates)
+        return self.cells
+
+    def _as_numbers(self, readings: Readings, decimal: str | None, usual: str | None) -> pl.Series | None:
+        mark = decimal or self.decimal_mark()
+        digits = readings.by_mark[mark or usual or "."]
+        if not self._is_whole_column(digits, "numbers"):
+            return None
+        if len(readings.units) > 1:
+            raise HornbeamError(
+                f"Column {quote(self.name)} mixes units: {listing(readings.units)}. "
+                f"Convert them to one, or pass --categorical {quote(self.name)}."
+            )
+        unclear = self._distinct["cell"].filter(readings.by_mark["."] != readings.by_mark[","]).sort()
+        if not mark and len(unclear):
+            if usual:
+                notify(f"Read {quote(unclear[0])} in column {quote(self.name)} with {quote(usual)} as the decimal mark.")
+            elif len(commas := unclear.filter(unclear.str.contains(",", literal=True))):
+                raise HornbeamError(
+                    f"Column {quote(self.name)} is ambiguous: the comma in {quote(commas[0])} could mark thousands "
+                    'or decimals. Pass --decimal "." if it marks thousands, or --decimal "," if it marks decimals.'
+                )
+        numbers = as_numbers(digits)
+        if numbers is None and (self.forced or not digits.equals(self._distinct["cell"])):
+            return digits.cast(pl.Float64)
+        return numbers
+
+    def _as_dates(self, readings: dict[str, pl.Series], order: str | None, usual: str | None) -> pl.Series | None:
+        order = order or self.date_order()
+        dates = readings[order or usual or "dmy"]
+        if not self._is_whole_column(dates, "dates"):
+            return None
+        unclear = self._distinct["cell"].filter(readings["dmy"] != readings["mdy"]).sort()
+        if not order and len(unclear):
+            if not usual and not unclear.str.contains(r"^\d+\.\d+\.").all():  # nobody puts the month first with dots
+                raise HornbeamError(
+                    f"Column {quote(self.name)} is ambiguous: {quote(unclear[0])} could have the day or the month "
+                    "first. Pass --date-order dmy or --date-order mdy."
+                )
+            notify(f"Read {quote(unclear[0])} in column {quote(self.name)} as {_ORDER_WORDS[usual or 'dmy']}.")
+        return dates
+
+    def _is_whole_column(self, reading: pl.Series, what: str) -> bool:
+        """Whether every cell was read. A few that were not are an error, unless the column is plainly one of codes."""
+        if not reading.has_nulls():
+            return True
+        share, others = self._share(reading.is_not_null()), self._distinct.filter(reading.is_null())
+        are_codes = len(others) >= 3 and others["cell"].str.contains(_CODE).mean() > MOSTLY  # type: ignore[operator]
+        are_levels = len(self._distinct) <= 12 and others["rows"].min() >= 5  # type: ignore[operator]
+        if share < 0.5 and not self.forced:
+            return False
+        row = int(self.cells.is_in(others["cell"].implode()).arg_max() or 0)
+        cell = quote(self.cells[row], 60)
+        if not self.forced and (share < MOSTLY or are_codes or are_levels):
+            notify(f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}.")
+            return False
+        more = int(others["rows"].sum()) - 1
+        raise HornbeamError(
+            f"Column {quote(self.name)} mixes {what} with text: row {row + self.first_row:,} holds {cell}"
+            + (f" (and {count_of(more, 'more row')})" if more else "")
+            + f". Fix the cell, or pass --missing {cell}"
+            + ("." if self.forced else f" or --categorical {quote(self.name)}.")
+        )
+
+    def _spread(self, values: pl.Series) -> pl.Series:
+        return self.cells.replace_strict(self._distinct["cell"], values, default=None, return_dtype=values.dtype)
+
+
+def tidy(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    """Strip spaces, and empty the cells that hold nothing else or that the user calls missing."""
+    longest = cells.str.len_bytes().max()
+    if isinstance(longest, int) and longest > LONGEST_CELL and (cells.str.len_chars() > LONGEST_CELL).any():
+        raise HornbeamError(f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit.")
+    blanks = ["", *(cell.strip() for cell in missing)]
+    if not cells.str.contains(r"^\s|\s$").any() and not cells.is_in(blanks).any():
+        return cells
+    stripped = cells.str.strip_chars()
+    return stripped.set(stripped.is_in(blanks), None)

@@ -1,0 +1,54 @@
+"""Labels that differ only in case or spaces are one label."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ...errors import quote
+from ...model.schema import Level
+from ...progress import notify
+from .names import fold
+
+MOST_LABELS = 2000
+"""Columns with more values are names or keys, in which case can matter."""
+
+
+def few_labels(cells: pl.Series) -> list[str] | None:
+    """The distinct cells, unless there are too many to be labels."""
+    if cells.head(4 * MOST_LABELS).n_unique() > MOST_LABELS or len(distinct := cells.unique().drop_nulls()) > MOST_LABELS:
+        return None
+    return distinct.to_list()
+
+
+def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
+    """Give each label its most common spelling."""
+    if distinct is None:
+        return cells
+    folded = {fold(label) for label in distinct}
+    if len(folded) == len(distinct) or len(folded) > max(len(cells) / 2, 10):
+        return cells
+    usual: dict[str, str] = {}
+    counted = cells.drop_nulls().rename("label").value_counts(name="rows").sort("rows", "label", descending=[True, False])
+    changes = {label: usual[fold(label)] for label in counted["label"] if usual.setdefault(fold(label), label) != label}
+    example = next(iter(changes))
+    notify(f"Column {quote(cells.name)} spells labels in several ways: read {quote(example)} as {quote(changes[example])}, and so on.")
+    return cells.replace(changes)
+
+
+def respell(cells: pl.Series, levels: Sequence[Level]) -> pl.Series:
+    """Spell a column's labels as a model's levels, where they match up to case, spaces or a number's form."""
+    text = cells.cast(pl.String)
+    exact = set(map(str, levels))
+    strangers = [label for label in text.unique().drop_nulls() if label not in exact]
+    if not strangers:
+        return text
+    known = {_key(label): label for label in sorted(exact)}
+    if exact <= {"True", "False"} or exact <= {"0", "1"}:
+        yes, no = ("1", "0") if exact <= {"0", "1"} else ("True", "False")
+        known |= {"true": yes, "t": yes, "1": yes, "false": no, "f": no, "0": no}
+    return text.replace({label: known.get(_key(label), label) for label in strangers})
+
+
+def _key(label: str) -> str:
+    whole, point, fraction = label.strip().partition(".")
+    return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else fold(label)

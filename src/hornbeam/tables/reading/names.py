@@ -1,0 +1,57 @@
+"""Column names and labels as people type them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ...errors import HornbeamError, count_of, listing, quote, suggest
+from ...model.schema import MOST_COLUMNS
+from ...progress import notify
+
+
+def fold(text: str) -> str:
+    return " ".join(text.split()).casefold()
+
+
+def find_name(wanted: str, names: Sequence[str]) -> str | None:
+    """The exact name, or else the only one that matches regardless of case and spaces."""
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if fold(name) == fold(wanted)]
+    return matches[0] if len(matches) == 1 else None
+
+
+def resolve_name(wanted: str, names: Sequence[str], what: str = "column") -> str:
+    if (found := find_name(wanted, names)) is not None:
+        return found
+    if matches := [name for name in names if fold(name) == fold(wanted)]:
+        raise HornbeamError(f"{quote(wanted)} could be the {what} {' or '.join(map(quote, matches))}. Spell it exactly.")
+    raise HornbeamError(f"There is no {what} {quote(wanted)}. {suggest(wanted, names)}")
+
+
+def resolve_names(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(resolve_name(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)))
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise HornbeamError(f"The table has {columns:,} columns; the limit is {MOST_COLUMNS:,}. Check the separator.")
+
+
+def unique_names(header: Sequence[str]) -> list[str]:
+    """Name empty cells by their position, and number repeats from 2."""
+    check_width(len(header))
+    given = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in header]
+    taken, seen, names, renamed = set(given), Counter[str](), [], []
+    for place, cell in enumerate(given, 1):
+        name = stem = cell or f"column_{place}"
+        seen[stem] += 1
+        if seen[stem] > 1 or (not cell and name in taken):
+            while name in taken:
+                seen[stem] += name != stem
+                name = f"{stem}_{max(seen[stem], 2)}"
+            renamed.append(name)
+        taken.add(name)
+        names.append(name)
+    if renamed:
+        notify(f"Renamed {count_of(len(renamed), 'repeated column name')}: {listing(renamed)}.")
+    return names

@@ -1,0 +1,93 @@
+"""Numbers as people write them."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+GAPS = (
+    *("", "na", "n/a", "n.a.", "n.a", "n/d", "nan", "nat", "null", "(null)", "none", "nil", "missing", "unknown", "<na>", "\\n"),
+    *("?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", "*", "**", "***", "****"),
+    *("#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+)
+"""Cells that mean "missing" among numbers, dates or booleans. Among text they are levels like any other."""
+
+_UNIT = r"(?:(?:US|CA|AU|NZ|HK|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł|%)"
+_SHAPE = rf"^[(+\-\u2212]?\s?{_UNIT}?\s?[(+\-\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][+\-]?\d+)?\)?\s?{_UNIT}?[)\-]?$"
+_INFINITY = r"(?i)^[+\-]?inf(?:inity)?$"
+
+
+def _pattern(decimal: str, grouping: str) -> str:
+    group = rf"[{grouping}'\u2019\s]"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{grouping}[0-9]{{2}})+{grouping}[0-9]{{3}})"
+    return rf"^[+\-]?(?:{whole}(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[eE][+\-]?[0-9]+)?$"
+
+
+_PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
+
+
+def is_gap(cells: pl.Expr) -> pl.Expr:
+    return cells.is_null() | cells.str.to_lowercase().is_in(GAPS)
+
+
+def looks_numeric(cells: pl.Expr) -> pl.Expr:
+    return cells.str.contains(_SHAPE) | cells.str.contains(_INFINITY)
+
+
+class Readings(NamedTuple):
+    """Each cell as plain digits under each decimal mark; null where it cannot be read that way."""
+
+    by_mark: dict[str, pl.Series]
+    units: list[str]
+    has_commas: bool
+
+
+def read_numbers(cells: pl.Series) -> Readings:
+    cell = pl.col("cell")
+    bare = cell.str.replace(_UNIT, "").str.strip_chars().str.replace(r"^\(\s?(.*?)\s?\)$|^([^\-].*)-$", "-${1}${2}")
+    bare = bare.str.replace(r"^[\-\u2212]\s?", "-")
+    frame = cells.to_frame("cell").with_columns(bare=pl.when(looks_numeric(cell)).then(bare))
+
+    def reading(mark: str) -> pl.Expr:
+        digits = pl.col("bare").str.replace_all(rf"[^0-9eE+\-{mark}]", "").str.replace(",", ".", literal=True)
+        return pl.when(pl.col("bare").str.contains(_PATTERNS[mark])).then(digits).when(cell.str.contains(_INFINITY)).then(cell).alias(mark)
+
+    both = frame.select(map(reading, _PATTERNS))
+    units = frame.filter(pl.col("bare").is_not_null())["cell"].str.extract(f"({_UNIT})").drop_nulls().unique().sort()
+    return Readings(both.to_dict(), units.to_list(), bool(frame["bare"].str.contains(",", literal=True).any()))
+
+
+def as_numbers(digits: pl.Series) -> pl.Series | None:
+    """Whole numbers if all are, else floats. None for codes: digits with a leading zero, or too many for 64 bits."""
+    whole = digits.cast(pl.Int64, strict=False)
+    if whole.null_count() == digits.null_count():
+        return None if (digits.str.starts_with("0") & (digits.str.len_bytes() > 1)).any() else whole
+    if digits.head(64).str.contains(r"^[+\-]?[0-9]+$").all() and digits.str.contains(r"^[+\-]?[0-9]+$").all():
+        return None
+    floats = digits.cast(pl.Float64, strict=False)
+    return floats.fill_nan(None) if floats.null_count() == digits.null_count() else None
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """The quick way for clean columns: digits with a decimal point, and the usual spellings of a gap."""
+    probe = [cell.strip() for cell in cells.head(8).to_list() if cell]
+    if cells.null_count() == len(cells) or not all(_is_plain(cell) or cell.lower() in GAPS for cell in probe):
+        return None
+    if any("." in cell for cell in probe):
+        floats = cells.cast(pl.Float64, strict=False)
+        if floats.null_count() == cells.null_count() and floats.is_not_nan().all():
+            return floats
+    elif (numbers := as_numbers(cells)) is not None and numbers.null_count() < len(cells):
+        return numbers
+    stripped = cells.str.strip_chars()
+    unread = stripped.cast(pl.Float64, strict=False).fill_nan(None).is_null()
+    if unread.all() or not all(cell is None or cell.lower() in GAPS for cell in stripped.filter(unread).unique().head(64)):
+        return None
+    return as_numbers(stripped.set(unread, None))
+
+
+def _is_plain(cell: str) -> bool:
+    try:
+        float(cell)
+    except ValueError:
+        return False
+    return True

@@ -1,0 +1,55 @@
+"""What a user can say about a source, and what reading it gives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from ...errors import HornbeamError
+from ...model.schema import Column
+
+LONGEST_CELL = 1_000_000
+DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    table: str | None = None
+    query: str | None = None
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    missing: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    only: Sequence[str] = ()
+    # For scoring: the model's columns, and how its training file spelt numbers and dates.
+    expected: Mapping[str, Column] = field(default_factory=dict)
+    habits: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("missing", "categorical", "drop", "only"):
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(map(str, value or ())))
+        if self.separator in ("tab", "\\t"):
+            object.__setattr__(self, "separator", "\t")
+        if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
+            raise HornbeamError('--separator must be one character, such as ";", or "tab".')
+        if self.decimal not in (None, ".", ","):
+            raise HornbeamError('--decimal must be "." or ",".')
+        if self.date_order not in (None, *DATE_ORDERS):
+            raise HornbeamError("--date-order must be dmy, mdy or ymd.")
+        if self.table and self.query:
+            raise HornbeamError("Pass --table or --query, not both.")
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    categorical: frozenset[str] = frozenset()  # columns whose numbers are codes
+    keys: frozenset[str] = frozenset()  # primary keys
+    habits: Mapping[str, Any] = field(default_factory=dict)

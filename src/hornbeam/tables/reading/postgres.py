@@ -1,0 +1,144 @@
+"""PostgreSQL tables and queries, copied out in a read-only transaction."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+import polars as pl
+
+from ...errors import HornbeamError, hide_passwords, listing, printable, quote, suggest
+from ...model.sql_text import identifier
+from .names import find_name, resolve_names, unique_names
+from .options import ReadOptions, Table
+
+CONNECT_SECONDS = 15
+BLOCK = 2**22
+_SETTINGS = "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0"
+
+# For each type: how to select it, and what Polars reads that as. Any other type is read as its text.
+_CASTS: dict[str, tuple[str, Any]] = {
+    **dict.fromkeys(("int2", "int4", "int8", "oid"), ("{}", pl.Int64)),
+    **dict.fromkeys(("float4", "float8"), ("{}", pl.Float64)),
+    "numeric": ("{}", pl.String),
+    "money": ("{}::numeric", pl.Float64),
+    "bool": ("{}::int", pl.Int8),
+    "bpchar": ("{}::text", pl.String),
+    "interval": ("extract(epoch FROM {})", pl.Float64),
+    "time": ("extract(epoch FROM {})", pl.Float64),
+    "timestamptz": ("({} AT TIME ZONE 'UTC')", pl.String),
+}
+_TABLES = """
+    SELECT c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^pg_|^information_schema$'
+"""
+_KEYS = """
+    SELECT k.contype::text, a.attname FROM pg_constraint k
+    JOIN pg_attribute a ON a.attrelid = k.conrelid AND a.attnum = ANY (k.conkey)
+    WHERE k.conrelid = %s AND (k.contype = 'f' OR (k.contype = 'p' AND cardinality(k.conkey) = 1))
+"""
+
+
+def read_postgres(url: str, options: ReadOptions) -> Table:
+    try:
+        import psycopg
+    except ImportError:
+        raise HornbeamError('Reading PostgreSQL needs an extra. In Hornbeam\'s folder, run: pip install ".[postgres]"') from None
+    url = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url)
+    credentials = url.removeprefix("postgresql://").split("password=")[0].rpartition("@")[0]
+    password = credentials.partition(":")[2]
+    if password and re.search(r"[@/]", credentials):  # libpq would take part of the password for a host, and print it
+        raise HornbeamError('The user or password in the URL holds "@" or "/". Write them as %40 and %2F, or use PGPASSWORD.')
+    try:
+        parameters: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
+    except psycopg.Error:
+        raise HornbeamError("The database URL is malformed. Write postgresql://user@host:port/database, with special characters percent-encoded.") from None
+    try:
+        with psycopg.connect(**_with_defaults(parameters)) as connection:
+            connection.read_only = True
+            table = _read(connection, options)
+            connection.rollback()
+            return table
+    except psycopg.Error as error:
+        cause = error.diag.message_primary or str(error).strip().splitlines()[0].removeprefix("connection failed: ")
+        for secret in filter(None, (password, unquote(password), parameters.get("password"))):
+            cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause)
+        advice = " Hornbeam reads in a read-only transaction: pass one SELECT that writes nothing." if error.sqlstate in ("25006", "0A000", "42601") else ""
+        raise HornbeamError(f"PostgreSQL: {printable(hide_passwords(' '.join(cause.split()))).rstrip('.')}.{advice}") from None
+
+
+def _with_defaults(parameters: dict[str, Any]) -> dict[str, Any]:
+    patience = {} if "PGCONNECT_TIMEOUT" in os.environ else {"connect_timeout": CONNECT_SECONDS}
+    return patience | parameters | {"client_encoding": "UTF8"}
+
+
+def _read(connection: Any, options: ReadOptions) -> Table:
+    connection.execute(_SETTINGS)
+    constraints = []
+    if options.query:
+        source = "(\n" + re.sub(r"[;\s]+$", "", options.query) + "\n)"
+    else:
+        oid, source = _find_table(connection, options.table)
+        constraints = connection.execute(_KEYS, [oid]).fetchall()
+    # A binary result forces the protocol that takes a single statement, so a query cannot end the transaction.
+    described = connection.execute(f"SELECT * FROM {source} AS source LIMIT 0", binary=True).description
+    names = unique_names([column.name for column in described])
+    types = [getattr(connection.adapters.types.get(column.type_code), "name", "") for column in described]
+    types = [kind if kind and connection.adapters.types[kind].oid == column.type_code else "" for kind, column in zip(types, described, strict=True)]
+    casts = [_CASTS.get(kind, ("{}", pl.String)) for kind in types]
+    aliases = [f"c{place}" for place in range(len(names))]
+    unwanted = set(resolve_names(options.drop, names))  # read as NULL, so that their cells cannot cause an error
+    casts = [("NULL", dtype) if name in unwanted else (cast, dtype) for name, (cast, dtype) in zip(names, casts, strict=True)]
+    selected = ", ".join(cast.format(alias) for (cast, _), alias in zip(casts, aliases, strict=True))
+    statement = f"COPY (SELECT {selected} FROM {source} AS source ({', '.join(aliases)})) TO STDOUT (FORMAT csv)"
+    schema = {name: dtype for name, (_, dtype) in zip(names, casts, strict=True)}
+    batches = [pl.read_csv(block, has_header=False, schema=schema) for block in _blocks(connection, statement)]
+    frame = pl.concat(batches) if batches else pl.DataFrame(schema=schema)
+    frame = pl.DataFrame([_convert(cells, kind) for cells, kind in zip(frame.get_columns(), types, strict=True)])
+    references, keys = (frozenset(name for kind, name in constraints if kind == wanted) for wanted in "fp")
+    return Table(frame, references, keys)
+
+
+def _blocks(connection: Any, statement: str) -> Iterator[bytes]:
+    block = bytearray()
+    with connection.cursor().copy(statement) as copy:
+        for row in copy:
+            block += row
+            if len(block) > BLOCK:
+                yield bytes(block)
+                block.clear()
+    if block:
+        yield bytes(block)
+
+
+def _find_table(connection: Any, wanted: str | None) -> tuple[int, str]:
+    tables = {}
+    for oid, schema, name, visible in connection.execute(_TABLES):
+        found = (oid, f"{identifier(schema)}.{identifier(name)}")
+        spellings = [f"{schema}.{name}", found[1], f"{schema}.{identifier(name)}"] + [name, identifier(name)] * visible
+        tables.update(dict.fromkeys(spellings, found))
+    plain = sorted(name for name in tables if '"' not in name)
+    if wanted is None:
+        raise HornbeamError(f"Pass --table or --query. The database has these tables: {listing(name for name in plain if '.' in name) or 'none'}.")
+    if (name := find_name(wanted, list(tables))) is None:
+        raise HornbeamError(f"There is no table {quote(wanted)}. {suggest(wanted, plain) if plain else 'The database has none.'}")
+    return tables[name]
+
+
+def _convert(cells: pl.Series, kind: str) -> pl.Series:
+    if kind == "bool":
+        return cells.cast(pl.Boolean)
+    if kind == "numeric":
+        whole = cells.cast(pl.Int64, strict=False)
+        return whole if whole.null_count() == cells.null_count() else cells.cast(pl.Float64).fill_nan(None)
+    if kind not in ("date", "timestamp", "timestamptz"):
+        return cells
+    moments = cells.str.to_date("%Y-%m-%d", strict=False) if kind == "date" else cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    if len(unread := cells.filter(moments.is_null()).drop_nulls()):
+        raise HornbeamError(
+            f"Column {quote(cells.name)} holds the date {quote(unread[0])}, which is on no calendar that Hornbeam reads. "
+            "Pass --drop for the column, or a --query that replaces such dates with NULL."
+        )
+    return moments.dt.replace_time_zone("UTC") if kind == "timestamptz" else moments

@@ -1,0 +1,65 @@
+"""SQLite tables and queries, opened read-only."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ...errors import HornbeamError, listing, quote
+from ...model.sql_text import identifier
+from .names import resolve_name, unique_names
+from .options import ReadOptions, Table
+
+BATCH_ROWS = 50_000
+_READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+
+
+def read_sqlite(path: Path, options: ReadOptions) -> Table:
+    """Columns of text, or of mixed values, come back as text for the caller to type."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+            query, keys, references, flags = options.query, set(), set(), set()
+            if not query:
+                table = _choose_table(database, options.table)
+                query = f"SELECT * FROM {identifier(table)}"
+                described = database.execute("SELECT name, type, pk FROM pragma_table_info(?)", [table]).fetchall()
+                keys = {name for name, _, place in described if place}
+                flags = {name for name, kind, _ in described if kind.upper().startswith("BOOL")}
+                references = {name for (name,) in database.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [table])}
+            database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING or not options.query else sqlite3.SQLITE_DENY)
+            cursor = database.execute(query)
+            names = unique_names([column[0] for column in cursor.description or ()])
+            pieces: list[pl.DataFrame] = []
+            while rows := cursor.fetchmany(BATCH_ROWS):
+                pieces.append(pl.DataFrame([_column(name, cells) for name, cells in zip(names, zip(*rows, strict=True), strict=True)]))
+    except sqlite3.Error as error:
+        cause = "it would write, and Hornbeam's connection is read-only" if "not authorized" in str(error) else quote(error)
+        raise HornbeamError(f"SQLite could not read from {quote(path)}: {cause}.") from None
+    frame = pl.concat(pieces, how="vertical_relaxed") if pieces else pl.DataFrame(schema=names)
+    for name in flags & set(frame.columns):
+        if frame[name].dtype == pl.Int64 and frame[name].is_in([0, 1]).all():
+            frame = frame.with_columns(frame[name].cast(pl.Boolean))
+    # One part of a key of several columns, such as a store or a day, does not identify a row.
+    return Table(frame, frozenset(references), frozenset(keys if len(keys) == 1 else ()))
+
+
+def _choose_table(database: sqlite3.Connection, wanted: str | None) -> str:
+    query = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
+    tables = [name for (name,) in database.execute(query)]
+    if not tables:
+        raise HornbeamError("The database has no tables.")
+    if wanted is None and len(tables) > 1:
+        raise HornbeamError(f"Pass --table or --query. The database has these tables: {listing(tables)}.")
+    return tables[0] if wanted is None else resolve_name(wanted if wanted in tables else wanted.removeprefix("main."), tables, "table")
+
+
+def _column(name: str, cells: Sequence[Any]) -> pl.Series:
+    types = set(map(type, cells)) - {type(None)}
+    if types == {int, float}:
+        return pl.Series(name, cells, pl.Float64, strict=False)
+    if len(types) > 1:
+        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+    return pl.Series(name, cells)

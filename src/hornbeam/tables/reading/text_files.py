@@ -1,0 +1,82 @@
+"""Bytes as text, and text as blocks of whole rows."""
+
+import io
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import IO, Any, BinaryIO
+
+import numpy as np
+
+from ...errors import HornbeamError
+from .options import LONGEST_CELL
+
+Opener = Callable[[], BinaryIO]
+
+SAMPLE = 2**18
+LONGEST_ROW = 2**26
+UTF8_MARK = b"\xef\xbb\xbf"
+
+
+class TextFile:
+    def __init__(self, opener: Opener, name: str) -> None:
+        self.opener, self.name = opener, name
+        with opener() as stream:
+            start = sample = stream.read(SAMPLE)
+            if b"\0" not in start:
+                while sample and sample.isascii():
+                    sample = stream.read(SAMPLE)
+                sample += stream.readline(SAMPLE)
+        self.encoding = "utf_8"
+        if sample:
+            from charset_normalizer import from_bytes
+
+            match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1).best()
+            self.encoding = match.encoding if match else ""
+        if not self.encoding or not _is_text(start[:4096].decode(self.encoding, "replace")):
+            raise HornbeamError(f"{name} is a binary file, not a table that Hornbeam reads. Save it as CSV, Excel or Parquet.")
+        self.is_native = self.encoding == "utf_8" and start[:-1].count(b"\r") == start.count(b"\r\n")
+
+    def open(self) -> IO[str]:
+        """The text, with every kind of line end as a newline."""
+        return io.TextIOWrapper(self.opener(), "utf-8-sig" if self.encoding == "utf_8" else self.encoding)
+
+    def line(self, stream: IO[Any]) -> Any:
+        line = stream.readline(LONGEST_ROW)
+        if len(line) == LONGEST_ROW:
+            raise HornbeamError(f"{self.name} has a line of over {LONGEST_ROW:,} characters, the limit.")
+        return line
+
+    def blocks(self, skipped_lines: int, size: int) -> Iterator[bytes]:
+        """UTF-8 blocks that end with a line, outside any quoted cell. The last takes in a short remainder."""
+
+        def encoded(part: Any) -> bytes:
+            return part if self.is_native else part.encode()
+
+        stream: IO[Any]
+        with self.opener() if self.is_native else self.open() as stream:
+            for _ in islice(stream, skipped_lines):
+                pass
+            held = b""
+            while block := encoded(stream.read(size)):
+                parts = [block, encoded(self.line(stream))]
+                quotes, extra = count_byte(block, '"') + parts[1].count(b'"'), 0
+                while quotes % 2 and extra <= LONGEST_CELL and (line := encoded(self.line(stream))):
+                    parts.append(line)
+                    quotes, extra = quotes + line.count(b'"'), extra + len(line)
+                if len(block) < size // 8 or not held:
+                    held = b"".join([held, *parts]).removeprefix(UTF8_MARK)
+                else:
+                    yield held
+                    held = b"".join(parts)
+            if held:
+                yield held
+
+
+def count_byte(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`, and without the GIL."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) if character.encode() in block else 0
+
+
+def _is_text(sample: str) -> bool:
+    start = sample[:4096]
+    return "\0" not in sample and sum(character < " " and character not in "\t\r\n" for character in start) <= len(start) / 50 + 1

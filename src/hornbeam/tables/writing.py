@@ -1,0 +1,62 @@
+"""Writing a table of results as CSV or Parquet."""
+
+import gzip
+import os
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+import polars as pl
+
+from ..atomic import replacing
+from ..errors import HornbeamError, quote
+
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^\s*[+\-]?[\d.,]+(?:[eE][+\-]?\d+)?%?\s*$|^-+$"
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    text = cells.cast(pl.String)
+    risky = text.str.contains(_FORMULA)
+    return ("'" + text).zip_with((risky & ~text.str.contains(_NUMBER)).fill_null(False), text).rename(cells.name) if risky.any() else text
+
+
+def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
+    """Write to `path`, whole or not at all, in the format that its name says; or as CSV to standard output."""
+    if path is None or path == "-":
+        _write_csv(batches, sys.stdout.buffer, ",")
+        sys.stdout.buffer.flush()
+        return
+    suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]
+    if suffixes[-1:] in ([".xlsx"], [".xls"], [".json"], [".jsonl"], [".db"], [".sqlite"]):
+        raise HornbeamError(f"Results are written as CSV or Parquet, so {quote(path)} must end in .csv, .tsv or .parquet.")
+    with replacing(path) as file:
+        if suffixes[-1:] in ([".parquet"], [".pq"]):
+            _write_parquet(batches, file)
+        elif suffixes[-1:] == [".gz"]:
+            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
+                _write_csv(batches, packed, "\t" if ".tsv" in suffixes else ",")
+        else:
+            _write_csv(batches, file, "\t" if ".tsv" in suffixes else ",")
+
+
+def _write_csv(batches: Iterable[pl.DataFrame], file: Any, separator: str) -> None:
+    for number, batch in enumerate(batches):
+        safe = pl.DataFrame([as_text(cells) for cells in batch.get_columns()])
+        safe.columns = as_text(pl.Series(batch.columns)).to_list()
+        file.write(safe.write_csv(include_header=number == 0, separator=separator).encode())
+
+
+def _write_parquet(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
+    # Parts on disk let Polars stream them into one file, so memory does not grow with the rows.
+    with tempfile.TemporaryDirectory() as folder:
+        parts = []
+        for number, batch in enumerate(batches):
+            batch.write_ipc(part := Path(folder) / f"{number}.arrow", compression="lz4")
+            parts.append(pl.scan_ipc(part))
+        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
