@@ -10,6 +10,10 @@ _MODULES = {
     "estimators.loading": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "tables.reading.sources": ["read_table"],
+    "comparison.comparing": ["compare"],
+    "modelling.evaluating": ["evaluate"],
+    "rules.finding": ["find_rules"],
+    "screening.check": ["check_columns"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)

@@ -12,14 +12,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from ..errors import HornbeamError
+from ..export.as_json import to_json
+from ..export.as_sql import to_sql
+from ..export.as_text import to_dot, to_text
 from ..model.fitted import Model
 from ..model.storage import save_model
+from ..scoring.importance import Importances, permutation_importance
 from ..scoring.predict import find_leaves, predict_outcome
-from ..tables.encoding import encode_frame
+from ..tables.encoding import encode_actual, encode_frame
 from ..tables.frames import Frame
 from ..threads import thread_count
 from ..train.outcome import Outcome, outcome_of
-from .inputs import read_categorical, read_inputs, read_target, read_weights
+from .inputs import read_categorical, read_column, read_inputs, read_target, read_weights
 
 
 class Estimator(BaseEstimator):
@@ -103,6 +107,26 @@ class Estimator(BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `hornbeam.load` and the command line read."""
         save_model(self._model, path)
+
+    def permutation_importance(self, X: Any, y: Any) -> Importances:
+        """How much the loss on held-out rows rises when each column is shuffled."""
+        model, matrix = self._model, self._encode(X)
+        actual = encode_actual(model.target, read_column(y, "y", len(matrix)))
+        return permutation_importance(model, matrix, actual, lambda rows: predict_outcome(model, rows, 1), self._threads)
+
+    def to_json(self) -> str:
+        """The trees as nested JSON, with each node's rule, impurity, samples and value."""
+        return to_json(self._model)
+
+    def to_sql(self, table: str, dialect: str = "postgresql") -> str:
+        """A SELECT on `table` that adds a column `prediction`, for "postgresql", "sqlite" or "duckdb"."""
+        return to_sql(self._model, table, dialect)
+
+    def to_dot(self) -> str:
+        return to_dot(self._model)
+
+    def to_text(self) -> str:
+        return to_text(self._model)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

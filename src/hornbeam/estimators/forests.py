@@ -34,10 +34,11 @@ class _Forest(Estimator):
             random_cuts=self._random_cuts,
             balance_samples=self._balances_samples and self.bootstrap,
         )
-        model, out_of_bag = fit_forest(frame, outcome, options, seed, self._threads, categorical)
+        model, bags = fit_forest(frame, outcome, options, seed, self._threads, categorical)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             vars(self).pop(name, None)
-        if out_of_bag is not None:
+        if bags is not None:
+            out_of_bag = bags.outcomes(self._threads)
             self.oob_score_ = self._score_out_of_bag(out_of_bag, outcome)
             if outcome.rows is not None:  # rows without weight are out of every bag
                 everyone = predict_outcome(model, encode_frame(model.schema, frame, self._threads), self._threads)

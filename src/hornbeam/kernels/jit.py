@@ -19,10 +19,9 @@ from typing import Any
 import numba
 from numba.core import caching, compiler, serialize
 
-Compiled = Callable[..., Any]
+from ..progress import logger
 
-compile_listeners: list[Callable[[], None]] = []
-"""Each is called just before a kernel that is not in the cache is compiled."""
+Compiled = Callable[..., Any]
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
@@ -68,8 +67,7 @@ class _DiskCache(caching.NullCache):
             payload = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
             return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
         except (OSError, RuntimeError, zlib.error):
-            for listener in compile_listeners:
-                listener()
+            logger.info("Compiling kernels for this machine. This happens once, and takes up to half a minute.")
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -4,9 +4,13 @@ Every cell is encoded as one float. A number is itself, less the column's `origi
 1970. A category is 0 when missing, 1 + its place in `levels`, or `unseen_code`. Other missing cells are NaN.
 """
 
+import math
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+
+import numpy as np
 
 Kind = Literal["number", "category", "date"]
 Level = str | int | float | bool
@@ -40,6 +44,16 @@ class Column:
         """Whether splits name their levels. With more levels they cut an order of them."""
         return self.kind == "category" and len(self.levels) <= MOST_SET_LEVELS
 
+    def decode(self, value: float) -> str | int | float:
+        """An encoded number or date in the user's units. Dates are ISO text."""
+        if self.kind == "date":
+            moment = str(np.datetime64(round(min(max(value, -1e12), 1e12) * 1e6), "us")).replace("T", " ")
+            moment = moment.removesuffix(".000000")
+            return moment + "+00:00" if self.utc else moment.removesuffix(" 00:00:00")
+        if self.origin:
+            return self.origin + math.floor(value)
+        return int(value) if abs(value) < 2**53 and value == int(value) else max(float(value), -sys.float_info.max)
+
     @cached_property
     def code_of(self) -> dict[Level, int]:
         """Levels by value and by their text, since 7 and "7" are one code to a file."""
@@ -66,6 +80,7 @@ class Schema:
 class Target:
     name: str
     classes: tuple[Level, ...] = ()  # empty for regression
+    positive: int = 1  # of two classes, the one that results speak of
 
     @property
     def outputs(self) -> int:

@@ -139,7 +139,7 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     return Model(
         header["method"],
         Schema(tuple(columns), header["schema"]["named"]),
-        Target(header["target"]["name"], tuple(header["target"]["classes"])),
+        Target(header["target"]["name"], tuple(header["target"]["classes"]), header["target"]["positive"]),
         ensemble,
         np.array(header["importances"], np.float64),
         dict(header["parameters"]),

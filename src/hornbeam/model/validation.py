@@ -20,6 +20,7 @@ def validate(model: Model) -> None:
     require(columns and all(map(_is_sound, columns)), "a column is malformed")
     require(len(set(model.schema.names)) == len(columns), "a column name repeats")
     require(all(isinstance(label, Level) for label in model.target.classes), "a class is malformed")
+    require(model.target.positive in (0, 1), "the positive class is malformed")
     require(model.importances.shape == (len(columns),), "importances do not match the columns")
     require(ensemble.base.shape == (model.target.outputs,), "outputs do not match the target")
     scored = {place for place, column in enumerate(columns) if column.kind == "category" and not column.is_set}

@@ -50,6 +50,8 @@ class Cells:
 
 def cells_of(column: Any, name: str) -> Cells:
     """Read a Polars or pandas series, or a one-dimensional array."""
+    if isinstance(column, Cells):
+        return column
     polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
     if polars and isinstance(column, polars.Series):
         return _from_polars(column, name)

@@ -121,5 +121,17 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
     return Target(name), values
 
 
+def encode_actual(target: Target, cells: Cells) -> np.ndarray:
+    """Known outcomes, in the encoding of a fitted model's target."""
+    found, values = encode_target(target.name, cells, bool(target.classes))
+    if not target.classes:
+        return values
+    column = Column(target.name, "category", target.classes)
+    places = encode(column, Cells("category", np.arange(len(found.classes)), found.classes)) - 1
+    if strangers := [label for label, place in zip(found.classes, places, strict=True) if place == len(target.classes)]:
+        raise HornbeamError(f"The target holds classes that the model never saw: {listing(strangers)}. It knows {listing(target.classes)}.")
+    return places[values.astype(np.intp)]
+
+
 def _is_numeric(cells: Cells) -> bool:
     return cells.kind == "number" or cells.labels == (False, True)

@@ -8,13 +8,25 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from ..atomic import replacing
 from ..errors import HornbeamError, quote
+from .cells import Cells
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^\s*[+\-]?[\d.,]+(?:[eE][+\-]?\d+)?%?\s*$|^-+$"
+
+
+def as_series(name: str, cells: Cells) -> pl.Series:
+    if cells.kind == "category":
+        labels = pl.Series(name, [*cells.labels, None], strict=False)
+        return labels.gather(np.where(cells.is_missing(), len(cells.labels), cells.values.astype(np.int64)))
+    series = pl.Series(name, cells.values, nan_to_null=True)
+    if cells.kind == "date":
+        return (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC" if cells.utc else None))
+    return series if cells.missing is None else series.set(pl.Series(cells.missing), None)
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import HornbeamError
-from ..model.ensemble import Ensemble, EnsembleBuilder
-from ..model.fitted import Model
-from ..scoring.predict import as_outcome, row_blocks, walk_block
+from ..model.ensemble import EnsembleBuilder
+from ..model.fitted import Method, Model
 from ..tables.frames import Frame
 from ..threads import in_order, stop_flag
 from .bagging import Bagging
@@ -18,6 +17,7 @@ from .coding import CodedTable, code_table
 from .forest_tuning import Pilot
 from .grower import Grower, Grown
 from .options import AUTO, TreeOptions, column_count, total_whole_weight
+from .out_of_bag import OutOfBag
 from .outcome import Outcome
 from .shrinkage import shrink
 from .tree import shares
@@ -44,7 +44,7 @@ class ForestOptions(TreeOptions):
 
 class Forest(NamedTuple):
     model: Model
-    out_of_bag: np.ndarray | None  # an outcome for each of the outcome's rows; NaN if always in the bag
+    out_of_bag: OutOfBag | None
 
 
 def fit_forest(
@@ -88,11 +88,11 @@ def grow_forest(table: CodedTable, outcome: Outcome, options: ForestOptions, see
         bags.append(in_bag)
         gains += grown.gains
     ensemble = trees.build(np.zeros(outcome.target.outputs), table.level_scores)
-    method = "extra_trees" if options.random_cuts else "forest"
-    model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)  # type: ignore[arg-type]
+    method: Method = "extra_trees" if options.random_cuts else "forest"
+    model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
     if not options.out_of_bag:
         return Forest(model, None)
-    return Forest(model, as_outcome(outcome.target, _out_of_bag(ensemble, table, np.array(bags), threads)))
+    return Forest(model, OutOfBag(model, table, np.array(bags)))
 
 
 def _column_counts(columns: int, outcome: Outcome) -> list[int]:
@@ -100,16 +100,3 @@ def _column_counts(columns: int, outcome: Outcome) -> list[int]:
     root = column_count("sqrt", columns)
     counts = (root, 2 * root, 3 * root) if outcome.class_count else (columns / 3, 2 * columns / 3, columns)
     return sorted({min(max(round(count), 1), columns) for count in counts})
-
-
-def _out_of_bag(ensemble: Ensemble, table: CodedTable, in_bag: np.ndarray, threads: int) -> np.ndarray:
-    means = np.zeros((table.codes.rows, len(ensemble.base)))
-
-    def work(rows: slice) -> None:
-        skipped = np.ascontiguousarray(in_bag[:, rows.start // 8 : (rows.stop + 7) // 8])
-        walk_block(ensemble, table.decode(rows), means[rows], skipped=skipped)
-        bagged = np.unpackbits(skipped, axis=1, count=rows.stop - rows.start, bitorder="little").sum(axis=0)
-        means[rows] /= np.where(bagged < len(ensemble), len(ensemble) - bagged, np.nan)[:, None]
-
-    list(in_order(work, row_blocks(ensemble, len(means), table.codes.columns, threads), threads, "Scoring out of bag"))
-    return means

@@ -12,7 +12,7 @@ from ..kernels.vectors import LANES
 from ..kernels.records import Settings
 from ..kernels.shrinkage import try_regularisers
 from ..model.ensemble import Tree
-from ..scoring.node_values import node_values
+from ..kernels.node_values import node_values
 from ..threads import in_order
 from .bagging import Bagging
 from .grower import Grower

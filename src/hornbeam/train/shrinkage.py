@@ -4,7 +4,7 @@ import numpy as np
 
 from ..kernels.shrinkage import shrink_downward
 from ..model.ensemble import Tree
-from ..scoring.node_values import node_values
+from ..kernels.node_values import node_values
 
 
 def shrink(tree: Tree, outputs: int, strength: float) -> Tree:

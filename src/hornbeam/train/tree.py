@@ -9,6 +9,7 @@ from ..kernels.records import Settings
 from ..model.ensemble import Ensemble, Tree
 from ..model.fitted import Model
 from ..scoring.predict import walk_block
+from ..scoring.statistics import squared_errors
 from ..tables.frames import Frame
 from ..threads import in_order, stop_flag
 from .coding import CodedTable, code_table
@@ -26,12 +27,15 @@ SMALLEST_PRICE = 0.25
 def fit_tree(
     frame: Frame, outcome: Outcome, options: TreeOptions, seed: int, threads: int, categorical: Collection[int] = ()
 ) -> Model:
-    tuning = options.is_tuned(len(outcome))
-    table = code_table(frame, outcome, threads, categorical, None, "reliable" if tuning else "plain")
+    table = code_table(frame, outcome, threads, categorical, None, "reliable" if options.is_tuned(len(outcome)) else "plain")
+    return grow_single_tree(table, outcome, options, seed, threads)
+
+
+def grow_single_tree(table: CodedTable, outcome: Outcome, options: TreeOptions, seed: int, threads: int) -> Model:
     settings = options.settings(table.schema, outcome, total_whole_weight(outcome))
     grower, price = Grower(table, outcome, stop_flag()), options.price(outcome)
     tuned: dict[str, Any] = {}
-    if tuning:
+    if options.is_tuned(len(outcome)):
         leaf, price = choose_size(grower, settings, price, seed, threads)
         settings = settings._replace(min_leaf=leaf)
         tuned = {"min_samples_leaf": leaf, "ccp_alpha": price * outcome.unit * outcome.unit}
@@ -67,15 +71,6 @@ def assign_folds(outcome: Outcome, folds: int, seed: int) -> np.ndarray:
     return assigned
 
 
-def squared_errors(predicted: np.ndarray, outcome: Outcome, rows: np.ndarray) -> np.ndarray:
-    """Each row's Brier score or squared error, from (rows, outputs) predictions in the target's units."""
-    actual = outcome.values[rows]
-    if predicted.shape[1] == 1:
-        return (predicted[:, 0] / outcome.unit - actual) ** 2
-    hit = predicted[np.arange(len(rows)), actual.astype(np.intp)]
-    return np.einsum("ij,ij->i", predicted, predicted) - 2 * hit + 1
-
-
 def choose_size(grower: Grower, settings: Settings, least_price: float, seed: int, threads: int) -> tuple[int, float]:
     """The leaf size and pruning price of the smallest tree whose held-out loss is within noise of the best."""
     table, outcome = grower.table, grower.outcome
@@ -102,7 +97,7 @@ def choose_size(grower: Grower, settings: Settings, least_price: float, seed: in
                 continue
             predicted = np.zeros((len(blocks[fold]), outcome.target.outputs))
             walk_block(ensemble_of(grower.finish().tree, table, outcome), blocks[fold], predicted)
-            errors[step] = squared_errors(predicted, outcome, held_out[fold]) / (grower.root_loss or 1.0)
+            errors[step] = squared_errors(predicted if outcome.class_count > 2 else predicted[:, 0] / outcome.unit, outcome.values[held_out[fold]]) / (grower.root_loss or 1.0)
         return errors, sizes, grower.root_loss
 
     jobs = [(leaf, fold) for leaf in leaf_sizes for fold in folds]

@@ -20,8 +20,9 @@ ROWS_WORTH_A_THREAD = 5000
 
 
 def chosen_columns(names: list[str], options: ReadOptions) -> list[str]:
-    unwanted = set(resolve_names(options.drop, names))
-    wanted = set(resolve_names(options.only, names) or names)
+    needed = set(resolve_names(options.needed, names))
+    unwanted = set(resolve_names(options.drop, names)) - needed
+    wanted = set(resolve_names(options.only, names) or names) | needed
     if not wanted - unwanted:
         raise HornbeamError("Every column was dropped. Keep at least one.")
     return [name for name in names if name in wanted and name not in unwanted]
@@ -133,7 +134,7 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
     """The columns that a model expects, under its names and as its kinds. Nothing is guessed from the cells."""
     names = expected_columns(batch.columns, options)
     if absent := [name for name in options.expected if name not in names.values()]:
-        raise HornbeamError(f"The model needs columns that the data lacks: {listing(absent)}. It has {listing(batch.columns)}.")
+        raise HornbeamError(f"The data lacks columns that are needed: {listing(absent)}. It has {listing(batch.columns)}.")
     missing = (*options.missing, *options.habits.get("missing", ()))
     columns: dict[str, pl.Series | TextColumn] = {}
     for name, wanted in names.items():

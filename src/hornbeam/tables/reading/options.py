@@ -27,6 +27,7 @@ class ReadOptions:
     categorical: Sequence[str] = ()
     drop: Sequence[str] = ()
     only: Sequence[str] = ()
+    needed: Sequence[str] = ()  # read whatever `drop` and `only` say
     # For scoring: the model's columns, and how its training file spelt numbers and dates.
     expected: Mapping[str, Column] = field(default_factory=dict)
     habits: Mapping[str, Any] = field(default_factory=dict)

@@ -10,7 +10,8 @@ import polars as pl
 
 from ...errors import HornbeamError, hide_passwords, listing, printable, quote, suggest
 from ...model.sql_text import identifier
-from .names import find_name, resolve_names, unique_names
+from .conversion import chosen_columns
+from .names import find_name, unique_names
 from .options import ReadOptions, Table
 
 CONNECT_SECONDS = 15
@@ -89,7 +90,7 @@ def _read(connection: Any, options: ReadOptions) -> Table:
     types = [kind if kind and connection.adapters.types[kind].oid == column.type_code else "" for kind, column in zip(types, described, strict=True)]
     casts = [_CASTS.get(kind, ("{}", pl.String)) for kind in types]
     aliases = [f"c{place}" for place in range(len(names))]
-    unwanted = set(resolve_names(options.drop, names))  # read as NULL, so that their cells cannot cause an error
+    unwanted = set(names) - set(chosen_columns(names, options))  # read as NULL, so that their cells cannot cause an error
     casts = [("NULL", dtype) if name in unwanted else (cast, dtype) for name, (cast, dtype) in zip(names, casts, strict=True)]
     selected = ", ".join(cast.format(alias) for (cast, _), alias in zip(casts, aliases, strict=True))
     statement = f"COPY (SELECT {selected} FROM {source} AS source ({', '.join(aliases)})) TO STDOUT (FORMAT csv)"

@@ -18,6 +18,8 @@ import polars as pl
 
 from ...errors import HornbeamError, hide_passwords, printable, quote
 from ...progress import notify
+from ..frames import frame_of, is_frame
+from ..writing import as_series
 from .conversion import Batches, type_native, type_text
 from .delimited import Delimited
 from .layout import JUNK
@@ -60,6 +62,25 @@ def read_table(
     """
     result = read(source, ReadOptions(**{name: value for name, value in locals().items() if name != "source"}))
     return result.frame.with_columns(result.frame[name].cast(pl.String) for name in result.categorical)
+
+
+def as_table(data: Any, options: ReadOptions) -> Table:
+    """Read a source, or take a pandas, Polars or Arrow frame as it is."""
+    return read(data, options) if isinstance(data, str | os.PathLike) else type_native(as_polars(data), options)
+
+
+def as_polars(data: Any) -> pl.DataFrame:
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
+    if not (is_frame(data) or isinstance(data, dict)):
+        raise HornbeamError(f"The data must be a path, a database URL or a data frame, not {type(data).__name__}.")
+    if type(data).__module__.startswith("pandas"):
+        frame = frame_of(data.rename(columns=str))
+        data = [as_series(name, frame.cells(place)) for place, name in enumerate(frame.names)]
+    table = pl.DataFrame(data)
+    if table.is_empty():
+        raise HornbeamError("The data has no rows.")
+    return table
 
 
 def read(source: Source, options: ReadOptions) -> Table:
@@ -109,11 +130,9 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
         from .postgres import read_postgres
 
         return _held(read_postgres(text, options), is_typed=True)
-    if text.startswith("sqlite://"):
-        text = unquote(text.removeprefix("sqlite://").removeprefix("/"))
-    elif scheme := re.match(r"([A-Za-z][\w+]+)://", text):
+    if scheme := re.match(r"(?!sqlite:)([A-Za-z][\w+]+)://", text):
         raise HornbeamError(f"Hornbeam does not read {scheme[1]}:// addresses. Pass a file, or a postgresql:// or sqlite:/// URL.")
-    path, name = Path(text).expanduser(), name_of(source)
+    path, name = _path_of(text), name_of(source)
     if text != "-" and (path.is_dir() or not path.exists()):
         return _open_many(path, name, options)
 
@@ -169,6 +188,21 @@ def parquet_files(path: Path) -> list[str]:
         found = (file for file in path.rglob("*") if file.suffix in (".parquet", ".pq") and file.is_file())
         return sorted(str(file) for file in found if not file.name.startswith((".", "_")))
     return [str(path)] if path.is_file() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+
+
+def is_read_from(file: Path, source: Source) -> bool:
+    """Whether reading `source` would read `file`, under any of its names."""
+    text = os.fspath(source)
+    if not file.is_file():
+        return False
+    if text == "-":
+        return sys.stdin is sys.__stdin__ and os.path.samestat(os.fstat(0), file.stat())
+    path = _path_of(text)
+    return ("://" not in text or text.startswith("sqlite://")) and any(map(file.samefile, parquet_files(path)))
+
+
+def _path_of(text: str) -> Path:
+    return Path(unquote(text.removeprefix("sqlite://").removeprefix("/")) if text.startswith("sqlite://") else text).expanduser()
 
 
 def _open_many(path: Path, name: str, options: ReadOptions) -> Opened:

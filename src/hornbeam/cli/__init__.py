@@ -1,0 +1,50 @@
+"""The command line: arguments and printing, with no logic of its own."""
+
+import gc
+import os
+import sys
+
+from ..errors import HornbeamError, hide_passwords, printable
+
+USER_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+
+
+def main() -> None:
+    # Importing makes many objects and no garbage, and NumPy's BLAS threads would only compete with the kernels.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    status = run(sys.argv[1:])
+    gc.freeze()  # the process is ending, so a last collection would only delay it
+    sys.exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command and return its exit status. A user's mistake is one message, and no traceback."""
+    import typer
+
+    from .commands import app
+    from .terminal import showing_progress
+
+    try:
+        with showing_progress():
+            status = typer.main.get_command(app).main(arguments or ["--help"], "hornbeam", standalone_mode=False)
+        sys.stdout.flush()
+    except (KeyboardInterrupt, typer.Abort):
+        return INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except typer.TyperException as error:
+        return _fail(f"{error.format_message()} See `hornbeam {arguments[0] + ' ' if getattr(getattr(error, 'ctx', None), 'parent', None) else ''}--help`.")
+    except HornbeamError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(f'"{error.filename}": {error.strerror}.' if error.filename else f"{error.strerror or error}.")
+    except MemoryError:
+        return _fail("Out of memory. Use fewer rows or columns, or a machine with more memory.")
+    return status or 0
+
+
+def _fail(message: str) -> int:
+    print(f"Error: {printable(hide_passwords(message))}", file=sys.stderr)
+    return USER_ERROR

@@ -1,0 +1,153 @@
+"""The commands. Each imports what it needs when it runs, so that help and mistakes are quick."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from .options import Columns, Data, Keep, ModelFile, Output, Reading, Seed, SplitBy, Target, check_output, given, with_groups
+from .terminal import show
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hornbeam {version('hornbeam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hornbeam(version: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")] = False) -> None:
+    """Decision trees, forests and rules that people can read and trust."""
+
+
+def command(function: Any) -> Any:
+    return app.command()(with_groups(function))
+
+
+@command
+def check(data: Data, target: Target, columns: Columns, reading: Reading, output: Output) -> None:
+    """Say which columns are IDs, leaks, suspects or constants, and why."""
+    from ..screening.check import check_columns
+
+    show(check_columns(data, target, **given(columns, reading)), output.json)
+
+
+@command
+def rules(
+    data: Data,
+    target: Target,
+    columns: Columns,
+    reading: Reading,
+    output: Output,
+    max_rules: Annotated[int, Option(min=1, max=200, metavar="N", help="The most rules, or leaves with --tree.")] = 8,
+    max_conditions: Annotated[int, Option(min=1, max=8, metavar="N", help="The most conditions in a rule.")] = 3,
+    min_rows: Annotated[int | None, Option(min=1, metavar="N", help="The fewest held-out rows that a rule may cover.")] = None,
+    tree: Annotated[bool, Option("--tree", help="Show one small tree, and its leaves as rules.")] = False,
+    split_by: SplitBy = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+) -> None:
+    """Find a few short rules, and confirm them on held-out rows."""
+    from ..rules.finding import find_rules
+
+    options = given(columns, reading, max_rules=max_rules, max_conditions=max_conditions, min_rows=min_rows, split_by=split_by, keep=keep)
+    show(find_rules(data, target, tree=tree, seed=seed, **options), output.json)
+
+
+@command
+def compare(data: Data, target: Target, columns: Columns, reading: Reading, output: Output, keep: Keep = None, seed: Seed = 0) -> None:
+    """Cross-validate trees of many sizes beside ensembles, and recommend one."""
+    from ..comparison.comparing import compare
+
+    show(compare(data, target, seed=seed, **given(columns, reading, keep=keep)), output.json)
+
+
+@command
+def fit(
+    data: Data,
+    target: Target,
+    out: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where to save the model.", show_default=False)],
+    columns: Columns,
+    reading: Reading,
+    output: Output,
+    model: Annotated[Literal["tree", "forest"], Option(help="The kind of model.")] = "forest",
+    trees: Annotated[int | None, Option(min=1, metavar="N", help="How many trees, or rounds of boosting.")] = None,
+    max_depth: Annotated[int | None, Option(min=1, metavar="N", help="The most splits on a path.")] = None,
+    min_rows: Annotated[int | None, Option(min=1, metavar="N", help="The fewest rows in a leaf. By default the data chooses.")] = None,
+    criterion: Annotated[Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")] = None,
+    split_by: SplitBy = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+) -> None:
+    """Fit a model, measure it on rows that it did not learn from, and save it."""
+    from ..model.storage import save_model
+    from ..modelling.fitting import fit_table
+
+    check_output(out, data)
+    parameters = given(n_estimators=trees, max_depth=max_depth, min_samples_leaf=min_rows, criterion=criterion)
+    result = fit_table(data, target, model=model, parameters=parameters, seed=seed, **given(columns, reading, split_by=split_by, keep=keep))
+    save_model(result._model, out)
+    show(result, output.json)
+
+
+@command
+def predict(
+    model: ModelFile,
+    data: Data,
+    reading: Reading,
+    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="A .csv, .tsv or .parquet file. By default, CSV is printed.")] = None,
+    keep: Annotated[list[str] | None, Option(metavar="COL", help="Carry only this column through, such as an ID. Repeatable.")] = None,
+) -> None:
+    """Add a model's predictions to every row of a table, in order."""
+    from ..model.storage import load_model
+    from ..modelling.applying import predict_table
+    from ..tables.reading.options import ReadOptions
+    from ..tables.writing import write_table
+
+    check_output(out, data, model)
+    write_table(predict_table(load_model(model), data, ReadOptions(**given(reading)), keep), out and str(out))
+
+
+@command
+def evaluate(
+    model: ModelFile,
+    data: Data,
+    reading: Reading,
+    output: Output,
+    target: Annotated[str | None, Option(metavar="COL", help="The column of outcomes, if it has another name here.")] = None,
+    positive: Annotated[str | None, Option(metavar="VALUE", help="The class to speak of.")] = None,
+) -> None:
+    """Measure a saved model on a table whose outcomes are known."""
+    from ..modelling.evaluating import evaluate
+
+    show(evaluate(model, data, **given(reading, target=target, positive=positive)), output.json)
+
+
+@command
+def export(
+    model: ModelFile,
+    format: Annotated[Literal["json", "sql", "dot", "text"], Option(help="What to write.")] = "text",
+    table: Annotated[str, Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
+    dialect: Annotated[Literal["postgresql", "sqlite", "duckdb"], Option(help="The database that runs the SQL.")] = "postgresql",
+    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Where to write. By default it is printed.")] = None,
+) -> None:
+    """Write a saved model as JSON, SQL, Graphviz DOT or text."""
+    from ..atomic import replacing
+    from ..export.as_json import to_json
+    from ..export.as_sql import to_sql
+    from ..export.as_text import to_dot, to_text
+    from ..model.storage import load_model
+
+    check_output(out, model)
+    loaded = load_model(model)
+    text = to_sql(loaded, table, dialect) if format == "sql" else {"json": to_json, "dot": to_dot, "text": to_text}[format](loaded)
+    if out is None:
+        print(text)
+    else:
+        with replacing(out) as file:
+            file.write(f"{text}\n".encode())

@@ -1,0 +1,77 @@
+"""Results on standard output; notices and progress on standard error."""
+
+import io
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .. import progress
+
+PATIENCE = 0.7
+"""Seconds of work before a progress bar appears."""
+
+
+class _Bars:
+    def __init__(self) -> None:
+        self.display: Any = None
+        self.tasks: dict[str, Any] = {}
+        self.began = time.monotonic()
+
+    def __call__(self, label: str, done: int, total: int) -> None:
+        if done >= total:
+            if label in self.tasks:
+                self.display.remove_task(self.tasks.pop(label))
+            if not self.tasks:
+                self.close()
+        elif time.monotonic() - self.began > PATIENCE:
+            if self.display is None:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                self.display = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+                self.display.start()
+            if label not in self.tasks:
+                self.tasks[label] = self.display.add_task(label)
+            self.display.update(self.tasks[label], completed=done, total=total)
+
+    def close(self) -> None:
+        if self.display is not None:
+            self.display.stop()
+        self.display, self.tasks = None, {}
+
+
+class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            print(message, file=sys.stderr)
+
+
+@contextmanager
+def showing_progress() -> Iterator[None]:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    bars, notices = _Bars(), _Notices()
+    token = progress.reporter.set(bars if sys.stderr.isatty() else None)
+    progress.logger.addHandler(notices)
+    progress.logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        bars.close()
+        progress.reporter.reset(token)
+        progress.logger.removeHandler(notices)
+        progress.logger.setLevel(logging.NOTSET)
+
+
+def show(result: Any, as_json: bool) -> None:
+    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result)

@@ -1,0 +1,1 @@
+"""One cross-validated table of trees of many sizes, beside ensembles and a baseline."""

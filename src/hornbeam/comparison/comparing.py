@@ -1,0 +1,143 @@
+"""Cross-validating every contender on the same folds."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..errors import HornbeamError
+from ..model.fitted import Model
+from ..progress import report
+from ..results import percent
+from ..scoring.predict import predict_outcome
+from ..scoring.statistics import squared_errors
+from ..screening.check import screen
+from ..screening.problem import Problem, pose
+from ..tables.encoding import encode_frame
+from ..threads import in_order, thread_count
+from ..train.coding import code_table
+from ..train.forest import ForestOptions, fit_forest
+from ..train.options import TreeOptions
+from ..train.tree import assign_folds, grow_single_tree
+from .results import Comparison, Contender
+
+FOLDS = 5
+MOST_ROWS = 50_000
+LEAF_SIZES = (1, 5, 20, 50, 100, 200, 500)
+DEPTHS = (1, 2, 3, 4, 6, 8, 12)
+NOISE = 2 * math.sqrt(1 + FOLDS / (FOLDS - 1))
+"""In standard errors. Folds share their training rows, which Nadeau and Bengio's correction allows for."""
+
+
+@dataclass
+class Trial:
+    name: str
+    family: str
+    options: TreeOptions | None = None
+    errors: list[np.ndarray] = field(default_factory=list)  # for each fold and row
+    hits: int = 0
+    nodes: int = 0
+    seconds: float = 0.0
+
+    def record(self, outcome: np.ndarray, actual: np.ndarray) -> None:
+        self.errors.append(squared_errors(outcome, actual))
+        self.hits += int((outcome.argmax(axis=1) == actual).sum()) if outcome.ndim == 2 else 0
+
+    def run(self, fit: Callable[[], Model], encode: Callable[[Model], np.ndarray], actual: np.ndarray) -> None:
+        start = time.perf_counter()
+        model = fit()
+        self.seconds += time.perf_counter() - start
+        self.nodes += len(model.ensemble.nodes)
+        self.record(predict_outcome(model, encode(model), 1), actual)
+
+    @property
+    def mean(self) -> float:
+        return float(np.concatenate(self.errors).mean())
+
+    def is_worse_than(self, other: "Trial") -> bool:
+        excess = np.concatenate(self.errors) - np.concatenate(other.errors)
+        return bool(excess.mean() > NOISE * excess.std() / math.sqrt(len(excess)) + 1e-12 * self.mean)
+
+
+def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, **options: Any) -> Comparison:
+    """Cross-validate trees of many sizes beside ensembles, and recommend the simplest within noise of the best.
+
+    `data` is a frame, a path or a database URL. The options are `task`, `positive` and those of `read_table`.
+    """
+    problem, screening = screen(pose(data, target, **options), keep)
+    if problem.rows < 2 * FOLDS:
+        raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
+    rows, classes = problem.sample(MOST_ROWS, seed=seed), len(problem.target.classes)
+    trials = [Trial("the majority" if classes else "the mean", "baseline")]
+    for criterion in ("gini", "entropy") if classes else (None,):
+        name = f"{criterion} tree" if criterion else "tree"
+        trials += [Trial(f"{name}, depth {depth}", "tree", TreeOptions(criterion, depth, min_samples_leaf=1)) for depth in DEPTHS]
+        trials += [Trial(f"{name}, leaves of {size}", "tree", TreeOptions(criterion, min_samples_leaf=size)) for size in LEAF_SIZES if size * 3 <= len(rows)]
+    trials.append(Trial("forest", "forest"))
+    assigned = assign_folds(problem.outcome(rows), FOLDS, seed)
+    for fold in range(FOLDS):
+        _run_fold(trials, problem, rows[assigned != fold], rows[assigned == fold], seed)
+        report("Cross-validating", fold + 1, FOLDS)
+
+    best = min(trials, key=lambda trial: trial.mean)
+    recommended = _simplest_like(best, trials)
+    variance = problem.actual[rows].var()
+
+    def summary(trial: Trial) -> Contender:
+        losses = np.array([trial.mean] + [errors.mean() for errors in trial.errors])
+        losses = np.sqrt(losses) if not classes else losses / 2 if classes == 2 else losses
+        tree = trial.options
+        settings = (tree.criterion, tree.min_samples_leaf, tree.max_depth) if tree else (None, None, None)
+        score = trial.hits / len(rows) if classes else 1 - trial.mean / variance
+        figures = (float(losses[0]), float(losses[1:].std(ddof=1)), float(score), round(trial.nodes / FOLDS), trial.seconds / FOLDS)
+        return Contender(trial.name, trial.family, *settings, *figures, within_noise=not trial.is_worse_than(best))
+
+    measures = ("Brier score", "accuracy") if classes else ("RMSE", "R\u00b2")
+    findings = _findings(trials, best, recommended)
+    return Comparison(problem.target.name, problem.rows, len(rows), FOLDS, *measures, list(map(summary, trials)), best.name, recommended.name, findings, screening.left_out, screening.suspects)
+
+
+def _run_fold(trials: list[Trial], problem: Problem, training: np.ndarray, testing: np.ndarray, seed: int) -> None:
+    threads, frame, outcome, actual = thread_count(), problem.frame(training), problem.outcome(training), problem.actual[testing]
+    table = code_table(frame, outcome, threads, most_values=None, scoring="reliable")
+    matrix = encode_frame(table.schema, problem.frame(testing), threads)
+    usual = np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome) if outcome.class_count else problem.actual[training].mean()
+    trials[0].record(np.broadcast_to(usual, (len(testing), *np.shape(usual))), actual)
+    trials[0].nodes += 1
+
+    def run_tree(trial: Trial) -> None:
+        assert trial.options is not None
+        trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), lambda _: matrix, actual)
+
+    list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
+    ensembles: dict[str, Callable[[], Model]] = {"forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model}
+    for trial in trials:
+        if trial.family in ensembles:
+            trial.run(ensembles[trial.family], lambda _: matrix, actual)
+
+
+def _simplest_like(best: Trial, trials: list[Trial]) -> Trial:
+    return min((trial for trial in trials if not trial.is_worse_than(best)), key=lambda trial: trial.nodes)
+
+
+def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]:
+    trees = [trial for trial in trials if trial.options]
+    findings = []
+    if by_entropy := [trial for trial in trees if trial.options and trial.options.criterion == "entropy"]:
+        winner, loser = sorted(
+            [("entropy", min(by_entropy, key=lambda trial: trial.mean)), ("Gini", min(trees[: -len(by_entropy)], key=lambda trial: trial.mean))],
+            key=lambda entry: entry[1].mean,
+        )
+        beyond = loser[1].is_worse_than(winner[1])
+        findings.append(f"At their best, {winner[0]} beats {loser[0]} by more than noise." if beyond else "Gini and entropy differ by no more than noise.")
+    if recommended.family == "baseline":
+        return [*findings, "No model beats the baseline by more than noise: these columns do not predict the target."]
+    findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.")
+    if not recommended.options:
+        tree = _simplest_like(min(trees, key=lambda trial: trial.mean), trees)
+        findings.append(f"To read one tree, take: {tree.name}. Its squared error is {percent(tree.mean / (best.mean or 1e-300) - 1, 0)} higher.")
+    return findings

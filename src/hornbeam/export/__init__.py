@@ -1,0 +1,1 @@
+"""Models as JSON, SQL, Graphviz DOT and text."""

@@ -1,0 +1,1 @@
+"""The few short rules that hold on rows that played no part in choosing them."""

@@ -1,0 +1,111 @@
+"""Rules as they are reported."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ..errors import count_of, printable, quote
+from ..export.as_text import indent
+from ..model.condition import Condition
+from ..model.fitted import Model
+from ..model.schema import Level
+from ..results import Result, is_defined, number, paragraphs, percent, plain
+from ..screening.check import ColumnCheck, Screening
+
+
+@dataclass(frozen=True)
+class Rule:
+    """All figures but `all_rows` come from held-out rows."""
+
+    text: str
+    sql: str
+    conditions: list[Condition]
+    outcome: Level | None  # the class whose rate this is
+    rows: int
+    all_rows: int
+    value: list[int] | float  # rows of each class, or the mean
+    impurity: float  # Gini, or the variance
+    rate: float
+    interval: tuple[float, float]
+    average: float  # the rate among all held-out rows
+    lift: float
+
+    def finding(self, target: str, rows: str) -> str:
+        if not self.rows:
+            return f"no {rows}s"
+        if self.outcome is None:
+            size = f"{number(self.lift, 2)}x the average" if is_defined(self.lift) else f"against {number(self.average)} on average"
+            return f"mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to {number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
+        low, high = (percent(end, 0) for end in self.interval)
+        return f"{outcome_words(target, self.outcome)} {percent(self.rate, 0)} ({low[:-1]}-{high}), {number(self.lift, 2)}x the average, {count_of(self.rows, rows)}"
+
+
+def outcome_words(target: str, outcome: Level) -> str:
+    return f"{printable(target)} = {printable(str(outcome))}:"
+
+
+@dataclass(frozen=True)
+class TreeNode:
+    id: int
+    depth: int
+    rule: str  # the last step
+    leaf: bool
+    summary: Rule
+
+    def to_dict(self) -> dict[str, Any]:
+        facts = self.summary
+        return {"id": self.id, "rule": self.rule, "samples": facts.rows, "value": facts.value, "impurity": facts.impurity if facts.rows else None, "rate": facts.rate if facts.rows else None}
+
+
+@dataclass(frozen=True, repr=False)
+class Rules(Result):
+    target: str
+    classes: tuple[Level, ...]
+    rows: int
+    search_rows: int
+    held_out_rows: int
+    held_out: str  # how they were chosen
+    tested: int
+    left_out: list[ColumnCheck]
+    suspects: list[ColumnCheck]
+    rules: list[Rule]
+    _nodes: list[TreeNode] | None = None
+    _model: Model | None = None
+
+    def __len__(self) -> int:
+        return len(self.rules)
+
+    def __getitem__(self, place: int) -> Rule:
+        return self.rules[place]
+
+    def to_dict(self) -> dict[str, Any]:
+        described = super().to_dict()
+        path: list[dict[str, Any]] = []
+        for node in self._nodes or ():
+            path[node.depth :] = [plain(node)]
+            if node.depth:
+                path[-2].setdefault("children", []).append(path[-1])
+        return described | ({"tree": path[0]} if path else {})
+
+    @property
+    def method(self) -> str:
+        if not self.held_out_rows:
+            return f"With only {count_of(self.rows, 'row')}, none was held out: these figures are from the rows that grew the tree."
+        found = f"Found on {count_of(self.search_rows, 'row')} and measured on {self.held_out_rows:,} others, held out {self.held_out}."
+        return found + (f" Intervals are 95% for all {self.tested} tested together." if self.rules and self.tested > 1 else "")
+
+    def __str__(self) -> str:
+        screening, rows = str(Screening(self.left_out, self.suspects)), "held-out row" if self.held_out_rows else "row"
+        if not self.rules:
+            searched = f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others."
+            return paragraphs(screening, f"No reliable rule found for {quote(self.target)}. {searched}")
+        first = self.rules[0]
+        average = f"mean {number(first.average)}" if first.outcome is None else f"{percent(first.average)} are {quote(first.outcome)}"
+        head = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}" + (f" (overall, {average})" if len(self.classes) <= 2 else "")
+        outline = "\n".join(f"{indent(node.depth)}{node.rule}: {_brief(node.summary)}" for node in self._nodes or ())
+        listed = "\n".join(f"{place:>2}. {rule.text}\n      {rule.finding(self.target, rows)}" for place, rule in enumerate(self.rules, 1))
+        return paragraphs(screening, head, outline, listed, self.method)
+
+
+def _brief(rule: Rule) -> str:
+    level = number(rule.rate) if rule.outcome is None else f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}"
+    return f"{level}, {count_of(rule.rows, 'row')}"

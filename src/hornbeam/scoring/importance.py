@@ -1,0 +1,56 @@
+"""Permutation importance on rows that the model did not learn from. Unlike gain, it does not favour IDs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.fitted import Model
+from ..results import Result, percent, text_table
+from ..threads import in_order
+from .statistics import share_of, squared_errors
+
+MOST_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class ColumnImportance:
+    name: str
+    importance: float  # the rise in loss when the column is shuffled, as a share of a constant's loss
+    error: float  # its standard error
+
+
+@dataclass(frozen=True, repr=False)
+class Importances(Result):
+    columns: list[ColumnImportance]  # the most important first
+
+    def __getitem__(self, name: str) -> float:
+        return {column.name: column.importance for column in self.columns}[name]
+
+    def __str__(self) -> str:
+        top = max(self.columns[0].importance, 1e-12) if self.columns else 1.0
+        rows = [(each.name, percent(each.importance), "#" * round(24 * each.importance / top)) for each in self.columns[:MOST_SHOWN] if each.importance > 0]
+        return "Loss added by shuffling a column, as a share of the baseline's loss:\n" + text_table(rows, (0, 2)) if rows else ""
+
+
+def permutation_importance(
+    model: Model, matrix: np.ndarray, actual: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], threads: int, most: int | None = None
+) -> Importances:
+    """`predict` maps rows like `matrix` to outcomes. With `most`, only the columns with the most gain are tried."""
+    before = squared_errors(predict(matrix), actual)
+    scored = ~np.isnan(before)
+    shares = np.bincount(actual.astype(np.intp)) / len(actual) if model.target.classes else None
+    baseline = (actual.var() if shares is None else 1 - (shares**2).sum()) or 1.0
+    order = np.random.default_rng(0).permutation(len(matrix))
+
+    def shuffle(place: int) -> ColumnImportance:
+        name = model.schema.names[place]
+        if not model.importances[place] or not scored.any():
+            return ColumnImportance(name, 0.0, 0.0)
+        shuffled = np.array(matrix, np.float64, order="C")
+        shuffled[:, place] = matrix[order, place]
+        rise = (squared_errors(predict(shuffled), actual) - before)[scored]
+        return ColumnImportance(name, float(rise.mean() / baseline), share_of(rise.std(), baseline * np.sqrt(len(rise))))
+
+    places = np.argsort(-model.importances, kind="stable")[:most].tolist()
+    return Importances(sorted(in_order(shuffle, places, threads, "Shuffling columns"), key=lambda column: -column.importance))

@@ -1,0 +1,65 @@
+"""The few statistics that several jobs share."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+
+def z_score(error_rate: float) -> float:
+    """How many standard errors a two-sided interval needs, to miss with this probability."""
+    return NormalDist().inv_cdf(1 - error_rate / 2)
+
+
+def t_score(error_rate: float, freedom: int) -> float:
+    """The same for Student's t, by the Cornish-Fisher expansion."""
+    z, freedom = z_score(error_rate), max(freedom, 1)
+    return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+
+
+def share_of(part: float, whole: float) -> float:
+    """NaN where a share is undefined."""
+    return float(part / whole) if whole else math.nan
+
+
+def wilson(hits: float, trials: float, z: float) -> tuple[float, float]:
+    """Wilson's interval for a proportion, which holds up near 0 and 1."""
+    if not trials:
+        return math.nan, math.nan
+    centre = (hits + z * z / 2) / (trials + z * z)
+    reach = z * math.sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z)
+    return (centre - reach if hits else 0.0), (centre + reach if hits < trials else 1.0)
+
+
+def counts_by_score(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct scores in rising order, and how many negatives and positives have each."""
+    ordered = np.sort(scores)
+    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
+    positives = np.diff(np.searchsorted(np.sort(scores[is_positive]), ordered[starts], "right"), prepend=0)
+    return ordered[starts], np.diff(starts, append=len(ordered)) - positives, positives
+
+
+def auc_of_counts(negatives: np.ndarray, positives: np.ndarray) -> float:
+    return share_of((positives * (np.cumsum(negatives) - negatives / 2)).sum(), int(negatives.sum()) * int(positives.sum()))
+
+
+def auc(is_positive: np.ndarray, scores: np.ndarray) -> float:
+    return auc_of_counts(*counts_by_score(is_positive, scores)[1:])
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 0 to 1, with ties at their middle."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / len(values))[places]
+
+
+def correlation(first: np.ndarray, second: np.ndarray) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    return share_of((first * second).sum(), math.sqrt((first**2).sum() * (second**2).sum()))
+
+
+def squared_errors(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
+    """For each row: its squared error, or its Brier score summed over the (rows, classes) probabilities."""
+    if predicted.ndim == 1:
+        return (predicted - actual) ** 2
+    return np.einsum("ij,ij->i", predicted, predicted) - 2 * predicted[np.arange(len(actual)), actual.astype(np.intp)] + 1

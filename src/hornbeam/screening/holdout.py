@@ -1,0 +1,42 @@
+"""Setting rows aside to test on."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import HornbeamError, quote
+from ..train.tree import assign_folds
+from .problem import Problem
+
+FOLDS = 10
+
+
+class Holdout(NamedTuple):
+    training: np.ndarray
+    testing: np.ndarray
+    description: str
+    groups: np.ndarray | None = None  # for each testing row, where whole groups were held out
+
+
+def hold_out(problem: Problem, share: float, split_by: str | None = None, seed: int = 0) -> Holdout:
+    """Random rows with each class in proportion; or, by a column, its latest dates or whole groups."""
+    groups = None
+    if split_by is None:
+        held, description = assign_folds(problem.outcome(), FOLDS, seed) < round(share * FOLDS), "at random"
+    else:
+        column, values = problem.encoded(split_by)
+        if column.kind == "date":
+            known = np.sort(values[~np.isnan(values)])
+            edge = known[int(len(known) * (1 - share))] if len(known) else np.inf
+            edge = known[known > edge].min(initial=np.inf) if len(known) and edge == known[0] else edge
+            held, description = values >= edge, f"from {column.decode(edge)} on, by {quote(split_by)}"
+        else:
+            _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+            order = np.random.default_rng(seed).permutation(len(sizes))
+            count = int(np.abs(np.cumsum(sizes[order])[:-1] - share * problem.rows).argmin()) + 1 if len(sizes) > 1 else 0
+            held, description = np.isin(groups, order[:count]), f"in whole groups of {quote(split_by)}"
+            groups = groups[held]
+    if held.all() or not held.any():
+        cause = f"Column {quote(split_by)} has only one value" if split_by else "There are too few rows"
+        raise HornbeamError(f"{cause}, so none can be held out.")
+    return Holdout(np.flatnonzero(~held), np.flatnonzero(held), description, groups)

@@ -1,0 +1,110 @@
+"""Columns that could only be known after the outcome."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import quote
+from ..model.schema import Target
+from ..results import percent
+from ..scoring.statistics import correlation, ranks, wilson
+from .identifiers import is_named_as_time
+from .profile import Profile
+
+SAME = 0.99
+PURE = 0.85
+LEFT_OVER = 0.16
+"""Filled rows may hold at most this share of the other outcomes that chance would put there."""
+FEWEST_FILLED = 15
+_NOT_APPLICABLE = re.compile(r"(?i)\W*(|n\W?a|nan|none|null|nil|missing|blank|empty|no_? ?(reason|\w+ing|claim)|not[ _-].*|does not apply)\W*")
+
+
+class Leak(NamedTuple):
+    evidence: str
+    mark: np.ndarray | None = None  # the rows where the column is filled in
+
+
+def is_recoding(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two sets of codes pair off one to one, in nearly every row of each code."""
+    rows, columns = int(first.max()) + 1, int(second.max()) + 1
+    if rows * columns > 4_000_000:
+        return False
+    counts = np.bincount(first * columns + second, minlength=rows * columns).reshape(rows, columns)
+    for table in (counts, counts.T):
+        sizes, largest = table.sum(axis=1), table.max(axis=1)
+        if largest.sum() < SAME * len(first) or (largest < 0.9 * sizes)[sizes >= 10].any() or np.count_nonzero(sizes) < 2:
+            return False
+    return True
+
+
+def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> Leak | None:
+    if target.classes:
+        classes, names = actual.astype(np.intp), [f"{quote(target.name)} = {quote(label)}" for label in target.classes]
+        known = ~profile.is_missing
+        if profile.distinct <= 2 * len(names) and known.mean() > 0.5:
+            codes = np.unique(profile.values[known], return_inverse=True)[1]
+            if is_recoding(codes, classes[known]):
+                return Leak(f"It is a copy or recoding of the target {quote(target.name)}")
+    else:
+        if evidence := _recodes_amount(profile, target, actual, actual_ranks):
+            return Leak(evidence)
+        # An amount that is often nothing, such as a claim, has an outcome too: whether there was any.
+        classes, names = (actual != 0).astype(np.intp), [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"]
+    return _filled_with_outcome(profile, classes, names)
+
+
+def _recodes_amount(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> str | None:
+    known = ~profile.is_missing
+    values, amounts = profile.values[known], actual[known]
+    if len(values) < 8 or profile.column.kind == "date" or is_named_as_time(profile.name):
+        return None
+    few = slice(None, None, len(values) // 2000 + 1)
+    if profile.column.kind == "number" and abs(correlation(ranks(values[few]), ranks(amounts[few]))) > 0.9995:
+        return f"It is a copy or recoding of the target {quote(target.name)}"
+    if not 2 <= profile.distinct <= min(20, len(values) / 10):
+        return None
+    order = np.argsort(actual_ranks[known])
+    changes = np.flatnonzero(np.diff(values[order]))
+    if len(changes) != len(np.unique(values)) - 1 or not len(changes):
+        return None
+    # Bands cut from the target touch each other. Groups that merely lie apart leave gaps.
+    steps = np.diff(amounts[order])
+    touching = steps[changes].max() <= 20 * np.median(steps[steps > 0]) if steps.any() else False
+    return f"It sorts the target {quote(target.name)} into bands" if touching else None
+
+
+def _filled_with_outcome(profile: Profile, classes: np.ndarray, names: list[str]) -> Leak | None:
+    sizes = np.bincount(classes, minlength=len(names))
+    for filled, wording, must_cover in _ways_of_being_filled(profile):
+        counts = np.bincount(classes[filled], minlength=len(names))
+        outcome, total = int(counts.argmax()), int(counts.sum())
+        if total < FEWEST_FILLED or total > len(classes) - 5:
+            continue
+        purity, usual = counts[outcome] / total, sizes[outcome] / len(classes)
+        allowed = LEFT_OVER if usual <= 0.75 and not must_cover else 0.02
+        is_pure = purity >= PURE and 1 - purity <= allowed * (1 - usual) and wilson(counts[outcome], total, 3.5)[0] > usual
+        if is_pure and usual < 1 and (not must_cover or counts[outcome] >= 0.95 * sizes[outcome]):
+            return Leak(f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, against {percent(usual, 0)} of all rows", filled)
+    return None
+
+
+def _ways_of_being_filled(profile: Profile) -> list[tuple[np.ndarray, str, bool]]:
+    """Each way, in words, and whether it is so loose a reading that it must match the outcome both ways."""
+    present, column = ~profile.is_missing, profile.column
+    ways = [(present, "is filled in", False)] if profile.missing else []
+    if column.kind == "category" and profile.distinct > 2:
+        counts = np.bincount(profile.bins)
+        code = int(counts[1:].argmax()) + 1 if len(counts) > 1 else 0
+        if code and counts[code] > 0.4 * len(present):
+            level = column.levels[code - 1]
+            ways.append((present & (profile.values != code), f"is not {quote(level)}", not _NOT_APPLICABLE.fullmatch(str(level))))
+    elif column.kind == "number" and profile.distinct > 5 and (profile.values == 0).mean() > 0.3:
+        ways.append((present & (profile.values != 0), "is not 0", True))
+    return ways
+
+
+def shares_information(profile: Profile, mark: np.ndarray) -> bool:
+    """Whether a flag, or a column's being filled in, says the same as another column's being filled in."""
+    codes = profile.bins if profile.distinct <= 2 else profile.is_missing.astype(np.intp)
+    return is_recoding(codes, mark.astype(np.intp))
