@@ -46,6 +46,11 @@ class Sheet:
         self.rows.append(cells)
         self._print(cells)
 
+    def fill(self, rows):
+        for row in rows:
+            self.add(*row)
+        self.close()
+
     def close(self):
         means = ["**geometric mean**"]
         for place, name in enumerate(self.columns[1:], 1):
@@ -55,5 +60,10 @@ class Sheet:
 
     @staticmethod
     def _print(cells):
-        texts = [(f"{cell:,.0f}" if abs(cell) >= 999.5 else f"{cell:#.3g}".rstrip(".")) if isinstance(cell, float) else str(cell) for cell in cells]
+        texts = [
+            (f"{cell:,.0f}" if abs(cell) >= 999.5 else f"{cell:#.3g}".rstrip("."))
+            if isinstance(cell, float)
+            else str(cell)
+            for cell in cells
+        ]
         print("| " + " | ".join(texts) + " |", flush=True)

@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Any
 # Names load on first use, so the command line never pays for scikit-learn.
 _MODULES = {
     "errors": ["HornbeamError"],
-    "estimators.forests": ["ExtraTreesClassifier", "ExtraTreesRegressor", "RandomForestClassifier", "RandomForestRegressor"],
+    "estimators.forests": [
+        "ExtraTreesClassifier",
+        "ExtraTreesRegressor",
+        "RandomForestClassifier",
+        "RandomForestRegressor",
+    ],
     "estimators.loading": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "tables.reading.sources": ["read_table"],

@@ -32,7 +32,11 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the closest known name, or else lists some."""
     by_folded = {known_name.casefold(): known_name for known_name in known}
     close = difflib.get_close_matches(name.casefold(), by_folded, n=1)
-    return f"Did you mean {quote(by_folded[close[0]])}?" if close else f"There are: {listing(by_folded.values())}."
+    return (
+        f"Did you mean {quote(by_folded[close[0]])}?"
+        if close
+        else f"There are: {listing(by_folded.values())}."
+    )
 
 
 def count_of(number: int, noun: str) -> str:

@@ -26,7 +26,11 @@ class Result:
 
 
 def _fields(record: Any) -> dict[str, Any]:
-    return {field.name: plain(getattr(record, field.name)) for field in dataclasses.fields(record) if field.name[0] != "_"}
+    return {
+        field.name: plain(getattr(record, field.name))
+        for field in dataclasses.fields(record)
+        if field.name[0] != "_"
+    }
 
 
 def plain(value: Any) -> Any:
@@ -70,7 +74,13 @@ def text_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,), ind
     """Aligned columns: to the right, but for those in `left`."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = ("  ".join(cell.ljust(widths[place]) if place in left else cell.rjust(widths[place]) for place, cell in enumerate(row)) for row in cells)
+    lines = (
+        "  ".join(
+            cell.ljust(widths[place]) if place in left else cell.rjust(widths[place])
+            for place, cell in enumerate(row)
+        )
+        for row in cells
+    )
     return "\n".join((indent + line).rstrip() for line in lines)
 
 

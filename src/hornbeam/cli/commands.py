@@ -6,10 +6,27 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Option
 
-from .options import Columns, Data, Keep, ModelFile, Output, Reading, Seed, SplitBy, Target, check_output, given, with_groups
+from .options import (
+    Columns,
+    Data,
+    Keep,
+    ModelFile,
+    Output,
+    Reading,
+    Seed,
+    SplitBy,
+    Target,
+    check_output,
+    given,
+    with_groups,
+)
 from .terminal import show
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -21,7 +38,11 @@ def _print_version(wanted: bool) -> None:
 
 
 @app.callback()
-def hornbeam(version: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")] = False) -> None:
+def hornbeam(
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
     """Decision trees, forests and rules that people can read and trust."""
 
 
@@ -44,9 +65,15 @@ def rules(
     columns: Columns,
     reading: Reading,
     output: Output,
-    max_rules: Annotated[int, Option(min=1, max=200, metavar="N", help="The most rules, or leaves with --tree.")] = 8,
-    max_conditions: Annotated[int, Option(min=1, max=8, metavar="N", help="The most conditions in a rule.")] = 3,
-    min_rows: Annotated[int | None, Option(min=1, metavar="N", help="The fewest held-out rows that a rule may cover.")] = None,
+    max_rules: Annotated[
+        int, Option(min=1, max=200, metavar="N", help="The most rules, or leaves with --tree.")
+    ] = 8,
+    max_conditions: Annotated[
+        int, Option(min=1, max=8, metavar="N", help="The most conditions in a rule.")
+    ] = 3,
+    min_rows: Annotated[
+        int | None, Option(min=1, metavar="N", help="The fewest held-out rows that a rule may cover.")
+    ] = None,
     tree: Annotated[bool, Option("--tree", help="Show one small tree, and its leaves as rules.")] = False,
     split_by: SplitBy = None,
     keep: Keep = None,
@@ -55,12 +82,28 @@ def rules(
     """Find a few short rules, and confirm them on held-out rows."""
     from ..rules.finding import find_rules
 
-    options = given(columns, reading, max_rules=max_rules, max_conditions=max_conditions, min_rows=min_rows, split_by=split_by, keep=keep)
+    options = given(
+        columns,
+        reading,
+        max_rules=max_rules,
+        max_conditions=max_conditions,
+        min_rows=min_rows,
+        split_by=split_by,
+        keep=keep,
+    )
     show(find_rules(data, target, tree=tree, seed=seed, **options), output.json)
 
 
 @command
-def compare(data: Data, target: Target, columns: Columns, reading: Reading, output: Output, keep: Keep = None, seed: Seed = 0) -> None:
+def compare(
+    data: Data,
+    target: Target,
+    columns: Columns,
+    reading: Reading,
+    output: Output,
+    keep: Keep = None,
+    seed: Seed = 0,
+) -> None:
     """Cross-validate trees of many sizes beside ensembles, and recommend one."""
     from ..comparison.comparing import compare
 
@@ -71,15 +114,23 @@ def compare(data: Data, target: Target, columns: Columns, reading: Reading, outp
 def fit(
     data: Data,
     target: Target,
-    out: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="Where to save the model.", show_default=False)],
+    out: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the model.", show_default=False)
+    ],
     columns: Columns,
     reading: Reading,
     output: Output,
     model: Annotated[Literal["tree", "forest"], Option(help="The kind of model.")] = "forest",
-    trees: Annotated[int | None, Option(min=1, metavar="N", help="How many trees, or rounds of boosting.")] = None,
+    trees: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many trees, or rounds of boosting.")
+    ] = None,
     max_depth: Annotated[int | None, Option(min=1, metavar="N", help="The most splits on a path.")] = None,
-    min_rows: Annotated[int | None, Option(min=1, metavar="N", help="The fewest rows in a leaf. By default the data chooses.")] = None,
-    criterion: Annotated[Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")] = None,
+    min_rows: Annotated[
+        int | None, Option(min=1, metavar="N", help="The fewest rows in a leaf. By default the data chooses.")
+    ] = None,
+    criterion: Annotated[
+        Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")
+    ] = None,
     split_by: SplitBy = None,
     keep: Keep = None,
     seed: Seed = 0,
@@ -89,8 +140,17 @@ def fit(
     from ..modelling.fitting import fit_table
 
     check_output(out, data)
-    parameters = given(n_estimators=trees, max_depth=max_depth, min_samples_leaf=min_rows, criterion=criterion)
-    result = fit_table(data, target, model=model, parameters=parameters, seed=seed, **given(columns, reading, split_by=split_by, keep=keep))
+    parameters = given(
+        n_estimators=trees, max_depth=max_depth, min_samples_leaf=min_rows, criterion=criterion
+    )
+    result = fit_table(
+        data,
+        target,
+        model=model,
+        parameters=parameters,
+        seed=seed,
+        **given(columns, reading, split_by=split_by, keep=keep),
+    )
     save_model(result._model, out)
     show(result, output.json)
 
@@ -100,8 +160,19 @@ def predict(
     model: ModelFile,
     data: Data,
     reading: Reading,
-    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="A .csv, .tsv or .parquet file. By default, CSV is printed.")] = None,
-    keep: Annotated[list[str] | None, Option(metavar="COL", help="Carry only this column through, such as an ID. Repeatable.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="A .csv, .tsv or .parquet file. By default, CSV is printed.",
+        ),
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Carry only this column through, such as an ID. Repeatable."),
+    ] = None,
 ) -> None:
     """Add a model's predictions to every row of a table, in order."""
     from ..model.storage import load_model
@@ -119,7 +190,9 @@ def evaluate(
     data: Data,
     reading: Reading,
     output: Output,
-    target: Annotated[str | None, Option(metavar="COL", help="The column of outcomes, if it has another name here.")] = None,
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column of outcomes, if it has another name here.")
+    ] = None,
     positive: Annotated[str | None, Option(metavar="VALUE", help="The class to speak of.")] = None,
 ) -> None:
     """Measure a saved model on a table whose outcomes are known."""
@@ -133,8 +206,13 @@ def export(
     model: ModelFile,
     format: Annotated[Literal["json", "sql", "dot", "text"], Option(help="What to write.")] = "text",
     table: Annotated[str, Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
-    dialect: Annotated[Literal["postgresql", "sqlite", "duckdb"], Option(help="The database that runs the SQL.")] = "postgresql",
-    out: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="Where to write. By default it is printed.")] = None,
+    dialect: Annotated[
+        Literal["postgresql", "sqlite", "duckdb"], Option(help="The database that runs the SQL.")
+    ] = "postgresql",
+    out: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Where to write. By default it is printed."),
+    ] = None,
 ) -> None:
     """Write a saved model as JSON, SQL, Graphviz DOT or text."""
     from ..atomic import replacing
@@ -145,7 +223,11 @@ def export(
 
     check_output(out, model)
     loaded = load_model(model)
-    text = to_sql(loaded, table, dialect) if format == "sql" else {"json": to_json, "dot": to_dot, "text": to_text}[format](loaded)
+    text = (
+        to_sql(loaded, table, dialect)
+        if format == "sql"
+        else {"json": to_json, "dot": to_dot, "text": to_text}[format](loaded)
+    )
     if out is None:
         print(text)
     else:

@@ -22,34 +22,66 @@ _reading = functools.partial(_option, "Reading the data")
 _columns = functools.partial(_option, "Choosing columns")
 _output = functools.partial(_option, "Output")
 
-Data = Annotated[str, Argument(help="A file, a folder of Parquet files, - for standard input, or a database URL.", show_default=False)]
+Data = Annotated[
+    str,
+    Argument(
+        help="A file, a folder of Parquet files, - for standard input, or a database URL.", show_default=False
+    ),
+]
 ModelFile = Annotated[Path, Argument(help="A model saved by `hornbeam fit`.", show_default=False)]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.", show_default=False)]
 Seed = Annotated[int, Option(min=0, help="Change it to see how much a result owes to chance.")]
-SplitBy = Annotated[str | None, Option(metavar="COL", help="Hold out this column's latest dates, or whole groups of it, not random rows.")]
-Keep = Annotated[list[str] | None, _columns(metavar="COL", help="Use a column even if it looks like an ID or a leak. Repeatable.")]
+SplitBy = Annotated[
+    str | None,
+    Option(
+        metavar="COL", help="Hold out this column's latest dates, or whole groups of it, not random rows."
+    ),
+]
+Keep = Annotated[
+    list[str] | None,
+    _columns(metavar="COL", help="Use a column even if it looks like an ID or a leak. Repeatable."),
+]
 
 
 @dataclass
 class Reading:
     table: Annotated[str | None, _reading(metavar="NAME", help="A table in a database.")] = None
     query: Annotated[str | None, _reading(metavar="SQL", help="A SELECT to run, read-only.")] = None
-    sheet: Annotated[str | None, _reading(metavar="NAME", help="A sheet's name, or its number from 1.")] = None
-    separator: Annotated[str | None, _reading(metavar="CHAR", help='What separates cells, such as ";" or tab.')] = None
+    sheet: Annotated[str | None, _reading(metavar="NAME", help="A sheet's name, or its number from 1.")] = (
+        None
+    )
+    separator: Annotated[
+        str | None, _reading(metavar="CHAR", help='What separates cells, such as ";" or tab.')
+    ] = None
     decimal: Annotated[str | None, _reading(metavar="CHAR", help='The decimal mark: "." or ",".')] = None
     date_order: Annotated[str | None, _reading(metavar="ORDER", help="dmy, mdy or ymd.")] = None
-    header: Annotated[bool | None, _reading("--header/--no-header", help="Whether the first row holds names.")] = None
-    skip_rows: Annotated[int | None, _reading(metavar="N", min=0, help="How many rows lie above the table.")] = None
-    missing: Annotated[list[str] | None, _reading(metavar="TEXT", help="A cell that means missing, such as -999. Repeatable.")] = None
+    header: Annotated[
+        bool | None, _reading("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    skip_rows: Annotated[
+        int | None, _reading(metavar="N", min=0, help="How many rows lie above the table.")
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        _reading(metavar="TEXT", help="A cell that means missing, such as -999. Repeatable."),
+    ] = None
 
 
 @dataclass
 class Columns:
     drop: Annotated[list[str] | None, _columns(metavar="COL", help="Leave a column out. Repeatable.")] = None
-    only: Annotated[list[str] | None, _columns(metavar="COL", help="Use only these columns. Repeatable.")] = None
-    categorical: Annotated[list[str] | None, _columns(metavar="COL", help="Treat a column's numbers as levels. Repeatable.")] = None
-    positive: Annotated[str | None, Option(metavar="VALUE", help="The class to speak of, against all others.")] = None
-    task: Annotated[str | None, Option(metavar="TASK", help="classification or regression, if the target leaves it open.")] = None
+    only: Annotated[list[str] | None, _columns(metavar="COL", help="Use only these columns. Repeatable.")] = (
+        None
+    )
+    categorical: Annotated[
+        list[str] | None, _columns(metavar="COL", help="Treat a column's numbers as levels. Repeatable.")
+    ] = None
+    positive: Annotated[
+        str | None, Option(metavar="VALUE", help="The class to speak of, against all others.")
+    ] = None
+    task: Annotated[
+        str | None, Option(metavar="TASK", help="classification or regression, if the target leaves it open.")
+    ] = None
 
 
 @dataclass
@@ -60,13 +92,18 @@ class Output:
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Let a command take a dataclass of options as one parameter."""
     own = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {each.name: each.annotation for each in own if dataclasses.is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        each.name: each.annotation for each in own if dataclasses.is_dataclass(each.annotation)
+    }
     parameters = [each for each in own if each.name not in groups]
     parameters += [each for group in groups.values() for each in inspect.signature(group).parameters.values()]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        grouped = {name: group(**{field.name: arguments.pop(field.name) for field in dataclasses.fields(group)}) for name, group in groups.items()}
+        grouped = {
+            name: group(**{field.name: arguments.pop(field.name) for field in dataclasses.fields(group)})
+            for name, group in groups.items()
+        }
         command(**arguments, **grouped)
 
     run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # type: ignore[attr-defined]
@@ -85,9 +122,14 @@ def check_output(output: Path | None, *inputs: str | os.PathLike[str] | None) ->
     if output is None or str(output) == "-":
         return
     if output.is_dir() or not output.resolve().parent.is_dir():
-        raise HornbeamError(f"Cannot write {quote(output)}: " + ("it is a folder." if output.is_dir() else "its folder does not exist."))
+        raise HornbeamError(
+            f"Cannot write {quote(output)}: "
+            + ("it is a folder." if output.is_dir() else "its folder does not exist.")
+        )
     from ..tables.reading.sources import is_read_from
 
     for source in filter(None, inputs):
         if is_read_from(output, source):
-            raise HornbeamError(f"{quote(output)} is an input of this command, so it will not be overwritten. Choose another name.")
+            raise HornbeamError(
+                f"{quote(output)} is an input of this command, so it will not be overwritten. Choose another name."
+            )

@@ -47,7 +47,9 @@ class Trial:
         self.errors.append(squared_errors(outcome, actual))
         self.hits += int((outcome.argmax(axis=1) == actual).sum()) if outcome.ndim == 2 else 0
 
-    def run(self, fit: Callable[[], Model], encode: Callable[[Model], np.ndarray], actual: np.ndarray) -> None:
+    def run(
+        self, fit: Callable[[], Model], encode: Callable[[Model], np.ndarray], actual: np.ndarray
+    ) -> None:
         start = time.perf_counter()
         model = fit()
         self.seconds += time.perf_counter() - start
@@ -75,8 +77,15 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
     trials = [Trial("the majority" if classes else "the mean", "baseline")]
     for criterion in ("gini", "entropy") if classes else (None,):
         name = f"{criterion} tree" if criterion else "tree"
-        trials += [Trial(f"{name}, depth {depth}", "tree", TreeOptions(criterion, depth, min_samples_leaf=1)) for depth in DEPTHS]
-        trials += [Trial(f"{name}, leaves of {size}", "tree", TreeOptions(criterion, min_samples_leaf=size)) for size in LEAF_SIZES if size * 3 <= len(rows)]
+        trials += [
+            Trial(f"{name}, depth {depth}", "tree", TreeOptions(criterion, depth, min_samples_leaf=1))
+            for depth in DEPTHS
+        ]
+        trials += [
+            Trial(f"{name}, leaves of {size}", "tree", TreeOptions(criterion, min_samples_leaf=size))
+            for size in LEAF_SIZES
+            if size * 3 <= len(rows)
+        ]
     trials.append(Trial("forest", "forest"))
     assigned = assign_folds(problem.outcome(rows), FOLDS, seed)
     for fold in range(FOLDS):
@@ -93,19 +102,50 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
         tree = trial.options
         settings = (tree.criterion, tree.min_samples_leaf, tree.max_depth) if tree else (None, None, None)
         score = trial.hits / len(rows) if classes else 1 - trial.mean / variance
-        figures = (float(losses[0]), float(losses[1:].std(ddof=1)), float(score), round(trial.nodes / FOLDS), trial.seconds / FOLDS)
-        return Contender(trial.name, trial.family, *settings, *figures, within_noise=not trial.is_worse_than(best))
+        figures = (
+            float(losses[0]),
+            float(losses[1:].std(ddof=1)),
+            float(score),
+            round(trial.nodes / FOLDS),
+            trial.seconds / FOLDS,
+        )
+        return Contender(
+            trial.name, trial.family, *settings, *figures, within_noise=not trial.is_worse_than(best)
+        )
 
     measures = ("Brier score", "accuracy") if classes else ("RMSE", "R\u00b2")
     findings = _findings(trials, best, recommended)
-    return Comparison(problem.target.name, problem.rows, len(rows), FOLDS, *measures, list(map(summary, trials)), best.name, recommended.name, findings, screening.left_out, screening.suspects)
+    return Comparison(
+        problem.target.name,
+        problem.rows,
+        len(rows),
+        FOLDS,
+        *measures,
+        list(map(summary, trials)),
+        best.name,
+        recommended.name,
+        findings,
+        screening.left_out,
+        screening.suspects,
+    )
 
 
-def _run_fold(trials: list[Trial], problem: Problem, training: np.ndarray, testing: np.ndarray, seed: int) -> None:
-    threads, frame, outcome, actual = thread_count(), problem.frame(training), problem.outcome(training), problem.actual[testing]
+def _run_fold(
+    trials: list[Trial], problem: Problem, training: np.ndarray, testing: np.ndarray, seed: int
+) -> None:
+    threads, frame, outcome, actual = (
+        thread_count(),
+        problem.frame(training),
+        problem.outcome(training),
+        problem.actual[testing],
+    )
     table = code_table(frame, outcome, threads, most_values=None, scoring="reliable")
     matrix = encode_frame(table.schema, problem.frame(testing), threads)
-    usual = np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome) if outcome.class_count else problem.actual[training].mean()
+    usual = (
+        np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome)
+        if outcome.class_count
+        else problem.actual[training].mean()
+    )
     trials[0].record(np.broadcast_to(usual, (len(testing), *np.shape(usual))), actual)
     trials[0].nodes += 1
 
@@ -114,7 +154,9 @@ def _run_fold(trials: list[Trial], problem: Problem, training: np.ndarray, testi
         trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), lambda _: matrix, actual)
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
-    ensembles: dict[str, Callable[[], Model]] = {"forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model}
+    ensembles: dict[str, Callable[[], Model]] = {
+        "forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model
+    }
     for trial in trials:
         if trial.family in ensembles:
             trial.run(ensembles[trial.family], lambda _: matrix, actual)
@@ -129,15 +171,27 @@ def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]
     findings = []
     if by_entropy := [trial for trial in trees if trial.options and trial.options.criterion == "entropy"]:
         winner, loser = sorted(
-            [("entropy", min(by_entropy, key=lambda trial: trial.mean)), ("Gini", min(trees[: -len(by_entropy)], key=lambda trial: trial.mean))],
+            [
+                ("entropy", min(by_entropy, key=lambda trial: trial.mean)),
+                ("Gini", min(trees[: -len(by_entropy)], key=lambda trial: trial.mean)),
+            ],
             key=lambda entry: entry[1].mean,
         )
         beyond = loser[1].is_worse_than(winner[1])
-        findings.append(f"At their best, {winner[0]} beats {loser[0]} by more than noise." if beyond else "Gini and entropy differ by no more than noise.")
+        findings.append(
+            f"At their best, {winner[0]} beats {loser[0]} by more than noise."
+            if beyond
+            else "Gini and entropy differ by no more than noise."
+        )
     if recommended.family == "baseline":
-        return [*findings, "No model beats the baseline by more than noise: these columns do not predict the target."]
+        return [
+            *findings,
+            "No model beats the baseline by more than noise: these columns do not predict the target.",
+        ]
     findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.")
     if not recommended.options:
         tree = _simplest_like(min(trees, key=lambda trial: trial.mean), trees)
-        findings.append(f"To read one tree, take: {tree.name}. Its squared error is {percent(tree.mean / (best.mean or 1e-300) - 1, 0)} higher.")
+        findings.append(
+            f"To read one tree, take: {tree.name}. Its squared error is {percent(tree.mean / (best.mean or 1e-300) - 1, 0)} higher."
+        )
     return findings

@@ -43,7 +43,22 @@ class Comparison(Result):
             verdict = "best" if model.name == self.best else "within noise" if model.within_noise else "worse"
             score = percent(model.score) if self.score == "accuracy" else f"{model.score:.3f}"
             marked = verdict + " <- recommended" * (model.name == self.recommended)
-            rows.append((model.name, number(model.loss, 4), f"\u00b1{number(model.spread, 2)}", score, f"{model.nodes:,}", f"{model.fit_seconds:.3f} s", marked))
+            rows.append(
+                (
+                    model.name,
+                    number(model.loss, 4),
+                    f"\u00b1{number(model.spread, 2)}",
+                    score,
+                    f"{model.nodes:,}",
+                    f"{model.fit_seconds:.3f} s",
+                    marked,
+                )
+            )
         sample = f"a sample of {self.sampled_rows:,} of " * (self.sampled_rows < self.rows)
         head = f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation on {sample}{count_of(self.rows, 'row')}. A lower {self.loss} is better."
-        return paragraphs(str(Screening(self.left_out, self.suspects)), head, text_table(rows, (0, 6)), "\n".join(self.findings))
+        return paragraphs(
+            str(Screening(self.left_out, self.suspects)),
+            head,
+            text_table(rows, (0, 6)),
+            "\n".join(self.findings),
+        )

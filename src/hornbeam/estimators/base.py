@@ -47,7 +47,9 @@ class Estimator(BaseEstimator):
         """Fit to a NumPy array or a pandas, Polars or Arrow table. Text, dates and gaps need no preparation."""
         frame = read_inputs(X)
         target, values = read_target(y, frame.rows, isinstance(self, Classifier))
-        outcome = outcome_of(target, values, read_weights(sample_weight, self._class_weight(), target, values))
+        outcome = outcome_of(
+            target, values, read_weights(sample_weight, self._class_weight(), target, values)
+        )
         seed = self.random_state
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31 - 1)
@@ -112,7 +114,9 @@ class Estimator(BaseEstimator):
         """How much the loss on held-out rows rises when each column is shuffled."""
         model, matrix = self._model, self._encode(X)
         actual = encode_actual(model.target, read_column(y, "y", len(matrix)))
-        return permutation_importance(model, matrix, actual, lambda rows: predict_outcome(model, rows, 1), self._threads)
+        return permutation_importance(
+            model, matrix, actual, lambda rows: predict_outcome(model, rows, 1), self._threads
+        )
 
     def to_json(self) -> str:
         """The trees as nested JSON, with each node's rule, impurity, samples and value."""

@@ -41,7 +41,9 @@ class _Forest(Estimator):
             out_of_bag = bags.outcomes(self._threads)
             self.oob_score_ = self._score_out_of_bag(out_of_bag, outcome)
             if outcome.rows is not None:  # rows without weight are out of every bag
-                everyone = predict_outcome(model, encode_frame(model.schema, frame, self._threads), self._threads)
+                everyone = predict_outcome(
+                    model, encode_frame(model.schema, frame, self._threads), self._threads
+                )
                 everyone[outcome.rows] = out_of_bag
                 out_of_bag = everyone
             setattr(self, "oob_decision_function_" if outcome.class_count else "oob_prediction_", out_of_bag)

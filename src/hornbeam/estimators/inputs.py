@@ -24,7 +24,9 @@ def read_inputs(X: Any) -> Frame:
         return frame_of(check_array(X, dtype=None, ensure_all_finite=False, input_name="X"))
     frame = frame_of(X)
     if not frame.rows or not frame.names:
-        raise HornbeamError(f"X has {frame.rows} rows and {len(frame.names)} columns; it needs at least one of each.")
+        raise HornbeamError(
+            f"X has {frame.rows} rows and {len(frame.names)} columns; it needs at least one of each."
+        )
     return frame
 
 
@@ -46,17 +48,23 @@ def read_target(y: Any, rows: int, classify: bool) -> tuple[Target, np.ndarray]:
         if np.isinf(cells.values).any():
             raise HornbeamError("The target y contains infinity. Drop those rows.")
         if (np.rint(cells.values) != cells.values)[~cells.is_missing()].any():
-            raise HornbeamError("Unknown label type: continuous. The target y holds fractions, so use a regressor.")
+            raise HornbeamError(
+                "Unknown label type: continuous. The target y holds fractions, so use a regressor."
+            )
     name = getattr(y, "name", None)
     return encode_target(name if isinstance(name, str) and name else "y", cells, classify)
 
 
-def read_weights(sample_weight: Any, class_weight: Any, target: Target, values: np.ndarray) -> np.ndarray | None:
+def read_weights(
+    sample_weight: Any, class_weight: Any, target: Target, values: np.ndarray
+) -> np.ndarray | None:
     weights = None
     if sample_weight is not None:
         weights = np.asarray(sample_weight, np.float64)
         if weights.ndim and weights.shape != values.shape:
-            raise HornbeamError(f"sample_weight has shape {weights.shape}, but there are {len(values):,} rows.")
+            raise HornbeamError(
+                f"sample_weight has shape {weights.shape}, but there are {len(values):,} rows."
+            )
         weights = np.broadcast_to(weights, values.shape)
     if class_weight is None:
         return weights
@@ -70,7 +78,9 @@ def read_weights(sample_weight: Any, class_weight: Any, target: Target, values: 
         # A fold may lack a class, so an unknown key is a mistake only if some class has no weight.
         if (unknown := set(class_weight) - set(target.classes)) and set(target.classes) - set(class_weight):
             label = str(unknown.pop())
-            raise HornbeamError(f"class_weight names no class: {quote(label)}. {suggest(label, map(str, target.classes))}")
+            raise HornbeamError(
+                f"class_weight names no class: {quote(label)}. {suggest(label, map(str, target.classes))}"
+            )
         by_class = np.array([class_weight.get(label, 1.0) for label in target.classes], np.float64)
     return by_class[classes] * (1.0 if weights is None else weights)
 
@@ -91,5 +101,7 @@ def read_categorical(features: Any, frame: Frame) -> set[int]:
         elif feature in frame.names:
             places.add(frame.names.index(feature))
         else:
-            raise HornbeamError(f"categorical_features names no column: {quote(feature)}. {suggest(str(feature), frame.names)}")
+            raise HornbeamError(
+                f"categorical_features names no column: {quote(feature)}. {suggest(str(feature), frame.names)}"
+            )
     return places

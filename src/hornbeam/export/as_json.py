@@ -17,7 +17,9 @@ def describe_column(column: Column) -> dict[str, Any]:
     described: dict[str, Any] = {"name": column.name, "kind": column.kind, "has_missing": column.has_missing}
     if column.kind == "category":
         return described | {"levels": column.levels}
-    return described | {"range": [None if end is None else column.decode(end) for end in (column.low, column.high)]}
+    return described | {
+        "range": [None if end is None else column.decode(end) for end in (column.low, column.high)]
+    }
 
 
 def nested_tree(model: Model, number: int, continuations: list[dict[str, Any]]) -> dict[str, Any]:
@@ -25,11 +27,19 @@ def nested_tree(model: Model, number: int, continuations: list[dict[str, Any]]) 
     holders: dict[int, dict[str, Any]] = {}
     for step in walk(model, facts.tree, with_paths=False):
         condition = step.condition.to_dict() if step.condition else None
-        node = {"id": step.node, "rule": condition["text"] if condition else "all rows", "condition": condition}
+        node = {
+            "id": step.node,
+            "rule": condition["text"] if condition else "all rows",
+            "condition": condition,
+        }
         node = holders[step.node] = plain(node | facts.describe(step.node))
         if step.depth:
             holders[step.parent].setdefault("children", []).append(node)
-        if step.depth and step.depth % DEEPEST_NESTING == 0 and facts.tree.nodes[step.node]["child"] != step.node:
+        if (
+            step.depth
+            and step.depth % DEEPEST_NESTING == 0
+            and facts.tree.nodes[step.node]["child"] != step.node
+        ):
             holders[step.node] = dict(node)
             node["continued"] = len(continuations)
             continuations.append(holders[step.node])

@@ -39,12 +39,18 @@ class _Writer:
             return self.score(0)
         if len(self.trees) == 1 and ensemble.averaged:
             facts = self.trees[0]
-            return self.case(0, {leaf: labels[facts.probabilities(leaf).argmax()] for leaf in _leaves(facts.tree)})
+            return self.case(
+                0, {leaf: labels[facts.probabilities(leaf).argmax()] for leaf in _leaves(facts.tree)}
+            )
         if len(classes) <= 2:
             return f"CASE WHEN {self.score(0)} > {self.real(0.5)} THEN {labels[-1]} ELSE {labels[0]} END"
         scores = [self.score(output) for output in range(len(classes))]
         greatest = _grouped(scores, "max(" if self.dialect == "sqlite" else "GREATEST(", ",\n")
-        return f"CASE {greatest}\n" + "\n".join(f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True)) + " END"
+        return (
+            f"CASE {greatest}\n"
+            + "\n".join(f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True))
+            + " END"
+        )
 
     def score(self, output: int) -> str:
         """One output before the link."""
@@ -87,7 +93,9 @@ class _Writer:
 
     def test(self, number: int, node: int, right: bool) -> str:
         if (number, node, right) not in self.tests:
-            self.tests[number, node, right] = self.holds(branch(self.model, self.trees[number].tree, node, right))
+            self.tests[number, node, right] = self.holds(
+                branch(self.model, self.trees[number].tree, node, right)
+            )
         return self.tests[number, node, right]
 
     def holds(self, condition: Condition) -> str:
@@ -103,7 +111,11 @@ class _Writer:
         if condition.high is not None:
             return f"{cell} <= {self.bound(column, condition.high)}"
         # PostgreSQL and DuckDB rank NaN above every number; here it is missing.
-        is_number = f"{cell} < 'NaN'::float8" if column.kind == "number" and self.dialect != "sqlite" else f"{cell} IS NOT NULL"
+        is_number = (
+            f"{cell} < 'NaN'::float8"
+            if column.kind == "number" and self.dialect != "sqlite"
+            else f"{cell} IS NOT NULL"
+        )
         if condition.low is None:
             return is_number
         above = f"{cell} > {self.bound(column, condition.low)}"

@@ -24,13 +24,19 @@ def indent(depth: int) -> str:
 
 
 def to_dot(model: Model) -> str:
-    lines = ["digraph model {", '  node [shape=box, style=rounded, fontname="Helvetica"];', '  edge [fontname="Helvetica"];']
+    lines = [
+        "digraph model {",
+        '  node [shape=box, style=rounded, fontname="Helvetica"];',
+        '  edge [fontname="Helvetica"];',
+    ]
     for number in range(len(model.ensemble)):
         facts = NodeFacts(model, number)
         for step in walk(model, facts.tree, with_paths=False):
             lines.append(f"  t{number}_{step.node} [label={_label(facts.caption(step.node))}];")
             if step.condition:
-                lines.append(f"  t{number}_{step.parent} -> t{number}_{step.node} [label={_label(str(step.condition.as_trained()))}];")
+                lines.append(
+                    f"  t{number}_{step.parent} -> t{number}_{step.node} [label={_label(str(step.condition.as_trained()))}];"
+                )
     return "\n".join([*lines, "}"])
 
 

@@ -19,16 +19,33 @@ class NodeFacts:
 
     def probabilities(self, node: int) -> np.ndarray:
         value = self.values[node]
-        return value if len(value) > 1 else np.array([1 - value[0], value[0]][: len(self.model.target.classes)])
+        return (
+            value if len(value) > 1 else np.array([1 - value[0], value[0]][: len(self.model.target.classes)])
+        )
 
     def describe(self, node: int) -> dict[str, Any]:
         stat = self.tree.stats[node]
-        facts = {"samples": int(stat["rows"]), "weight": float(stat["weight"]), "impurity": float(f"{stat['impurity']:.7g}")}
+        facts = {
+            "samples": int(stat["rows"]),
+            "weight": float(stat["weight"]),
+            "impurity": float(f"{stat['impurity']:.7g}"),
+        }
         if not self.predicts_class:
-            return facts | {"value": self.values[node].tolist() if self.values.shape[1] > 1 else float(self.values[node, 0])}
+            return facts | {
+                "value": self.values[node].tolist()
+                if self.values.shape[1] > 1
+                else float(self.values[node, 0])
+            }
         shares = self.probabilities(node)
-        counts = [int(count) if count.is_integer() else count for count in (float(f"{count:.12g}") for count in (shares * stat["weight"]).round(9))]
-        return facts | {"value": counts, "probabilities": shares.tolist(), "prediction": self.model.target.classes[shares.argmax()]}
+        counts = [
+            int(count) if count.is_integer() else count
+            for count in (float(f"{count:.12g}") for count in (shares * stat["weight"]).round(9))
+        ]
+        return facts | {
+            "value": counts,
+            "probabilities": shares.tolist(),
+            "prediction": self.model.target.classes[shares.argmax()],
+        }
 
     def caption(self, node: int) -> str:
         rows = int(self.tree.stats[node]["rows"])
@@ -36,4 +53,6 @@ class NodeFacts:
         if not self.predicts_class:
             return f"{number(self.values[node, np.abs(self.values[node]).argmax()], 4)}, {size}"
         shares = self.probabilities(node)
-        return f"{printable(str(self.model.target.classes[shares.argmax()]))} {percent(shares.max(), 0)}, {size}"
+        return (
+            f"{printable(str(self.model.target.classes[shares.argmax()]))} {percent(shares.max(), 0)}, {size}"
+        )

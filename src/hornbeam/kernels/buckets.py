@@ -42,7 +42,9 @@ def gather(table: Codes, feature: int, members: np.ndarray, rows: int, codes: np
         if copied:
             picked = load(codes, part)
         else:
-            picked = pick(wide, members, stride, part) if len(table.wide) else pick(narrow, members, stride, part)
+            picked = (
+                pick(wide, members, stride, part) if len(table.wide) else pick(narrow, members, stride, part)
+            )
             store(codes, part, picked)
         # The missing code wraps round to the top, and so drops out of the minimum.
         below, high, part = minimum(below, picked - splat(1)), maximum(high, picked), next_step(part)

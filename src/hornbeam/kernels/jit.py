@@ -67,7 +67,9 @@ class _DiskCache(caching.NullCache):
             payload = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
             return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
         except (OSError, RuntimeError, zlib.error):
-            logger.info("Compiling kernels for this machine. This happens once, and takes up to half a minute.")
+            logger.info(
+                "Compiling kernels for this machine. This happens once, and takes up to half a minute."
+            )
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:

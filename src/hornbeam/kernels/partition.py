@@ -8,7 +8,18 @@ from .buckets import vectors_for
 from .intrinsics import bit, next_step, select
 from .jit import inline
 from .records import MISSING, Sample
-from .vectors import CODE_LANES, lane_max, lane_min, lane_sum, load, maximum, minimum, splat, store, where_above
+from .vectors import (
+    CODE_LANES,
+    lane_max,
+    lane_min,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where_above,
+)
 
 
 @inline
@@ -33,7 +44,10 @@ def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> int:
         side = where_above(code, cut, splat(1), where_above(code, zero, zero, missing_side))
         store(codes, part, side)
         right, part = right + side, next_step(part)
-    node.cut, node.above = lane_max(under), select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over)))
+    node.cut, node.above = (
+        lane_max(under),
+        select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over))),
+    )
     return np.int64(lane_sum(right)) - codes[0] * (part * CODE_LANES - rows)
 
 

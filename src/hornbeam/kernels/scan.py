@@ -9,7 +9,22 @@ from .intrinsics import next_step, select
 from .jit import inline
 from .records import EVERY_VALUE, MISSING, ROWS, SUM, WEIGHT, Lefts, Scratch, Settings
 from .summary import BITS_PER_NAT, padded, two_class_entropy, x_log_x
-from .vectors import CODE_LANES, LANES, as_floats, first_lanes, lane, lane_max, lane_min, lane_sum, load, maximum, minimum, splat, store, where_above
+from .vectors import (
+    CODE_LANES,
+    LANES,
+    as_floats,
+    first_lanes,
+    lane,
+    lane_max,
+    lane_min,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    where_above,
+)
 
 TINY_NODE = 16
 NO_GAIN = -1.0
@@ -59,7 +74,9 @@ def best_entropy_gain(cuts: int, node: Any, total: Any, table: np.ndarray, lefts
 
 
 @inline
-def best_monotone_gain(cuts: int, total: Any, direction: int, lower: float, upper: float, lefts: Lefts) -> float:
+def best_monotone_gain(
+    cuts: int, total: Any, direction: int, lower: float, upper: float, lefts: Lefts
+) -> float:
     """Refuse the cuts whose children's means are out of order or out of bounds, and return the best left."""
     best = NO_GAIN
     for cut in range(cuts):
@@ -72,9 +89,14 @@ def best_monotone_gain(cuts: int, total: Any, direction: int, lower: float, uppe
 
 
 @inline
-def score_cuts(cuts: int, node: Any, total: Any, settings: Settings, direction: int, lefts: Lefts) -> tuple[float, float]:
+def score_cuts(
+    cuts: int, node: Any, total: Any, settings: Settings, direction: int, lefts: Lefts
+) -> tuple[float, float]:
     """For regression and two classes. Return the best score, and the gain that it stands for."""
-    best, scale = best_gain(cuts, total, settings.min_leaf, lefts), (2.0 if node.classes else 1.0) / node.weight
+    best, scale = (
+        best_gain(cuts, total, settings.min_leaf, lefts),
+        (2.0 if node.classes else 1.0) / node.weight,
+    )
     if settings.entropy:
         best, scale = best_entropy_gain(cuts, node, total, settings.x_log_x, lefts), 1.0
     if direction:

@@ -10,7 +10,17 @@ from .intrinsics import bit, read_shared
 from .jit import inline
 from .records import BUCKETS, EVERY_VALUE, LEAF, MISSING, SUM, WEIGHT, Codes, Scratch, Settings
 from .sampling import random_below, random_unit
-from .scan import NO_GAIN, TIE, TINY_NODE, least_best, scan_classes, score_cuts, sort_levels, sum_buckets, sum_pairs
+from .scan import (
+    NO_GAIN,
+    TIE,
+    TINY_NODE,
+    least_best,
+    scan_classes,
+    score_cuts,
+    sort_levels,
+    sum_buckets,
+    sum_pairs,
+)
 from .summary import Extent, padded
 from .tally import HEAVIEST, pack_rows, tally_rows
 from .vectors import LANES, lane, load, vector
@@ -24,7 +34,9 @@ PERFECT = 1 - 1e-9
 
 
 @inline
-def order_levels(order: np.ndarray, slot: int, node: Any, total: Any, settings: Settings, scratch: Scratch) -> None:
+def order_levels(
+    order: np.ndarray, slot: int, node: Any, total: Any, settings: Settings, scratch: Scratch
+) -> None:
     """Sort levels by their smoothed mean, or by their share of the class in `slot`."""
     by_class = node.classes > 2
     mean = (scratch.class_totals[slot] if by_class else lane(total, SUM)) / node.weight
@@ -51,7 +63,15 @@ def record_levels(node: Any, order: np.ndarray, position: int) -> None:
 
 
 @inline
-def try_few(codes: np.ndarray, has_missing: bool, direction: int, node: Any, total: Any, settings: Settings, scratch: Scratch) -> bool:
+def try_few(
+    codes: np.ndarray,
+    has_missing: bool,
+    direction: int,
+    node: Any,
+    total: Any,
+    settings: Settings,
+    scratch: Scratch,
+) -> bool:
     """Search one column of a tiny node. Record a better split in `node`."""
     improved, rows = False, np.int64(node.rows)
     for attempt in range(2 if has_missing else 1):
@@ -69,7 +89,9 @@ def try_few(codes: np.ndarray, has_missing: bool, direction: int, node: Any, tot
 def fill_floats(keys: np.ndarray, buckets: int, node: Any, scratch: Scratch) -> tuple[int, bool]:
     """Return how many buckets are occupied, and whether their classes are kept as lists of rows."""
     rows, width = np.int64(node.rows), padded(node.classes) if node.classes > 2 else 0
-    linked = buckets > BUCKETS and buckets * width * LANES > min(CELLS_PER_ROW * rows, len(scratch.class_bins))
+    linked = buckets > BUCKETS and buckets * width * LANES > min(
+        CELLS_PER_ROW * rows, len(scratch.class_bins)
+    )
     if linked:
         link_rows(keys, rows, buckets, scratch)
     elif width:
@@ -152,7 +174,16 @@ def next_feature(visited: int, settings: Settings, scratch: Scratch) -> int:
 
 
 @inline
-def find_split(node: Any, members: np.ndarray, total: Any, extent: Extent, table: Codes, settings: Settings, scratch: Scratch, stop: np.ndarray) -> int:
+def find_split(
+    node: Any,
+    members: np.ndarray,
+    total: Any,
+    extent: Extent,
+    table: Codes,
+    settings: Settings,
+    scratch: Scratch,
+    stop: np.ndarray,
+) -> int:
     """Record the best split in `node` and return where that column's codes start in `scratch.codes`.
 
     As in scikit-learn, constant columns count toward `max_features`, but the search goes on until it
@@ -162,7 +193,11 @@ def find_split(node: Any, members: np.ndarray, total: Any, extent: Extent, table
     tiny = rows <= TINY_NODE and node.classes <= 2 and not settings.random_cuts
     node.gain, node.feature = NO_GAIN, LEAF
     perfect = node.impurity * node.weight * PERFECT
-    tallied, unit, tallied_total = settings.whole_weights and extent.weight <= HEAVIEST and not tiny, 0.0, total
+    tallied, unit, tallied_total = (
+        settings.whole_weights and extent.weight <= HEAVIEST and not tiny,
+        0.0,
+        total,
+    )
     if tallied:
         unit, moment = pack_rows(node, extent, scratch)
         tallied_total = vector(node.weight, moment, rows, 0.0)
@@ -174,10 +209,17 @@ def find_split(node: Any, members: np.ndarray, total: Any, extent: Extent, table
             if blur == 0:
                 break
             # Shared buckets only found the neighbourhood of the best cut, so spread them over that alone.
-            feature, codes, reach = np.int64(node.feature), scratch.codes[best_start:], max(blur, BUCKETS // 2 - 2)
+            feature, codes, reach = (
+                np.int64(node.feature),
+                scratch.codes[best_start:],
+                max(blur, BUCKETS // 2 - 2),
+            )
             below, high, blur = max(node.cut - reach - 1, 0), node.cut + reach + 1, 0
         else:
-            feature, codes = next_feature(visited, settings, scratch), scratch.codes[np.uint64(half - best_start) :]
+            feature, codes = (
+                next_feature(visited, settings, scratch),
+                scratch.codes[np.uint64(half - best_start) :],
+            )
             visited += 1
             known = scratch.constant_in[np.uint64(feature)]
             if (known[0] <= node.start) & (node.start + rows <= known[1]):
@@ -212,7 +254,9 @@ def find_split(node: Any, members: np.ndarray, total: Any, extent: Extent, table
                 count, linked = fill_floats(keys, min(buckets, high + 1), node, scratch)
             improved = try_buckets(count, linked, is_set, direction, node, sums, settings, scratch)
             if improved and node.cut != EVERY_VALUE:
-                node.cut = code_with_rank(codes, keys, node.cut) if ranked else last_code_of(node.cut, below, scale)
+                node.cut = (
+                    code_with_rank(codes, keys, node.cut) if ranked else last_code_of(node.cut, below, scale)
+                )
         if improved and not zooming:
             node.feature, node.drawn, best_start = feature, drawn, half - best_start
             blurred = scale < UNIT_SCALE and rows >= LARGE_NODE and node.cut != EVERY_VALUE

@@ -7,7 +7,19 @@ import numpy as np
 from .intrinsics import next_step
 from .jit import inline
 from .records import SUM, WEIGHT, Sample, Scratch, Settings
-from .vectors import LANES, first_lanes, lane, lane_max, lane_sum, load, maximum, minimum, splat, store, vector
+from .vectors import (
+    LANES,
+    first_lanes,
+    lane,
+    lane_max,
+    lane_sum,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    vector,
+)
 
 BITS_PER_NAT = 1 / np.log(2)
 
@@ -50,14 +62,20 @@ def summarise_values(own: Sample, rows: int, as_flag: bool, scratch: Scratch) ->
     zero, centre = splat(0.0), splat(own.targets[0])
     weight_sum, moment_sum, squares, top_weight, top_moment, part = zero, zero, zero, zero, zero, 0
     while part * LANES < rows:
-        weight, offset = first_lanes(rows - part * LANES, load(own.weights, part), zero), load(own.targets, part) - centre
+        weight, offset = (
+            first_lanes(rows - part * LANES, load(own.weights, part), zero),
+            load(own.targets, part) - centre,
+        )
         if as_flag:
             offset = minimum(offset * offset, splat(1.0))
         moment = weight * offset
         store(scratch.weights, part, weight)
         store(scratch.moments, part, moment)
         weight_sum, moment_sum, squares = weight_sum + weight, moment_sum + moment, squares + moment * offset
-        top_weight, top_moment = maximum(top_weight, weight), maximum(top_moment, maximum(moment, zero - moment))
+        top_weight, top_moment = (
+            maximum(top_weight, weight),
+            maximum(top_moment, maximum(moment, zero - moment)),
+        )
         part = next_step(part)
     total = vector(lane_sum(weight_sum), lane_sum(moment_sum), rows, 0.0)
     return total, lane_sum(squares), Extent(lane_max(top_weight), lane_max(top_moment))
@@ -85,7 +103,9 @@ def summarise_classes(own: Sample, rows: int, scratch: Scratch) -> int:
     while i < rows:
         # Rows take turns among partial sums, so a run of one class does not wait on itself.
         for turn in range(LANES):
-            scratch.class_spread[np.uint64(scratch.slots[i + turn] * LANES + turn)] += scratch.weights[i + turn]
+            scratch.class_spread[np.uint64(scratch.slots[i + turn] * LANES + turn)] += scratch.weights[
+                i + turn
+            ]
         i = next_step(i + LANES - 1)
     store(scratch.class_totals, padded(classes) - 1, splat(0.0))
     slot = 0

@@ -42,7 +42,10 @@ def _layout(kind: _Vector) -> Any:
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, slot: Any) -> Any:
-    layout, array = _layout(_vector_of(array_type.dtype)), context.make_array(array_type)(context, builder, array)
+    layout, array = (
+        _layout(_vector_of(array_type.dtype)),
+        context.make_array(array_type)(context, builder, array),
+    )
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, slot, builder.udiv(array.nitems, slot.type(layout.count)))
     return builder.gep(builder.bitcast(array.data, layout.as_pointer()), [slot])
@@ -64,7 +67,9 @@ def load(typing: Any, array: Any, slot: Any) -> Any:
     """Vector number `slot` of a contiguous float64 or uint32 array."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, array, *args), align=4, typ=_layout(signature.return_type))
+        return builder.load(
+            _address(context, builder, array, *args), align=4, typ=_layout(signature.return_type)
+        )
 
     return _vector_of(array.dtype)(array, types.int64), generate
 
@@ -87,10 +92,14 @@ def pick(typing: Any, cells: Any, rows: Any, stride: Any, slot: Any) -> Any:
             kind = signature.args[number]
             array = context.make_array(kind)(context, builder, args[number])
             check = context.enable_boundscheck
-            return builder.load(cgutils.get_item_pointer(context, builder, kind, array, [index], boundscheck=check))
+            return builder.load(
+                cgutils.get_item_pointer(context, builder, kind, array, [index], boundscheck=check)
+            )
 
         first = builder.mul(args[3], args[3].type(CODE_LANES))
-        chosen = [builder.zext(item(1, builder.add(first, first.type(i))), first.type) for i in range(CODE_LANES)]
+        chosen = [
+            builder.zext(item(1, builder.add(first, first.type(i))), first.type) for i in range(CODE_LANES)
+        ]
         picked = [item(0, builder.mul(row, args[2])) for row in chosen]
         return _assemble(builder, _CODES, [builder.zext(value, _INT32) for value in picked])
 
@@ -106,7 +115,9 @@ def vector(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 def splat(typing: Any, value: Any) -> Any:
     """A vector with `value` in every lane: floats for a float, else codes."""
     kind = _vector_of(value)
-    return kind(kind.element), lambda _, builder, __, args: _assemble(builder, kind, [*args] * _layout(kind).count)
+    return kind(kind.element), lambda _, builder, __, args: _assemble(
+        builder, kind, [*args] * _layout(kind).count
+    )
 
 
 @intrinsic
@@ -143,7 +154,9 @@ def as_floats(typing: Any, codes: Any, half: Any) -> Any:
     """The lower (0) or upper (1) four codes, which must be under 2**31."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mask = ir.Constant(ir.VectorType(_INT32, LANES), [half.literal_value * LANES + i for i in range(LANES)])
+        mask = ir.Constant(
+            ir.VectorType(_INT32, LANES), [half.literal_value * LANES + i for i in range(LANES)]
+        )
         return builder.sitofp(builder.shuffle_vector(args[0], args[0], mask), _layout(_FLOATS))
 
     return (_FLOATS(_CODES, half), generate) if isinstance(half, types.IntegerLiteral) else None
@@ -188,7 +201,11 @@ def _define_operator(python_operator: Any, for_floats: str, for_codes: str) -> N
 
     @overload(python_operator)
     def implement(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        return (lambda left, right: lanewise(left, right)) if isinstance(left, _Vector) and left == right else None
+        return (
+            (lambda left, right: lanewise(left, right))
+            if isinstance(left, _Vector) and left == right
+            else None
+        )
 
 
 _define_operator(operator.add, "fadd", "add")
@@ -201,4 +218,8 @@ _define_operator(operator.and_, "", "and_")
 _define_operator(operator.or_, "", "or_")
 lane_or = _across(_instruction("", "or_"))
 minimum, maximum = _lanewise(_extreme("<")), _lanewise(_extreme(">"))
-lane_min, lane_max, lane_sum = _across(_extreme("<")), _across(_extreme(">")), _across(_instruction("fadd", "add"))
+lane_min, lane_max, lane_sum = (
+    _across(_extreme("<")),
+    _across(_extreme(">")),
+    _across(_instruction("fadd", "add")),
+)

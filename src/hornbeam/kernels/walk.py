@@ -25,7 +25,9 @@ def goes_right(node: Any, value: float) -> bool:
 
 
 @inline
-def advance(tree: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.uint64, plain: bool) -> np.uint64:
+def advance(
+    tree: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.uint64, plain: bool
+) -> np.uint64:
     node = tree[at]
     value = cells[row_start + np.uint64(node.feature)]
     right = value > as_float(node.cut) if plain else goes_right(node, value)
@@ -34,7 +36,13 @@ def advance(tree: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.ui
 
 @inline
 def descend(
-    tree: np.ndarray, cells: np.ndarray, columns: int, active: np.ndarray, moving: np.ndarray, places: np.ndarray, plain: bool
+    tree: np.ndarray,
+    cells: np.ndarray,
+    columns: int,
+    active: np.ndarray,
+    moving: np.ndarray,
+    places: np.ndarray,
+    plain: bool,
 ) -> None:
     """Move the `active` rows from their `places` to their leaves.
 

@@ -32,13 +32,20 @@ class Condition:
             high = None if right or threshold == math.inf else threshold
             return cls(column, threshold if right else None, high, missing=missing)
         if scores is None:
-            codes = {code for code in range(column.unseen_code + 1) if (int(node["cut"]) >> code & 1) == right}
+            codes = {
+                code for code in range(column.unseen_code + 1) if (int(node["cut"]) >> code & 1) == right
+            }
         else:
-            codes = set(np.flatnonzero(np.where(np.isnan(scores), missing, (scores > threshold) == right)).tolist())
+            codes = set(
+                np.flatnonzero(np.where(np.isnan(scores), missing, (scores > threshold) == right)).tolist()
+            )
         return cls(column, codes=frozenset(codes - {0}), missing=0 in codes)
 
     def __and__(self, other: "Condition") -> "Condition":
-        lows, highs = ([bound for bound in pair if bound is not None] for pair in ((self.low, other.low), (self.high, other.high)))
+        lows, highs = (
+            [bound for bound in pair if bound is not None]
+            for pair in ((self.low, other.low), (self.high, other.high))
+        )
         low, high = max(lows, default=None), min(highs, default=None)
         if low is not None and low >= (math.inf if high is None else high):
             low, high = math.inf, None
@@ -47,10 +54,22 @@ class Condition:
     def opposite(self) -> "Condition | None":
         """None for a range with two ends, whose opposite is not one condition."""
         if self.column.kind == "category":
-            return Condition(self.column, codes=frozenset(range(1, self.column.unseen_code + 1)) - self.codes, missing=not self.missing)
+            return Condition(
+                self.column,
+                codes=frozenset(range(1, self.column.unseen_code + 1)) - self.codes,
+                missing=not self.missing,
+            )
         if self.low is None:
-            return Condition(self.column, math.inf if self.high is None else self.high, missing=not self.missing)
-        return None if self.high is not None else Condition(self.column, high=None if self.low == math.inf else self.low, missing=not self.missing)
+            return Condition(
+                self.column, math.inf if self.high is None else self.high, missing=not self.missing
+            )
+        return (
+            None
+            if self.high is not None
+            else Condition(
+                self.column, high=None if self.low == math.inf else self.low, missing=not self.missing
+            )
+        )
 
     def as_trained(self) -> "Condition":
         """The shortest condition that picks the same training rows. What training never saw goes unsaid."""
@@ -88,12 +107,27 @@ class Condition:
             return [("not in" if negated else "in", levels)] if levels else [] if negated else None
         if self.low == math.inf:
             return None
-        if not column.step or any(bound is not None and abs(bound) > 2**62 for bound in (self.low, self.high)):
-            return [(operator, column.decode(bound)) for operator, bound in ((">", self.low), ("<=", self.high)) if bound is not None]
+        if not column.step or any(
+            bound is not None and abs(bound) > 2**62 for bound in (self.low, self.high)
+        ):
+            return [
+                (operator, column.decode(bound))
+                for operator, bound in ((">", self.low), ("<=", self.high))
+                if bound is not None
+            ]
         # On a grid of whole numbers or days, the bounds are the nearest points inside.
-        low = None if self.low is None else column.decode((math.floor(self.low / column.step) + 1) * column.step)
+        low = (
+            None
+            if self.low is None
+            else column.decode((math.floor(self.low / column.step) + 1) * column.step)
+        )
         high = None if self.high is None else column.decode(math.floor(self.high / column.step) * column.step)
-        if column.kind == "number" and (column.low, column.high) == (0, 1) and not column.origin and (low, high) in ((1, None), (None, 0)):
+        if (
+            column.kind == "number"
+            and (column.low, column.high) == (0, 1)
+            and not column.origin
+            and (low, high) in ((1, None), (None, 0))
+        ):
             return [("=", int(high is None))]
         if low == high is not None:
             return [("=", low)]
@@ -102,14 +136,22 @@ class Condition:
     def __str__(self) -> str:
         name, tests = printable(self.column.name), self._tests()
         if not tests:
-            return f"{name} is missing" if tests is None else f"{name} is {'anything' if self.missing else 'not missing'}"
+            return (
+                f"{name} is missing"
+                if tests is None
+                else f"{name} is {'anything' if self.missing else 'not missing'}"
+            )
         (operator, value), *upper = tests
         if upper:
             text = f"{value} {'<' if operator == '>' else '<='} {name} <= {upper[0][1]}"
         elif operator.endswith("in") and len(value) == 1:
             text = f"{name} is {'not ' * (operator != 'in')}{_shown(value[0])}"
         elif operator.endswith("in"):
-            shown = listing(value, MOST_LEVELS_SHOWN) if isinstance(value[0], str) else ", ".join(map(_shown, value))
+            shown = (
+                listing(value, MOST_LEVELS_SHOWN)
+                if isinstance(value[0], str)
+                else ", ".join(map(_shown, value))
+            )
             text = f"{name} {operator} {{{shown}}}"
         else:
             text = f"{name} {'is' if operator == '=' else operator} {value}"
@@ -124,7 +166,11 @@ class Condition:
             # "Before the next day" also holds for a later hour of the last one, and for dates kept as text.
             edges = ((">=", self.low), ("<", self.high))
             step = self.column.step
-            tests = [(operator, self.column.decode((math.floor(edge / step) + 1) * step)) for operator, edge in edges if edge is not None]
+            tests = [
+                (operator, self.column.decode((math.floor(edge / step) + 1) * step))
+                for operator, edge in edges
+                if edge is not None
+            ]
         parts = []
         for operator, value in tests:
             if operator.endswith("in") and len(value) > 1:
@@ -138,7 +184,11 @@ class Condition:
     def to_dict(self) -> dict[str, Any]:
         """The exact meaning: `above` < value <= `at_most`, or the levels `in` or `not_in` a list."""
         column = self.column
-        described: dict[str, Any] = {"column": column.name, "text": str(self.as_trained()), "missing": self.missing}
+        described: dict[str, Any] = {
+            "column": column.name,
+            "text": str(self.as_trained()),
+            "missing": self.missing,
+        }
         if column.kind == "category":
             levels, negated = self.named_levels()
             return described | {"not_in" if negated else "in": levels}

@@ -66,7 +66,9 @@ class Ensemble:
     def tree(self, number: int) -> Tree:
         first, last = self.tree_starts[number : number + 2]
         entries = slice(self.entry_starts[first], self.entry_starts[last])
-        return Tree(self.nodes[first:last], self.stats[first:last], self.outputs[entries], self.values[entries])
+        return Tree(
+            self.nodes[first:last], self.stats[first:last], self.outputs[entries], self.values[entries]
+        )
 
     @cached_property
     def entry_starts(self) -> np.ndarray:
@@ -101,7 +103,15 @@ class EnsembleBuilder:
             self.buffers[number][start:end] = part.view(np.uint8)  # NumPy copies records a field at a time
             self.used[number] = end
 
-    def build(self, base: np.ndarray, level_scores: dict[int, np.ndarray], averaged: bool = True, link: Link = "identity") -> Ensemble:
+    def build(
+        self,
+        base: np.ndarray,
+        level_scores: dict[int, np.ndarray],
+        averaged: bool = True,
+        link: Link = "identity",
+    ) -> Ensemble:
         parts = zip(self.buffers, self.used, (NODE, STAT, np.uint16, np.float64), strict=True)
         nodes, stats, outputs, values = (buffer[:used].view(dtype) for buffer, used, dtype in parts)
-        return Ensemble(nodes, stats, outputs, values, np.array(self.starts), base, averaged, link, level_scores)
+        return Ensemble(
+            nodes, stats, outputs, values, np.array(self.starts), base, averaged, link, level_scores
+        )

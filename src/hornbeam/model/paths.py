@@ -18,7 +18,9 @@ class Step(NamedTuple):
 
 def branch(model: Model, tree: Tree, node: int, right: bool) -> Condition:
     place = int(tree.nodes[node]["feature"])
-    return Condition.of_split(model.schema.columns[place], tree.nodes[node], model.ensemble.level_scores.get(place), right)
+    return Condition.of_split(
+        model.schema.columns[place], tree.nodes[node], model.ensemble.level_scores.get(place), right
+    )
 
 
 def walk(model: Model, tree: Tree, with_paths: bool = True) -> Iterator[Step]:
@@ -29,4 +31,12 @@ def walk(model: Model, tree: Tree, with_paths: bool = True) -> Iterator[Step]:
         left = int(tree.nodes[step.node]["child"])
         for right in (True, False) if left != step.node else ():
             condition = branch(model, tree, step.node, right)
-            pending.append(Step(left + right, step.node, step.depth + 1, condition, merge([*step.path, condition]) if with_paths else []))
+            pending.append(
+                Step(
+                    left + right,
+                    step.node,
+                    step.depth + 1,
+                    condition,
+                    merge([*step.path, condition]) if with_paths else [],
+                )
+            )

@@ -52,7 +52,11 @@ class Column:
             return moment + "+00:00" if self.utc else moment.removesuffix(" 00:00:00")
         if self.origin:
             return self.origin + math.floor(value)
-        return int(value) if abs(value) < 2**53 and value == int(value) else max(float(value), -sys.float_info.max)
+        return (
+            int(value)
+            if abs(value) < 2**53 and value == int(value)
+            else max(float(value), -sys.float_info.max)
+        )
 
     @cached_property
     def code_of(self) -> dict[Level, int]:

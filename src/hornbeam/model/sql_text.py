@@ -24,5 +24,7 @@ def literal(value: Level) -> str:
 
 def _checked(text: str) -> str:
     if "\0" in text:
-        raise HornbeamError(f"{quote(text)} holds a NUL character, which SQL cannot express. Clean the data first.")
+        raise HornbeamError(
+            f"{quote(text)} holds a NUL character, which SQL cannot express. Clean the data first."
+        )
     return text

@@ -56,7 +56,9 @@ def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
     probe = content[:16_384]
     worthwhile = len(zlib.compress(probe, 1)) < len(probe) * (1 - LEAST_SAVING)
     # A ZipInfo has a fixed date, so one model always gives the same bytes.
-    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if worthwhile else zipfile.ZIP_STORED, 1)
+    archive.writestr(
+        zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if worthwhile else zipfile.ZIP_STORED, 1
+    )
 
 
 def _own_places(tree_starts: np.ndarray) -> np.ndarray:
@@ -106,11 +108,15 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     def read(name: str, dtype: Any, length: int) -> np.ndarray:
         parts = [f"{name}.{number}" for number in range(np.dtype(dtype).itemsize)]
-        require(all(archive.getinfo(part).file_size == length for part in parts), f"{name} has the wrong length")
+        require(
+            all(archive.getinfo(part).file_size == length for part in parts), f"{name} has the wrong length"
+        )
         planes = [np.frombuffer(archive.read(part), np.uint8) for part in parts]
         return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
 
-    columns = [Column(**fields | {"levels": tuple(fields["levels"])}) for fields in header["schema"]["columns"]]
+    columns = [
+        Column(**fields | {"levels": tuple(fields["levels"])}) for fields in header["schema"]["columns"]
+    ]
     tree_starts = np.array(header["tree_starts"], np.int64)
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
     child_step = read("child_step", "<u4", tree_starts[-1])

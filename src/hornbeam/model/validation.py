@@ -16,14 +16,18 @@ def require(holds: object, fault: str) -> None:
 
 def validate(model: Model) -> None:
     ensemble, columns = model.ensemble, model.schema.columns
-    require(model.method in get_args(Method) and ensemble.link in get_args(Link), "the kind of model is unknown")
+    require(
+        model.method in get_args(Method) and ensemble.link in get_args(Link), "the kind of model is unknown"
+    )
     require(columns and all(map(_is_sound, columns)), "a column is malformed")
     require(len(set(model.schema.names)) == len(columns), "a column name repeats")
     require(all(isinstance(label, Level) for label in model.target.classes), "a class is malformed")
     require(model.target.positive in (0, 1), "the positive class is malformed")
     require(model.importances.shape == (len(columns),), "importances do not match the columns")
     require(ensemble.base.shape == (model.target.outputs,), "outputs do not match the target")
-    scored = {place for place, column in enumerate(columns) if column.kind == "category" and not column.is_set}
+    scored = {
+        place for place, column in enumerate(columns) if column.kind == "category" and not column.is_set
+    }
     require(set(ensemble.level_scores) == scored, "level scores do not match the columns")
 
     nodes, stats = ensemble.nodes, ensemble.stats
@@ -38,7 +42,9 @@ def validate(model: Model) -> None:
     require(nodes["feature"].max() < len(columns), "a split names no column")
     is_set = np.array([column.is_set for column in columns])
     require((nodes["is_set"] == is_set[nodes["feature"]])[is_split].all(), "a split does not suit its column")
-    require(not np.isnan(nodes["cut"][~nodes["is_set"]].view(np.float64)).any(), "a threshold is not a number")
+    require(
+        not np.isnan(nodes["cut"][~nodes["is_set"]].view(np.float64)).any(), "a threshold is not a number"
+    )
     require(np.where(is_split, stats["entries"] == 0, stats["entries"] > 0).all(), "a leaf has no value")
     require(ensemble.outputs.max() < len(ensemble.base), "a leaf names no output")
     require(np.isfinite(ensemble.values).all() and np.isfinite(ensemble.base).all(), "a value is not finite")

@@ -30,9 +30,15 @@ class Batch(NamedTuple):
     first_row: int  # from 1
 
 
-def read_batches(model: Model, data: Any, options: ReadOptions, also: Sequence[Column] = ()) -> Iterator[Batch]:
+def read_batches(
+    model: Model, data: Any, options: ReadOptions, also: Sequence[Column] = ()
+) -> Iterator[Batch]:
     """Type a source by the model's schema, and by `also`. At the end, report what the model had never seen."""
-    options = replace(options, expected={column.name: column for column in (*also, *model.schema.columns)}, habits=model.reading)
+    options = replace(
+        options,
+        expected={column.name: column for column in (*also, *model.schema.columns)},
+        habits=model.reading,
+    )
     is_source = isinstance(data, str | os.PathLike)
     unseen: dict[str, Counter[str]] = {}
     first_row = 1
@@ -41,23 +47,35 @@ def read_batches(model: Model, data: Any, options: ReadOptions, also: Sequence[C
             if not batch.height:
                 continue
             if not model.schema.named and "x0" not in batch.columns:
-                raise HornbeamError(f"The model was fitted on an array, so it knows its columns as {listing(model.schema.names)}. Name them so.")
+                raise HornbeamError(
+                    f"The model was fitted on an array, so it knows its columns as {listing(model.schema.names)}. Name them so."
+                )
             typed = type_by_schema(batch, options, first_row)
             matrix = encode_frame(replace(model.schema, named=True), frame_of(typed), thread_count())
             for place, column in enumerate(model.schema.columns):
                 if column.kind == "category" and (strangers := matrix[:, place] == column.unseen_code).any():
                     counts = unseen.setdefault(column.name, Counter())
-                    for label, rows in typed[column.name].filter(strangers).rename("label").value_counts(sort=True).iter_rows():
+                    for label, rows in (
+                        typed[column.name]
+                        .filter(strangers)
+                        .rename("label")
+                        .value_counts(sort=True)
+                        .iter_rows()
+                    ):
                         counts[label if len(counts) < 100 or label in counts else "..."] += rows
             yield Batch(batch, typed, matrix, first_row)
             first_row += batch.height
     if first_row == 1:
         raise HornbeamError(f"{name_of(data)} has no rows.")
     for name, counts in unseen.items():
-        notify(f"Column {quote(name)} has levels that the model never saw, in {count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They follow the larger branch.")
+        notify(
+            f"Column {quote(name)} has levels that the model never saw, in {count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They follow the larger branch."
+        )
 
 
-def predict_table(model: Model, data: Any, options: ReadOptions, carry: Sequence[str] | None = None) -> Iterator[pl.DataFrame]:
+def predict_table(
+    model: Model, data: Any, options: ReadOptions, carry: Sequence[str] | None = None
+) -> Iterator[pl.DataFrame]:
     """Every input row in order: the `carry` columns (all for None) as they were read, then the prediction."""
     for batch in read_batches(model, data, options):
         outcome = predict_outcome(model, batch.matrix, thread_count())
@@ -70,4 +88,6 @@ def predict_table(model: Model, data: Any, options: ReadOptions, carry: Sequence
 def _class_columns(model: Model, outcome: np.ndarray) -> dict[str, pl.Series]:
     classes = model.target.classes
     columns = {"prediction": pl.Series(classes, strict=False).gather(outcome.argmax(axis=1))}
-    return columns | {f"probability_{label}": pl.Series(outcome[:, place]) for place, label in enumerate(classes)}
+    return columns | {
+        f"probability_{label}": pl.Series(outcome[:, place]) for place, label in enumerate(classes)
+    }

@@ -25,7 +25,12 @@ from ..train.tree import fit_tree
 HELD_OUT = 0.2
 IMPORTANCE_ROWS = 2000
 IMPORTANCE_COLUMNS = 30
-NAMES = {"tree": "tree", "forest": "forest", "extra_trees": "forest of extra trees", "boosting": "boosted model"}
+NAMES = {
+    "tree": "tree",
+    "forest": "forest",
+    "extra_trees": "forest of extra trees",
+    "boosting": "boosted model",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +52,12 @@ class Fit(Result):
     def __str__(self) -> str:
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
         head = f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}, on {count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
-        return paragraphs(str(Screening(self.left_out, self.suspects)), f"{head}\nOn {self.measured_on}:", str(self.metrics), str(self.importances))
+        return paragraphs(
+            str(Screening(self.left_out, self.suspects)),
+            f"{head}\nOn {self.measured_on}:",
+            str(self.metrics),
+            str(self.importances),
+        )
 
 
 class Trained(NamedTuple):
@@ -73,34 +83,81 @@ def fit_table(
 ) -> Fit:
     problem, screening = screen(pose(data, target, aside=[split_by] if split_by else [], **options), keep)
     parameters = parameters or {}
-    trained = train(problem, model, parameters, split_by and resolve_name(split_by, problem.table.frame.columns), seed)
-    fitted = replace(trained.model, parameters=parameters | {"random_state": seed}, reading=dict(problem.table.habits))
+    trained = train(
+        problem, model, parameters, split_by and resolve_name(split_by, problem.table.frame.columns), seed
+    )
+    fitted = replace(
+        trained.model, parameters=parameters | {"random_state": seed}, reading=dict(problem.table.habits)
+    )
     metrics = measure(problem.target, problem.actual[trained.rows], trained.outcomes)
     sizes = (len(fitted.ensemble), len(fitted.ensemble.nodes))
-    return Fit(problem.target.name, model, problem.rows, problem.inputs, *sizes, fitted.tuned, trained.measured_on, metrics, trained.importances, screening.left_out, screening.suspects, fitted)
+    return Fit(
+        problem.target.name,
+        model,
+        problem.rows,
+        problem.inputs,
+        *sizes,
+        fitted.tuned,
+        trained.measured_on,
+        metrics,
+        trained.importances,
+        screening.left_out,
+        screening.suspects,
+        fitted,
+    )
 
 
-def train(problem: Problem, method: str, parameters: dict[str, Any], split_by: str | None, seed: int) -> Trained:
+def train(
+    problem: Problem, method: str, parameters: dict[str, Any], split_by: str | None, seed: int
+) -> Trained:
     threads = thread_count()
     if method == "forest" and not split_by:
-        model, bags = fit_forest(problem.frame(), problem.outcome(), _options(ForestOptions, parameters | {"out_of_bag": True}), seed, threads)
+        model, bags = fit_forest(
+            problem.frame(),
+            problem.outcome(),
+            _options(ForestOptions, parameters | {"out_of_bag": True}),
+            seed,
+            threads,
+        )
         assert bags is not None
         outcomes = bags.outcomes(threads)
         rows = np.flatnonzero(~np.isnan(outcomes.reshape(len(outcomes), -1)[:, 0]))
         if len(rows):
-            importances = bags.importances(problem.actual, problem.sample(IMPORTANCE_ROWS, rows), threads, IMPORTANCE_COLUMNS)
+            importances = bags.importances(
+                problem.actual, problem.sample(IMPORTANCE_ROWS, rows), threads, IMPORTANCE_COLUMNS
+            )
             return Trained(model, rows, outcomes[rows], count_of(len(rows), "out-of-bag row"), importances)
 
     holdout = hold_out(problem, HELD_OUT, split_by, seed)
     trial = fit_rows(problem, holdout.training, method, parameters, seed)
-    matrix, actual = encode_frame(trial.schema, problem.frame(holdout.testing), threads), problem.actual[holdout.testing]
+    matrix, actual = (
+        encode_frame(trial.schema, problem.frame(holdout.testing), threads),
+        problem.actual[holdout.testing],
+    )
     some = problem.sample(IMPORTANCE_ROWS, np.arange(len(actual)))
-    importances = permutation_importance(trial, matrix[some], actual[some], lambda block: predict_outcome(trial, block, 1), threads, IMPORTANCE_COLUMNS)
-    measured_on = f"{count_of(len(actual), 'row')} held out {holdout.description}, before the final fit on all rows"
-    return Trained(fit_rows(problem, None, method, parameters, seed), holdout.testing, predict_outcome(trial, matrix, threads), measured_on, importances)
+    importances = permutation_importance(
+        trial,
+        matrix[some],
+        actual[some],
+        lambda block: predict_outcome(trial, block, 1),
+        threads,
+        IMPORTANCE_COLUMNS,
+    )
+    measured_on = (
+        f"{count_of(len(actual), 'row')} held out {holdout.description}, before the final fit on all rows"
+    )
+    return Trained(
+        fit_rows(problem, None, method, parameters, seed),
+        holdout.testing,
+        predict_outcome(trial, matrix, threads),
+        measured_on,
+        importances,
+    )
 
 
-def fit_rows(problem: Problem, rows: np.ndarray | None, method: str, parameters: dict[str, Any], seed: int) -> Model:
+def fit_rows(
+    problem: Problem, rows: np.ndarray | None, method: str, parameters: dict[str, Any], seed: int
+) -> Model:
     frame, outcome, threads = problem.frame(rows), problem.outcome(rows), thread_count()
     if method == "tree":
         return fit_tree(frame, outcome, _options(TreeOptions, parameters), seed, threads)

@@ -49,7 +49,12 @@ class Examiner:
         size, mean = float(len(inside)), float(inside.mean())
         if self.holdout.groups is not None and inside.var() > 0:
             # Rows of one group resemble each other, and so count for less.
-            size = min(size, size**2 * inside.var() / max((np.bincount(self.holdout.groups[mask], inside - mean) ** 2).sum(), 1e-300))
+            size = min(
+                size,
+                size**2
+                * inside.var()
+                / max((np.bincount(self.holdout.groups[mask], inside - mean) ** 2).sum(), 1e-300),
+            )
         if self.problem.target.classes:
             return wilson(mean * size, size, z_score(error_rate))
         reach = t_score(error_rate, len(inside) - 1) * float(inside.std(ddof=1)) / math.sqrt(size)
@@ -61,7 +66,13 @@ class Examiner:
         signal, rows = (self.actual == outcome) * 1.0 if classes else self.actual, int(mask.sum())
         rate, average = share_of(signal[mask].sum(), rows), float(signal.mean())
         counts = np.bincount(self.actual[mask].astype(np.intp), minlength=len(classes)) if classes else None
-        spread = math.nan if not rows else signal[mask].var() if counts is None else 1 - ((counts / rows) ** 2).sum()
+        spread = (
+            math.nan
+            if not rows
+            else signal[mask].var()
+            if counts is None
+            else 1 - ((counts / rows) ** 2).sum()
+        )
         return Rule(
             text=sentence(conditions),
             sql=" AND ".join(condition.sql() for condition in conditions) or "1 = 1",
@@ -83,15 +94,26 @@ class Examiner:
         kept: list[tuple[Candidate, np.ndarray]] = []
         any_strong, failures = False, 0
         for rule in candidates:
-            mask, signal = self.matches(rule.conditions)[self.holdout.testing], signal_of(target, self.actual, rule.outcome)
+            mask, signal = (
+                self.matches(rule.conditions)[self.holdout.testing],
+                signal_of(target, self.actual, rule.outcome),
+            )
             alone = rule.sign * Cover(signal, bool(target.classes), []).z(mask)
-            added = rule.sign * Cover(signal, bool(target.classes), [each for earlier, each in kept if earlier.outcome == rule.outcome]).z(mask)
+            added = rule.sign * Cover(
+                signal,
+                bool(target.classes),
+                [each for earlier, each in kept if earlier.outcome == rule.outcome],
+            ).z(mask)
             low, high = self.interval(signal, mask, ERROR_RATE)
-            differs = (low > signal.mean() if rule.sign > 0 else high < signal.mean()) and alone > z_score(ERROR_RATE / self.tested)
+            differs = (low > signal.mean() if rule.sign > 0 else high < signal.mean()) and alone > z_score(
+                ERROR_RATE / self.tested
+            )
             # Once a rule has failed, the search was probably into noise, so later ones must do better.
             if differs and added > ADDS_SOMETHING + 0.5 * failures:
                 kept.append((rule, mask))
-                any_strong |= alone > z_score(ANY_RULE_ERROR_RATE / self.tested) and _is_exactly_significant(signal, mask, self.tested, bool(target.classes))
+                any_strong |= alone > z_score(ANY_RULE_ERROR_RATE / self.tested) and _is_exactly_significant(
+                    signal, mask, self.tested, bool(target.classes)
+                )
             else:
                 failures += 1
         return [self.measure(rule.conditions, rule.outcome) for rule, _ in kept] if any_strong else []

@@ -23,7 +23,9 @@ class Cover:
         design = np.column_stack([np.ones(len(member)), *(mask[member] for mask in masks)])
         sizes, sums = np.bincount(cells), np.bincount(cells, signal)
         scales, axes = np.linalg.eigh(design.T @ (design * sizes[:, None]))
-        self.basis = (design @ (axes[:, scales > 1e-6] / np.sqrt(scales[scales > 1e-6])))  # orthonormal over the rows
+        self.basis = design @ (
+            axes[:, scales > 1e-6] / np.sqrt(scales[scales > 1e-6])
+        )  # orthonormal over the rows
         self.cells = cells
         fitted = _logistic(design, sizes, sums) if is_class else self.basis @ (self.basis.T @ sums)
         self.residuals = signal - fitted[cells]
@@ -35,16 +37,28 @@ class Cover:
         """(count, 2 + basis): for each group of `rows`, its size, residual sum and projection on the rules."""
         cells = self.cells[rows]
         if count * len(self.sizes) <= 2_000_000:
-            crossed = np.bincount(groups * len(self.sizes) + cells, minlength=count * len(self.sizes)).reshape(count, -1)
+            crossed = np.bincount(
+                groups * len(self.sizes) + cells, minlength=count * len(self.sizes)
+            ).reshape(count, -1)
             projections = np.einsum("gc,cb->gb", crossed, self.basis)
         else:
             projections = np.column_stack([np.bincount(groups, axis[cells], count) for axis in self.basis.T])
-        return np.column_stack([np.bincount(groups, minlength=count), np.bincount(groups, self.residuals[rows], count), projections])
+        return np.column_stack(
+            [
+                np.bincount(groups, minlength=count),
+                np.bincount(groups, self.residuals[rows], count),
+                projections,
+            ]
+        )
 
     def strengths(self, totals: np.ndarray) -> np.ndarray:
         """The fall in squared error from adding each row of `totals` as a rule, in units of noise, with its sign."""
         novelty = totals[..., 0] - (totals[..., 2:] ** 2).sum(axis=-1)
-        return np.where(novelty > 0.5, totals[..., 1] * np.abs(totals[..., 1]) / np.maximum(novelty, 0.5) / (self.noise or 1.0), 0.0)
+        return np.where(
+            novelty > 0.5,
+            totals[..., 1] * np.abs(totals[..., 1]) / np.maximum(novelty, 0.5) / (self.noise or 1.0),
+            0.0,
+        )
 
     def strength(self, mask: np.ndarray) -> float:
         rows = np.flatnonzero(mask)
@@ -54,11 +68,17 @@ class Cover:
         """By how many standard errors a rule adds to the others, allowing for uneven noise."""
         inside = np.bincount(self.cells[mask], minlength=len(self.sizes))
         explained = self.basis @ (self.basis.T @ inside)
-        variance = (self.variances * (inside * (1 - explained) ** 2 + (self.sizes - inside) * explained**2)).sum()
+        variance = (
+            self.variances * (inside * (1 - explained) ** 2 + (self.sizes - inside) * explained**2)
+        ).sum()
         if not self.is_class:
             variance = max(variance, ((mask - explained[self.cells]) ** 2 * self.residuals**2).sum())
         excess = self.residuals[mask].sum()
-        return float(np.sign(excess) * max(abs(excess) - 0.5 * self.is_class, 0) / np.sqrt(variance + 1e-9 * self.noise + 1e-300))
+        return float(
+            np.sign(excess)
+            * max(abs(excess) - 0.5 * self.is_class, 0)
+            / np.sqrt(variance + 1e-9 * self.noise + 1e-300)
+        )
 
 
 def _logistic(design: np.ndarray, sizes: np.ndarray, hits: np.ndarray) -> np.ndarray:
@@ -66,7 +86,9 @@ def _logistic(design: np.ndarray, sizes: np.ndarray, hits: np.ndarray) -> np.nda
     weights = np.append(np.log(share / (1 - share)), np.zeros(design.shape[1] - 1))
     for _ in range(NEWTON_STEPS):
         shares = 1 / (1 + np.exp(-np.clip(design @ weights, -30, 30)))
-        curvature = design.T @ (design * (sizes * shares * (1 - shares))[:, None]) + RIDGE * np.eye(len(weights))
+        curvature = design.T @ (design * (sizes * shares * (1 - shares))[:, None]) + RIDGE * np.eye(
+            len(weights)
+        )
         step = np.linalg.solve(curvature, design.T @ (hits - sizes * shares) - RIDGE * weights)
         weights += step / max(np.abs(step).max() / 2, 1)
         if np.abs(step).max() < 1e-6:

@@ -13,6 +13,7 @@ MOST_LEVELS = 5
 NOISE = 3.0
 """Strengths are chi-squared values, so cut points within this much of the best fit the data as well."""
 STRAY_ROWS = 2.5
+ROUNDING_LOSS = 0.005
 PRICE_OF_A_LEVEL = 4.0
 PRICE_OF_A_CONDITION = 11.0
 SHARE_FOR_A_CONDITION = 0.06
@@ -59,14 +60,22 @@ class Refiner:
             ]
             kept = [sign * cover.strength(self.mask(each)) for each in simpler]
             price = max(PRICE_OF_A_CONDITION, SHARE_FOR_A_CONDITION * full)
-            idle = [place for place, each in enumerate(simpler) if full - kept[place] <= price or _admits_alike(mask, self.mask(each), cover, sign)]
+            idle = [
+                place
+                for place, each in enumerate(simpler)
+                if full - kept[place] <= price or _admits_alike(mask, self.mask(each), cover, sign)
+            ]
             if not idle:
                 return conditions
             conditions = simpler[max(idle, key=kept.__getitem__)]
 
     def _allowed(self, totals: np.ndarray, cover: Cover, sign: int) -> np.ndarray:
         sizes = totals[..., 0]
-        return np.where((sizes >= self.min_rows) & (sizes <= self.table.codes.rows - self.min_rows), sign * cover.strengths(totals), -np.inf)
+        return np.where(
+            (sizes >= self.min_rows) & (sizes <= self.table.codes.rows - self.min_rows),
+            sign * cover.strengths(totals),
+            -np.inf,
+        )
 
     def _best_levels(self, condition: Condition, rows: np.ndarray, cover: Cover, sign: int) -> Condition:
         """The best short list of levels to name, as those that are in or those that are out."""
@@ -79,14 +88,21 @@ class Refiner:
             for negated in (False, True):
                 order = seen[np.argsort(key if negated else -key, kind="stable")][:MOST_LEVELS]
                 named = np.cumsum(totals[order], axis=0)
-                strengths = self._allowed(everything - named if negated else named, cover, sign) - PRICE_OF_A_LEVEL * np.arange(len(order))
+                strengths = self._allowed(
+                    everything - named if negated else named, cover, sign
+                ) - PRICE_OF_A_LEVEL * np.arange(len(order))
                 if len(order) and strengths.max() > best_strength + 1e-6:
                     codes = set(order[: strengths.argmax() + 1].tolist())
                     codes = set(range(column.unseen_code)) - codes if negated else codes
-                    best, best_strength = Condition(column, codes=frozenset(codes - {0}), missing=0 in codes).as_trained(), strengths.max()
+                    best, best_strength = (
+                        Condition(column, codes=frozenset(codes - {0}), missing=0 in codes).as_trained(),
+                        strengths.max(),
+                    )
         return best
 
-    def _best_range(self, condition: Condition, rows: np.ndarray, cover: Cover, sign: int, rounding: bool) -> Condition:
+    def _best_range(
+        self, condition: Condition, rows: np.ndarray, cover: Cover, sign: int, rounding: bool
+    ) -> Condition:
         if condition.low == math.inf or (condition.low is None and condition.high is None):
             return condition
         place = self.places[condition.column.name]
@@ -106,7 +122,8 @@ class Refiner:
             strengths = self._allowed(inside + totals[0] * condition.missing, cover, sign)
             if strengths.max() > -np.inf:
                 # At a sharp edge, the luck of a row or two moves the best cut.
-                slack = NOISE + STRAY_ROWS * strengths.max() / max(inside[strengths.argmax(), 0], 1)
+                size, excess = np.abs(inside[strengths.argmax(), :2])
+                slack = NOISE + strengths.max() * (ROUNDING_LOSS + STRAY_ROWS / max(excess if cover.is_class else size, 25))
                 rounds = rounding and (last - first > FEW_VALUES or not condition.column.step)
                 cut = cut_point(values, strengths, condition, side == "low", max(slack, 0) * rounds)
                 condition = replace(condition, low=cut) if side == "low" else replace(condition, high=cut)
@@ -118,7 +135,10 @@ def _admits_alike(mask: np.ndarray, looser: np.ndarray, cover: Cover, sign: int)
     own, added = cover.signal[mask], cover.signal[looser & ~mask]
     if not len(own) or not len(added):
         return False
-    return bool(sign * (own.mean() - added.mean()) <= 3.3 * cover.signal[looser].std() * np.sqrt(1 / len(own) + 1 / len(added)))
+    return bool(
+        sign * (own.mean() - added.mean())
+        <= 3.3 * cover.signal[looser].std() * np.sqrt(1 / len(own) + 1 / len(added))
+    )
 
 
 def _loosenings(condition: Condition) -> list[list[Condition]]:
@@ -126,12 +146,19 @@ def _loosenings(condition: Condition) -> list[list[Condition]]:
     looser: list[list[Condition]] = [[]]
     if condition.low is not None and condition.high is not None:
         looser += [[replace(condition, low=None)], [replace(condition, high=None)]]
-    if condition.missing and (condition.codes or (condition.column.kind != "category" and condition.low != math.inf)):
-        looser += [[replace(condition, missing=False)], [Condition(condition.column, low=math.inf, missing=True)]]
+    if condition.missing and (
+        condition.codes or (condition.column.kind != "category" and condition.low != math.inf)
+    ):
+        looser += [
+            [replace(condition, missing=False)],
+            [Condition(condition.column, low=math.inf, missing=True)],
+        ]
     return looser
 
 
-def cut_point(values: np.ndarray, strengths: np.ndarray, condition: Condition, is_lower: bool, slack: float) -> float:
+def cut_point(
+    values: np.ndarray, strengths: np.ndarray, condition: Condition, is_lower: bool, slack: float
+) -> float:
     """`strengths[i]` is that of a cut between `values[i]` and the next value."""
     best, column = int(strengths.argmax()), condition.column
     weak = np.flatnonzero(strengths < strengths[best] - slack - 1e-9)
@@ -145,7 +172,9 @@ def cut_point(values: np.ndarray, strengths: np.ndarray, condition: Condition, i
     for exponent in range(math.ceil(math.log10(max(abs(low), abs(high)))), -1 if column.step else -320, -1):
         for digit in (10, 5) if exponent > 0 or not column.step else (10,):
             step = digit * 10.0 ** (exponent - 1)
-            for multiple in sorted((math.floor(aim / step), math.ceil(aim / step)), key=lambda each: abs(each * step - aim)):
+            for multiple in sorted(
+                (math.floor(aim / step), math.ceil(aim / step)), key=lambda each: abs(each * step - aim)
+            ):
                 if low <= (cut := float(f"{multiple * digit}e{exponent - 1}") - shift) < high:
                     return cut
     return float(values[best])

@@ -33,7 +33,11 @@ class Rule:
         if not self.rows:
             return f"no {rows}s"
         if self.outcome is None:
-            size = f"{number(self.lift, 2)}x the average" if is_defined(self.lift) else f"against {number(self.average)} on average"
+            size = (
+                f"{number(self.lift, 2)}x the average"
+                if is_defined(self.lift)
+                else f"against {number(self.average)} on average"
+            )
             return f"mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to {number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
         low, high = (percent(end, 0) for end in self.interval)
         return f"{outcome_words(target, self.outcome)} {percent(self.rate, 0)} ({low[:-1]}-{high}), {number(self.lift, 2)}x the average, {count_of(self.rows, rows)}"
@@ -53,7 +57,14 @@ class TreeNode:
 
     def to_dict(self) -> dict[str, Any]:
         facts = self.summary
-        return {"id": self.id, "rule": self.rule, "samples": facts.rows, "value": facts.value, "impurity": facts.impurity if facts.rows else None, "rate": facts.rate if facts.rows else None}
+        return {
+            "id": self.id,
+            "rule": self.rule,
+            "samples": facts.rows,
+            "value": facts.value,
+            "impurity": facts.impurity if facts.rows else None,
+            "rate": facts.rate if facts.rows else None,
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,21 +102,45 @@ class Rules(Result):
         if not self.held_out_rows:
             return f"With only {count_of(self.rows, 'row')}, none was held out: these figures are from the rows that grew the tree."
         found = f"Found on {count_of(self.search_rows, 'row')} and measured on {self.held_out_rows:,} others, held out {self.held_out}."
-        return found + (f" Intervals are 95% for all {self.tested} tested together." if self.rules and self.tested > 1 else "")
+        return found + (
+            f" Intervals are 95% for all {self.tested} tested together."
+            if self.rules and self.tested > 1
+            else ""
+        )
 
     def __str__(self) -> str:
-        screening, rows = str(Screening(self.left_out, self.suspects)), "held-out row" if self.held_out_rows else "row"
+        screening, rows = (
+            str(Screening(self.left_out, self.suspects)),
+            "held-out row" if self.held_out_rows else "row",
+        )
         if not self.rules:
-            searched = f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others."
+            searched = (
+                f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others."
+            )
             return paragraphs(screening, f"No reliable rule found for {quote(self.target)}. {searched}")
         first = self.rules[0]
-        average = f"mean {number(first.average)}" if first.outcome is None else f"{percent(first.average)} are {quote(first.outcome)}"
-        head = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}" + (f" (overall, {average})" if len(self.classes) <= 2 else "")
-        outline = "\n".join(f"{indent(node.depth)}{node.rule}: {_brief(node.summary)}" for node in self._nodes or ())
-        listed = "\n".join(f"{place:>2}. {rule.text}\n      {rule.finding(self.target, rows)}" for place, rule in enumerate(self.rules, 1))
+        average = (
+            f"mean {number(first.average)}"
+            if first.outcome is None
+            else f"{percent(first.average)} are {quote(first.outcome)}"
+        )
+        head = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}" + (
+            f" (overall, {average})" if len(self.classes) <= 2 else ""
+        )
+        outline = "\n".join(
+            f"{indent(node.depth)}{node.rule}: {_brief(node.summary)}" for node in self._nodes or ()
+        )
+        listed = "\n".join(
+            f"{place:>2}. {rule.text}\n      {rule.finding(self.target, rows)}"
+            for place, rule in enumerate(self.rules, 1)
+        )
         return paragraphs(screening, head, outline, listed, self.method)
 
 
 def _brief(rule: Rule) -> str:
-    level = number(rule.rate) if rule.outcome is None else f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}"
+    level = (
+        number(rule.rate)
+        if rule.outcome is None
+        else f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}"
+    )
     return f"{level}, {count_of(rule.rows, 'row')}"

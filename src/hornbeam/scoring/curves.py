@@ -24,10 +24,16 @@ def equal_bins(scores: np.ndarray, most: int) -> np.ndarray:
     return np.searchsorted(edges, scores, "right")
 
 
-def calibration_curve(is_positive: np.ndarray, scores: np.ndarray, bins: np.ndarray | None = None) -> list[dict[str, float]]:
+def calibration_curve(
+    is_positive: np.ndarray, scores: np.ndarray, bins: np.ndarray | None = None
+) -> list[dict[str, float]]:
     bins = equal_bins(scores, 10) if bins is None else bins
     sums = zip(np.bincount(bins), np.bincount(bins, scores), np.bincount(bins, is_positive), strict=True)
-    return [{"rows": int(rows), "score": score / rows, "observed": hits / rows} for rows, score, hits in sums if rows]
+    return [
+        {"rows": int(rows), "score": score / rows, "observed": hits / rows}
+        for rows, score, hits in sums
+        if rows
+    ]
 
 
 def fit_curve(actual: np.ndarray, predicted: np.ndarray) -> dict[str, list[float]]:

@@ -29,12 +29,26 @@ class Importances(Result):
 
     def __str__(self) -> str:
         top = max(self.columns[0].importance, 1e-12) if self.columns else 1.0
-        rows = [(each.name, percent(each.importance), "#" * round(24 * each.importance / top)) for each in self.columns[:MOST_SHOWN] if each.importance > 0]
-        return "Loss added by shuffling a column, as a share of the baseline's loss:\n" + text_table(rows, (0, 2)) if rows else ""
+        rows = [
+            (each.name, percent(each.importance), "#" * round(24 * each.importance / top))
+            for each in self.columns[:MOST_SHOWN]
+            if each.importance > 0
+        ]
+        return (
+            "Loss added by shuffling a column, as a share of the baseline's loss:\n"
+            + text_table(rows, (0, 2))
+            if rows
+            else ""
+        )
 
 
 def permutation_importance(
-    model: Model, matrix: np.ndarray, actual: np.ndarray, predict: Callable[[np.ndarray], np.ndarray], threads: int, most: int | None = None
+    model: Model,
+    matrix: np.ndarray,
+    actual: np.ndarray,
+    predict: Callable[[np.ndarray], np.ndarray],
+    threads: int,
+    most: int | None = None,
 ) -> Importances:
     """`predict` maps rows like `matrix` to outcomes. With `most`, only the columns with the most gain are tried."""
     before = squared_errors(predict(matrix), actual)
@@ -50,7 +64,11 @@ def permutation_importance(
         shuffled = np.array(matrix, np.float64, order="C")
         shuffled[:, place] = matrix[order, place]
         rise = (squared_errors(predict(shuffled), actual) - before)[scored]
-        return ColumnImportance(name, float(rise.mean() / baseline), share_of(rise.std(), baseline * np.sqrt(len(rise))))
+        return ColumnImportance(
+            name, float(rise.mean() / baseline), share_of(rise.std(), baseline * np.sqrt(len(rise)))
+        )
 
     places = np.argsort(-model.importances, kind="stable")[:most].tolist()
-    return Importances(sorted(in_order(shuffle, places, threads, "Shuffling columns"), key=lambda column: -column.importance))
+    return Importances(
+        sorted(in_order(shuffle, places, threads, "Shuffling columns"), key=lambda column: -column.importance)
+    )

@@ -40,7 +40,10 @@ def counts_by_score(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.nda
 
 
 def auc_of_counts(negatives: np.ndarray, positives: np.ndarray) -> float:
-    return share_of((positives * (np.cumsum(negatives) - negatives / 2)).sum(), int(negatives.sum()) * int(positives.sum()))
+    return share_of(
+        (positives * (np.cumsum(negatives) - negatives / 2)).sum(),
+        int(negatives.sum()) * int(positives.sum()),
+    )
 
 
 def auc(is_positive: np.ndarray, scores: np.ndarray) -> float:
@@ -62,4 +65,8 @@ def squared_errors(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
     """For each row: its squared error, or its Brier score summed over the (rows, classes) probabilities."""
     if predicted.ndim == 1:
         return (predicted - actual) ** 2
-    return np.einsum("ij,ij->i", predicted, predicted) - 2 * predicted[np.arange(len(actual)), actual.astype(np.intp)] + 1
+    return (
+        np.einsum("ij,ij->i", predicted, predicted)
+        - 2 * predicted[np.arange(len(actual)), actual.astype(np.intp)]
+        + 1
+    )

@@ -42,9 +42,16 @@ class Screening(Result):
     suspects: list[ColumnCheck]
 
     def __str__(self) -> str:
-        left_out = "Left out (--keep NAME puts one back):\n" + _listing(self.left_out) if self.left_out else ""
-        suspects = "Suspects, still in use. Would each be known before the outcome?\n" + _listing(self.suspects)
-        return paragraphs(left_out, f"{suspects}\n  To leave them out: {drop_options(self.suspects)}" if self.suspects else "")
+        left_out = (
+            "Left out (--keep NAME puts one back):\n" + _listing(self.left_out) if self.left_out else ""
+        )
+        suspects = "Suspects, still in use. Would each be known before the outcome?\n" + _listing(
+            self.suspects
+        )
+        return paragraphs(
+            left_out,
+            f"{suspects}\n  To leave them out: {drop_options(self.suspects)}" if self.suspects else "",
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,7 +76,11 @@ class Check(Result):
         head = f"{count_of(len(self.columns), 'column')} checked against {quote(self.target)}, on {count_of(self.rows, 'row')}."
         if self.sampled_rows < self.rows:
             head += f" Counts cover all of them; the search for leaks used a sample of {self.sampled_rows:,}."
-        return paragraphs(head, text_table(rows, (0, 1, 3, 4)), f"To leave the suspects out: {drop_options(self.suspects)}" * bool(self.suspects))
+        return paragraphs(
+            head,
+            text_table(rows, (0, 1, 3, 4)),
+            f"To leave the suspects out: {drop_options(self.suspects)}" * bool(self.suspects),
+        )
 
 
 def drop_options(columns: list[ColumnCheck]) -> str:
@@ -91,52 +102,90 @@ def check_columns(data: Any, target: str, **options: Any) -> Check:
 def check(problem: Problem) -> Check:
     size = max(min(SAMPLE_ROWS, SAMPLE_CELLS // len(problem.inputs)), 2000)
     if problem.target.classes:  # enough rows to see a rare outcome
-        rarest = np.bincount(problem.actual.astype(np.intp)).min() if len(problem.target.classes) == 2 else problem.rows
+        rarest = (
+            np.bincount(problem.actual.astype(np.intp)).min()
+            if len(problem.target.classes) == 2
+            else problem.rows
+        )
         size = max(size, min(RARE_ROWS * problem.rows // rarest, 10 * size))
     sample = problem.sample(size)
     actual, target = problem.actual[sample], problem.target
     actual_ranks = ranks(actual)
     threads = thread_count() if problem.rows > 20_000 else 1
-    profiles = list(in_order(lambda name: profile_of(problem, name, sample), problem.inputs, threads, "Checking columns"))
+    profiles = list(
+        in_order(lambda name: profile_of(problem, name, sample), problem.inputs, threads, "Checking columns")
+    )
 
     found: dict[str, tuple[Verdict, str]] = {}
     marks: dict[str, np.ndarray] = {}
     for profile in profiles:
         if profile.distinct + bool(profile.missing) <= 1:
-            found[profile.name] = "constant", "It is missing in every row" if profile.missing else "It has the same value in every row"
+            found[profile.name] = (
+                "constant",
+                "It is missing in every row" if profile.missing else "It has the same value in every row",
+            )
             continue
         leak = find_leak(profile, target, actual, actual_ranks)
         if leak and leak.mark is not None:
             marks[profile.name] = leak.mark
         identifies = id_evidence(profile, problem.rows, profile.name in problem.table.keys)
         if identifies and not (leak and leak.mark is not None):
-            found[profile.name] = "id", identifies + clock_remark(profile, [each for each in profiles if each is not profile], actual_ranks)
+            found[profile.name] = (
+                "id",
+                identifies
+                + clock_remark(profile, [each for each in profiles if each is not profile], actual_ranks),
+            )
         elif leak:
             found[profile.name] = "leak", leak.evidence
     for profile in profiles:
-        if profile.name not in found and (twin := next((name for name, mark in marks.items() if shares_information(profile, mark)), None)):
+        if profile.name not in found and (
+            twin := next((name for name, mark in marks.items() if shares_information(profile, mark)), None)
+        ):
             found[profile.name] = "leak", f"It says the same as whether {quote(twin)}, a leak, is filled in"
 
-    suspects, strengths = find_suspects([profile for profile in profiles if profile.name not in found], target, actual, actual_ranks)
+    suspects, strengths = find_suspects(
+        [profile for profile in profiles if profile.name not in found], target, actual, actual_ranks
+    )
     found |= {name: ("ok", evidence) for name, evidence in strengths.items()}
     found |= {name: ("suspect", evidence) for name, evidence in suspects.items()}
-    columns = [ColumnCheck(each.name, each.column.kind, each.missing, found[each.name][0], found[each.name][1] + ".") for each in profiles]
+    columns = [
+        ColumnCheck(each.name, each.column.kind, each.missing, found[each.name][0], found[each.name][1] + ".")
+        for each in profiles
+    ]
     return Check(target.name, problem.rows, len(sample), columns)
 
 
 def screen(problem: Problem, keep: Sequence[str] = ()) -> tuple[Problem, Screening]:
     """Leave out the IDs, leaks and constants, but for those in `keep`."""
     result, kept = check(problem), resolve_names(keep, problem.table.frame.columns)
-    left_out = [column for column in result.columns if column.verdict in ("id", "leak", "constant") and column.name not in kept]
+    left_out = [
+        column
+        for column in result.columns
+        if column.verdict in ("id", "leak", "constant") and column.name not in kept
+    ]
     suspects = result.suspects
     if len(left_out) == len(problem.inputs):
-        varying = [column for column in left_out if column.verdict != "constant" and column.kind != "category"]
+        varying = [
+            column for column in left_out if column.verdict != "constant" and column.kind != "category"
+        ]
         if len(varying) != 1 or sum(column.verdict != "constant" for column in left_out) != 1:
             reasons = " ".join(f"{quote(column.name)}: {column.evidence}" for column in left_out[:4])
-            raise HornbeamError(f"Every column is an ID, a leak or a constant. {reasons} Pass --keep NAME to use one anyway.")
+            raise HornbeamError(
+                f"Every column is an ID, a leak or a constant. {reasons} Pass --keep NAME to use one anyway."
+            )
         # A table of one input and a target can only be asking how the one depends on the other.
         only = varying[0]
         left_out.remove(only)
-        suspects = [ColumnCheck(only.name, only.kind, only.missing, "suspect", f"{only.evidence} It is the only input, so it stays.")]
+        suspects = [
+            ColumnCheck(
+                only.name,
+                only.kind,
+                only.missing,
+                "suspect",
+                f"{only.evidence} It is the only input, so it stays.",
+            )
+        ]
     unwanted = {column.name for column in left_out}
-    return problem.with_inputs([name for name in problem.inputs if name not in unwanted]), Screening(left_out, suspects)
+    return problem.with_inputs([name for name in problem.inputs if name not in unwanted]), Screening(
+        left_out, suspects
+    )

@@ -33,7 +33,11 @@ def hold_out(problem: Problem, share: float, split_by: str | None = None, seed: 
         else:
             _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
             order = np.random.default_rng(seed).permutation(len(sizes))
-            count = int(np.abs(np.cumsum(sizes[order])[:-1] - share * problem.rows).argmin()) + 1 if len(sizes) > 1 else 0
+            count = (
+                int(np.abs(np.cumsum(sizes[order])[:-1] - share * problem.rows).argmin()) + 1
+                if len(sizes) > 1
+                else 0
+            )
             held, description = np.isin(groups, order[:count]), f"in whole groups of {quote(split_by)}"
             groups = groups[held]
     if held.all() or not held.any():

@@ -13,7 +13,23 @@ FEWEST_ROWS = 10
 CLOCKLIKE = 0.9
 _KEY_WORDS = frozenset({"id", "ids", "key", "pk", "uuid", "guid", "nbr", "index", "idx", "rowid", "serial"})
 _NUMBER_WORDS = frozenset({"no", "nr", "number", "num", "code", "ref"})
-_TIME_WORDS = frozenset({"t", "time", "timestamp", "ts", "epoch", "date", "year", "yr", "quarter", "month", "week", "day", "period"})
+_TIME_WORDS = frozenset(
+    {
+        "t",
+        "time",
+        "timestamp",
+        "ts",
+        "epoch",
+        "date",
+        "year",
+        "yr",
+        "quarter",
+        "month",
+        "week",
+        "day",
+        "period",
+    }
+)
 
 
 def words_of(name: str) -> list[str]:
@@ -32,7 +48,9 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
         return None
     share, counts = profile.distinct / present, f"{profile.distinct:,} different values in {present:,} rows"
     words = words_of(column.name)
-    is_named = (not _KEY_WORDS.isdisjoint(words[-1:] + words[:1]) and words[-1] != "index") or words == ["index"]
+    is_named = (not _KEY_WORDS.isdisjoint(words[-1:] + words[:1]) and words[-1] != "index") or words == [
+        "index"
+    ]
     if column.kind == "category":
         return f"It has {counts}" if share >= NEARLY_UNIQUE or (is_named and share > 0.5) else None
     if not column.step or is_named_as_time(column.name):
@@ -52,8 +70,15 @@ def clock_remark(profile: Profile, others: list[Profile], signal: np.ndarray) ->
     for other in others:
         if other.column.kind == "date" or is_named_as_time(other.name) and other.column.kind == "number":
             both = np.flatnonzero(~profile.is_missing & ~other.is_missing)[:5000]
-            if len(both) >= FEWEST_ROWS and abs(correlation(ranks(profile.values[both]), ranks(other.values[both]))) > CLOCKLIKE:
+            if (
+                len(both) >= FEWEST_ROWS
+                and abs(correlation(ranks(profile.values[both]), ranks(other.values[both]))) > CLOCKLIKE
+            ):
                 return f"; it runs with {quote(other.name)}, so it acts as a proxy for time"
     present = ~profile.is_missing
     drift = abs(correlation(ranks(profile.values[present]), signal[present]))
-    return "; the target drifts with it, so it acts as a proxy for time or file order" if drift > max(0.1, 5 / np.sqrt(len(signal))) else ""
+    return (
+        "; the target drifts with it, so it acts as a proxy for time or file order"
+        if drift > max(0.1, 5 / np.sqrt(len(signal)))
+        else ""
+    )

@@ -17,7 +17,9 @@ PURE = 0.85
 LEFT_OVER = 0.16
 """Filled rows may hold at most this share of the other outcomes that chance would put there."""
 FEWEST_FILLED = 15
-_NOT_APPLICABLE = re.compile(r"(?i)\W*(|n\W?a|nan|none|null|nil|missing|blank|empty|no_? ?(reason|\w+ing|claim)|not[ _-].*|does not apply)\W*")
+_NOT_APPLICABLE = re.compile(
+    r"(?i)\W*(|n\W?a|nan|none|null|nil|missing|blank|empty|no_? ?(reason|\w+ing|claim)|not[ _-].*|does not apply)\W*"
+)
 
 
 class Leak(NamedTuple):
@@ -33,14 +35,21 @@ def is_recoding(first: np.ndarray, second: np.ndarray) -> bool:
     counts = np.bincount(first * columns + second, minlength=rows * columns).reshape(rows, columns)
     for table in (counts, counts.T):
         sizes, largest = table.sum(axis=1), table.max(axis=1)
-        if largest.sum() < SAME * len(first) or (largest < 0.9 * sizes)[sizes >= 10].any() or np.count_nonzero(sizes) < 2:
+        if (
+            largest.sum() < SAME * len(first)
+            or (largest < 0.9 * sizes)[sizes >= 10].any()
+            or np.count_nonzero(sizes) < 2
+        ):
             return False
     return True
 
 
 def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> Leak | None:
     if target.classes:
-        classes, names = actual.astype(np.intp), [f"{quote(target.name)} = {quote(label)}" for label in target.classes]
+        classes, names = (
+            actual.astype(np.intp),
+            [f"{quote(target.name)} = {quote(label)}" for label in target.classes],
+        )
         known = ~profile.is_missing
         if profile.distinct <= 2 * len(names) and known.mean() > 0.5:
             codes = np.unique(profile.values[known], return_inverse=True)[1]
@@ -50,11 +59,16 @@ def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks
         if evidence := _recodes_amount(profile, target, actual, actual_ranks):
             return Leak(evidence)
         # An amount that is often nothing, such as a claim, has an outcome too: whether there was any.
-        classes, names = (actual != 0).astype(np.intp), [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"]
+        classes, names = (
+            (actual != 0).astype(np.intp),
+            [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"],
+        )
     return _filled_with_outcome(profile, classes, names)
 
 
-def _recodes_amount(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> str | None:
+def _recodes_amount(
+    profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray
+) -> str | None:
     known = ~profile.is_missing
     values, amounts = profile.values[known], actual[known]
     if len(values) < 8 or profile.column.kind == "date" or is_named_as_time(profile.name):
@@ -83,9 +97,16 @@ def _filled_with_outcome(profile: Profile, classes: np.ndarray, names: list[str]
             continue
         purity, usual = counts[outcome] / total, sizes[outcome] / len(classes)
         allowed = LEFT_OVER if usual <= 0.75 and not must_cover else 0.02
-        is_pure = purity >= PURE and 1 - purity <= allowed * (1 - usual) and wilson(counts[outcome], total, 3.5)[0] > usual
+        is_pure = (
+            purity >= PURE
+            and 1 - purity <= allowed * (1 - usual)
+            and wilson(counts[outcome], total, 3.5)[0] > usual
+        )
         if is_pure and usual < 1 and (not must_cover or counts[outcome] >= 0.95 * sizes[outcome]):
-            return Leak(f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, against {percent(usual, 0)} of all rows", filled)
+            return Leak(
+                f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, against {percent(usual, 0)} of all rows",
+                filled,
+            )
     return None
 
 
@@ -98,7 +119,13 @@ def _ways_of_being_filled(profile: Profile) -> list[tuple[np.ndarray, str, bool]
         code = int(counts[1:].argmax()) + 1 if len(counts) > 1 else 0
         if code and counts[code] > 0.4 * len(present):
             level = column.levels[code - 1]
-            ways.append((present & (profile.values != code), f"is not {quote(level)}", not _NOT_APPLICABLE.fullmatch(str(level))))
+            ways.append(
+                (
+                    present & (profile.values != code),
+                    f"is not {quote(level)}",
+                    not _NOT_APPLICABLE.fullmatch(str(level)),
+                )
+            )
     elif column.kind == "number" and profile.distinct > 5 and (profile.values == 0).mean() > 0.3:
         ways.append((present & (profile.values != 0), "is not 0", True))
     return ways

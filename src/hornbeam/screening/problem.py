@@ -58,7 +58,12 @@ class Problem:
         return narrowed
 
     def frame(self, rows: np.ndarray | None = None) -> Frame:
-        return Frame(self.inputs, True, self.rows if rows is None else len(rows), lambda place: self.cells(self.inputs[place]).take(rows))
+        return Frame(
+            self.inputs,
+            True,
+            self.rows if rows is None else len(rows),
+            lambda place: self.cells(self.inputs[place]).take(rows),
+        )
 
     def outcome(self, rows: np.ndarray | None = None) -> Outcome:
         return outcome_of(self.target, self.actual if rows is None else self.actual[rows])
@@ -66,7 +71,11 @@ class Problem:
     def sample(self, most: int, among: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
         """Up to `most` row numbers, in rising order."""
         rows = np.arange(self.rows) if among is None else among
-        return rows if len(rows) <= most else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+        return (
+            rows
+            if len(rows) <= most
+            else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+        )
 
 
 def pose(
@@ -90,9 +99,13 @@ def pose(
             raise HornbeamError(f"The target {quote(name)} is missing in every row.")
         notify(f"Left out {count_of(absent, 'row')} where the target {quote(name)} is missing.")
         frame, cells = frame.filter(~missing), cells.take(np.flatnonzero(~missing))
-    described, actual = encode_target(name, cells, _is_classification(name, cells, task, positive is not None or name in table.categorical))
+    described, actual = encode_target(
+        name, cells, _is_classification(name, cells, task, positive is not None or name in table.categorical)
+    )
     if actual.min() == actual.max():
-        raise HornbeamError(f"The target {quote(name)} has the same value in every row, so there is nothing to learn.")
+        raise HornbeamError(
+            f"The target {quote(name)} has the same value in every row, so there is nothing to learn."
+        )
     if described.classes:
         described, actual = _with_positive(described, actual, positive)
 
@@ -110,18 +123,26 @@ def _is_classification(name: str, cells: Cells, task: str | None, has_classes: b
     if task not in (None, "classification", "regression"):
         raise HornbeamError("--task must be classification or regression.")
     if cells.kind == "date" and task != "classification":
-        raise HornbeamError(f"The target {quote(name)} holds dates. Predict a duration, or a class such as on time or late.")
+        raise HornbeamError(
+            f"The target {quote(name)} holds dates. Predict a duration, or a class such as on time or late."
+        )
     if task or has_classes:
         return task != "regression"
     if cells.kind == "category":
         if len(cells.labels) > max(len(cells.values) / 2, 100):
-            raise HornbeamError(f"The target {quote(name)} has {len(cells.labels):,} different values in {len(cells.values):,} rows, like an ID. Check that it is the right column.")
+            raise HornbeamError(
+                f"The target {quote(name)} has {len(cells.labels):,} different values in {len(cells.values):,} rows, like an ID. Check that it is the right column."
+            )
         return True
     distinct = np.unique(cells.values[:1000])
     distinct = np.unique(cells.values) if len(distinct) <= MOST_NUMBERED_CLASSES else distinct
-    are_codes = len(distinct) <= min(MOST_NUMBERED_CLASSES, len(cells.values) / 5) and bool((distinct == np.rint(distinct)).all())
+    are_codes = len(distinct) <= min(MOST_NUMBERED_CLASSES, len(cells.values) / 5) and bool(
+        (distinct == np.rint(distinct)).all()
+    )
     if are_codes and len(distinct) > 2:
-        notify(f"Took the {len(distinct)} values of {quote(name)} as classes. Pass --task regression if they are amounts.")
+        notify(
+            f"Took the {len(distinct)} values of {quote(name)} as classes. Pass --task regression if they are amounts."
+        )
     return len(distinct) <= 2 or are_codes
 
 
@@ -142,7 +163,9 @@ def default_positive(classes: Sequence[Level], actual: np.ndarray) -> int:
 
 def _with_positive(target: Target, actual: np.ndarray, positive: Any) -> tuple[Target, np.ndarray]:
     if positive is None:
-        return replace(target, positive=default_positive(target.classes, actual)) if len(target.classes) == 2 else target, actual
+        return replace(target, positive=default_positive(target.classes, actual)) if len(
+            target.classes
+        ) == 2 else target, actual
     place = find_class(target.classes, positive)
     if len(target.classes) == 2:
         return replace(target, positive=place), actual

@@ -37,12 +37,20 @@ def bins_of(values: np.ndarray) -> np.ndarray:
     ordered = np.sort(values)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
     count = min(max(len(ordered) // 12, 2), MOST_BINS)
-    edges = np.unique(ordered) if len(np.unique(ordered[:: len(ordered) // 500 + 1])) <= count else ordered[np.arange(count) * len(ordered) // count]
+    edges = (
+        np.unique(ordered)
+        if len(np.unique(ordered[:: len(ordered) // 500 + 1])) <= count
+        else ordered[np.arange(count) * len(ordered) // count]
+    )
     # A value that is an edge has a bin to itself, so that a pile of zeros is not mixed with small amounts.
     edges = np.unique(edges)[: 4 * MOST_BINS]
     places = np.searchsorted(edges, values)
     exact = np.append(edges, np.nan)[places] == values
-    is_pile = np.append(np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges) >= len(ordered) / count / 2, False)
+    is_pile = np.append(
+        np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges)
+        >= len(ordered) / count / 2,
+        False,
+    )
     return np.where(np.isnan(values), 0, 1 + 2 * places + (exact & is_pile[places]))
 
 
@@ -53,9 +61,27 @@ def profile_of(problem: Problem, name: str, sample: np.ndarray) -> Profile:
     present = values[~np.isnan(values)] if np.isnan(values).any() else values
     ordered = np.sort(present)
     distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
-    is_whole = column.kind == "number" and distinct * 2 > len(ordered) > 2 and bool(np.isfinite(ordered).all() and (ordered == np.rint(ordered)).all())
-    described = Column(name, column.kind, step=int(is_whole), origin=column.origin, utc=column.utc, low=float(ordered[0]) if distinct else None, high=float(ordered[-1]) if distinct else None)
-    return Profile(described, len(values) - len(present), distinct, is_whole and _counts_rows(present, ordered, distinct), values[sample])
+    is_whole = (
+        column.kind == "number"
+        and distinct * 2 > len(ordered) > 2
+        and bool(np.isfinite(ordered).all() and (ordered == np.rint(ordered)).all())
+    )
+    described = Column(
+        name,
+        column.kind,
+        step=int(is_whole),
+        origin=column.origin,
+        utc=column.utc,
+        low=float(ordered[0]) if distinct else None,
+        high=float(ordered[-1]) if distinct else None,
+    )
+    return Profile(
+        described,
+        len(values) - len(present),
+        distinct,
+        is_whole and _counts_rows(present, ordered, distinct),
+        values[sample],
+    )
 
 
 def _counts_rows(values: np.ndarray, ordered: np.ndarray, distinct: int) -> bool:

@@ -26,7 +26,9 @@ class Judge:
         self.half = np.random.default_rng(0).permutation(len(actual)) % 2
         if target.classes:
             common = np.argsort(-np.bincount(actual.astype(np.intp)), kind="stable")
-            self.signals = [(actual == each) * 1.0 for each in (common[:8] if len(target.classes) > 2 else [1])]
+            self.signals = [
+                (actual == each) * 1.0 for each in (common[:8] if len(target.classes) > 2 else [1])
+            ]
         else:
             self.signals = [actual_ranks]  # so that a few outliers do not decide
 
@@ -48,11 +50,17 @@ class Judge:
         return f"nearly decides the target on held-out rows ({self.measure} {score:.3f})"
 
 
-def find_suspects(profiles: list[Profile], target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> tuple[dict[str, str], dict[str, str]]:
+def find_suspects(
+    profiles: list[Profile], target: Target, actual: np.ndarray, actual_ranks: np.ndarray
+) -> tuple[dict[str, str], dict[str, str]]:
     """Evidence by name: for the suspects, and for every column."""
     judge = Judge(target, actual, actual_ranks)
     scores = {profile.name: judge.score(profile.bins) for profile in profiles}
-    suspects = {name: f"On its own it {judge.wording(score)}" for name, score in scores.items() if score >= NEARLY_DECIDES[judge.measure]}
+    suspects = {
+        name: f"On its own it {judge.wording(score)}"
+        for name, score in scores.items()
+        if score >= NEARLY_DECIDES[judge.measure]
+    }
     for profile in profiles:
         if profile.column.kind == "date" and target.classes and (tail := _pure_tail(profile, target, actual)):
             suspects.setdefault(profile.name, tail)
@@ -67,7 +75,10 @@ def find_suspects(profiles: list[Profile], target: Target, actual: np.ndarray, a
         for profile in (first, second):
             suspects.setdefault(profile.name, evidence)
         amounts = [profile for profile in amounts if profile is not first and profile is not second]
-    return suspects, {name: f"On its own it reaches {judge.measure} {max(score, 0):.2f} on held-out rows" for name, score in scores.items()}
+    return suspects, {
+        name: f"On its own it reaches {judge.measure} {max(score, 0):.2f} on held-out rows"
+        for name, score in scores.items()
+    }
 
 
 def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | None:
@@ -77,9 +88,16 @@ def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | No
     dates, classes = profile.values[latest_first], actual[latest_first]
     outcome = np.bincount(classes[:20].astype(np.intp)).argmax() if len(classes) else 0
     hits, sizes = np.cumsum(classes == outcome), np.arange(1, len(classes) + 1)
-    ends = np.flatnonzero((hits >= 0.995 * sizes) & (classes == outcome) & (np.diff(dates, append=np.nan) < 0))
+    ends = np.flatnonzero(
+        (hits >= 0.995 * sizes) & (classes == outcome) & (np.diff(dates, append=np.nan) < 0)
+    )
     usual = float(np.mean(actual == outcome))
-    if not len(ends) or sizes[ends[-1]] < max(0.01 * len(actual), 20) or usual > 0.95 or usual ** sizes[ends[-1]] > 1e-9:
+    if (
+        not len(ends)
+        or sizes[ends[-1]] < max(0.01 * len(actual), 20)
+        or usual > 0.95
+        or usual ** sizes[ends[-1]] > 1e-9
+    ):
         return None
     pure = np.flatnonzero(hits[ends] == sizes[ends])
     end = ends[pure[-1]] if len(pure) and sizes[ends[pure[-1]]] * 2 > sizes[ends[-1]] else ends[-1]
@@ -89,12 +107,16 @@ def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | No
     )
 
 
-def _best_pair(amounts: list[Profile], scores: dict[str, float], judge: Judge) -> tuple[float, Profile, int, Profile] | None:
+def _best_pair(
+    amounts: list[Profile], scores: dict[str, float], judge: Judge
+) -> tuple[float, Profile, int, Profile] | None:
     if len(amounts) < 2 or len(judge.half) < 60:
         return None
     signal, random = judge.signals[0], np.random.default_rng(0)
     # A rare outcome needs its share of the few rows.
-    priority = random.random(len(signal)) * (np.where(signal > 0, signal.mean(), 1 - signal.mean()) if judge.measure == "AUC" else 1)
+    priority = random.random(len(signal)) * (
+        np.where(signal > 0, signal.mean(), 1 - signal.mean()) if judge.measure == "AUC" else 1
+    )
     rows = random.permutation(np.argsort(priority)[: min(len(signal), PAIR_ROWS) // 20 * 20])
     values = np.array([profile.values[rows] for profile in amounts])
     trials = [
@@ -104,14 +126,24 @@ def _best_pair(amounts: list[Profile], scores: dict[str, float], judge: Judge) -
         for sign in ((-1, 1) if amounts[first].column.kind == "number" else (-1,))
     ]
     with np.errstate(invalid="ignore", over="ignore"):
-        spreads = [signal[rows][np.argsort(values[first] + sign * values[second])].reshape(20, -1).mean(axis=1).var() for first, sign, second in trials]
+        spreads = [
+            signal[rows][np.argsort(values[first] + sign * values[second])].reshape(20, -1).mean(axis=1).var()
+            for first, sign, second in trials
+        ]
         best = None
         for trial in np.argsort(spreads)[::-1][:FINALISTS]:
             first, sign, second = amounts[trials[trial][0]], trials[trial][1], amounts[trials[trial][2]]
             if spreads[trial] < 0.4 * signal[rows].var():
                 break
-            score, alone = judge.score(bins_of(first.values + sign * second.values)), max(scores[first.name], scores[second.name])
-            if score >= PAIR_NEARLY_DECIDES[judge.measure] and 1 - score <= (1 - alone) / 3 and (not best or score > best[0]):
+            score, alone = (
+                judge.score(bins_of(first.values + sign * second.values)),
+                max(scores[first.name], scores[second.name]),
+            )
+            if (
+                score >= PAIR_NEARLY_DECIDES[judge.measure]
+                and 1 - score <= (1 - alone) / 3
+                and (not best or score > best[0])
+            ):
                 best = (score, first, sign, second)
     return best
 
@@ -126,5 +158,9 @@ def _pairs(values: np.ndarray, scores: np.ndarray) -> list[tuple[int, int]]:
         order -= order.mean(axis=1, keepdims=True)
         likeness = np.abs(order @ order.T) / (order[0] ** 2).sum()
         np.fill_diagonal(likeness, 0)
-        pairs |= {(min(column, twin), max(column, twin)) for column, twin in enumerate(likeness.argmax(axis=1).tolist()) if likeness[column, twin] > 0.5}
+        pairs |= {
+            (min(column, twin), max(column, twin))
+            for column, twin in enumerate(likeness.argmax(axis=1).tolist())
+            if likeness[column, twin] > 0.5
+        }
     return sorted(pairs)

@@ -28,7 +28,9 @@ class Cells:
     def take(self, rows: np.ndarray | None) -> "Cells":
         if rows is None:
             return self
-        return replace(self, values=self.values[rows], missing=None if self.missing is None else self.missing[rows])
+        return replace(
+            self, values=self.values[rows], missing=None if self.missing is None else self.missing[rows]
+        )
 
     def is_missing(self) -> np.ndarray:
         if self.kind == "category":
@@ -67,7 +69,9 @@ def _from_polars(series: Any, name: str) -> Cells:
     dtype = series.dtype
     if dtype.is_integer() and dtype != pl.Int128:
         missing = series.is_null().to_numpy() if series.has_nulls() else None
-        return Cells("number", (series if missing is None else series.fill_null(0)).to_numpy(), missing=missing)
+        return Cells(
+            "number", (series if missing is None else series.fill_null(0)).to_numpy(), missing=missing
+        )
     if dtype.is_numeric() or dtype == pl.Null:
         return Cells("number", series.cast(pl.Float64).to_numpy())
     if dtype == pl.Boolean:
@@ -84,7 +88,9 @@ def _from_polars(series: Any, name: str) -> Cells:
         return replace(_from_numpy(series.to_numpy(), name), utc=bool(getattr(dtype, "time_zone", None)))
     if dtype == pl.Object:
         return _from_numpy(series.to_numpy(), name)
-    raise HornbeamError(f"Column {quote(name)} holds {dtype}, not numbers, text or dates. Flatten or drop it.")
+    raise HornbeamError(
+        f"Column {quote(name)} holds {dtype}, not numbers, text or dates. Flatten or drop it."
+    )
 
 
 def _from_pandas(series: Any, name: str) -> Cells:
@@ -126,7 +132,9 @@ def _from_numpy(array: np.ndarray, name: str) -> Cells:
     try:
         codes = [places.setdefault(cell, len(places)) for cell in array.tolist()]
     except TypeError:
-        raise TypeError(f"Column {quote(name)} holds lists or objects; each argument must be a string or a number.") from None
+        raise TypeError(
+            f"Column {quote(name)} holds lists or objects; each argument must be a string or a number."
+        ) from None
     return _from_distinct(np.array(codes, np.int64), list(places))
 
 
@@ -154,7 +162,9 @@ def _is_absent(value: Any) -> bool:
 
 
 def _seconds(value: datetime.date) -> float:
-    moment = value if isinstance(value, datetime.datetime) else datetime.datetime.combine(value, datetime.time())
+    moment = (
+        value if isinstance(value, datetime.datetime) else datetime.datetime.combine(value, datetime.time())
+    )
     return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp()
 
 

@@ -60,7 +60,11 @@ def encode(column: Column, cells: Cells) -> np.ndarray:
             f"Column {quote(column.name)} holds {holds[cells.kind]}, but the model was fitted on "
             f"{holds[column.kind]} there. Convert the column first."
         )
-    values = _from_origin(cells.values, column.origin) if column.origin else cells.values.astype(np.float64, copy=False)
+    values = (
+        _from_origin(cells.values, column.origin)
+        if column.origin
+        else cells.values.astype(np.float64, copy=False)
+    )
     return values if cells.missing is None else np.where(cells.missing, np.nan, values)
 
 
@@ -104,7 +108,9 @@ def encode_frame(schema: Schema, frame: Frame, threads: int) -> np.ndarray:
 def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.ndarray]:
     """The target's description, and its values or class numbers as float64."""
     if missing := np.count_nonzero(cells.is_missing()):
-        raise HornbeamError(f"The target {quote(name)} contains NaN or is missing in {missing:,} rows. Drop them first.")
+        raise HornbeamError(
+            f"The target {quote(name)} contains NaN or is missing in {missing:,} rows. Drop them first."
+        )
     if classify:
         column = describe(name, cells := cells.as_category())
         if len(column.levels) > MOST_CLASSES:
@@ -115,7 +121,9 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
         return Target(name, column.levels), encode(column, cells) - 1
     values = np.array(encode(Column(name, "number"), cells)) if _is_numeric(cells) else None
     if values is None:
-        raise HornbeamError(f"The target {quote(name)} does not hold numbers. Use a classifier, or convert it.")
+        raise HornbeamError(
+            f"The target {quote(name)} does not hold numbers. Use a classifier, or convert it."
+        )
     if np.isinf(values).any():
         raise HornbeamError(f"The target {quote(name)} contains infinity. Drop or cap those rows.")
     return Target(name), values
@@ -128,8 +136,12 @@ def encode_actual(target: Target, cells: Cells) -> np.ndarray:
         return values
     column = Column(target.name, "category", target.classes)
     places = encode(column, Cells("category", np.arange(len(found.classes)), found.classes)) - 1
-    if strangers := [label for label, place in zip(found.classes, places, strict=True) if place == len(target.classes)]:
-        raise HornbeamError(f"The target holds classes that the model never saw: {listing(strangers)}. It knows {listing(target.classes)}.")
+    if strangers := [
+        label for label, place in zip(found.classes, places, strict=True) if place == len(target.classes)
+    ]:
+        raise HornbeamError(
+            f"The target holds classes that the model never saw: {listing(strangers)}. It knows {listing(target.classes)}."
+        )
     return places[values.astype(np.intp)]
 
 

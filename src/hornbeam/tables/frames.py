@@ -38,7 +38,9 @@ def frame_of(data: Any) -> Frame:
         named = all(isinstance(name, str) for name in data.columns)
         names = list(data.columns) if named else _made_up_names(len(columns))
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise HornbeamError(f"These column names repeat: {listing(repeated)}. Rename or drop the repeats.")
+            raise HornbeamError(
+                f"These column names repeat: {listing(repeated)}. Rename or drop the repeats."
+            )
         return Frame(names, named, len(data), columns.__getitem__)
     import polars as pl
 

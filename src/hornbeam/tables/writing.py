@@ -35,7 +35,11 @@ def as_text(cells: pl.Series) -> pl.Series:
         return cells
     text = cells.cast(pl.String)
     risky = text.str.contains(_FORMULA)
-    return ("'" + text).zip_with((risky & ~text.str.contains(_NUMBER)).fill_null(False), text).rename(cells.name) if risky.any() else text
+    return (
+        ("'" + text).zip_with((risky & ~text.str.contains(_NUMBER)).fill_null(False), text).rename(cells.name)
+        if risky.any()
+        else text
+    )
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -46,7 +50,9 @@ def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
         return
     suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]
     if suffixes[-1:] in ([".xlsx"], [".xls"], [".json"], [".jsonl"], [".db"], [".sqlite"]):
-        raise HornbeamError(f"Results are written as CSV or Parquet, so {quote(path)} must end in .csv, .tsv or .parquet.")
+        raise HornbeamError(
+            f"Results are written as CSV or Parquet, so {quote(path)} must end in .csv, .tsv or .parquet."
+        )
     with replacing(path) as file:
         if suffixes[-1:] in ([".parquet"], [".pq"]):
             _write_parquet(batches, file)

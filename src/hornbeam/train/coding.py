@@ -76,7 +76,9 @@ def code_table(
     def code_column(place: int, source: Cells) -> Ranked:
         source = source.take(outcome.rows)
         source = source.as_category() if place in categorical else source
-        ranked, wide = _rank_column(frame.names[place], source, outcome, most_values, scoring, by_column[place])
+        ranked, wide = _rank_column(
+            frame.names[place], source, outcome, most_values, scoring, by_column[place]
+        )
         if wide is not None:
             too_wide[place] = wide
         return ranked
@@ -117,7 +119,11 @@ def code_table(
 
 def _read(frame: Frame, group: range) -> list[Cells]:
     matrix = frame.matrix
-    if matrix is None or matrix.dtype != np.float64 or not (matrix.flags.c_contiguous and matrix.flags.aligned):
+    if (
+        matrix is None
+        or matrix.dtype != np.float64
+        or not (matrix.flags.c_contiguous and matrix.flags.aligned)
+    ):
         return [frame.cells(place) for place in group]
     # Neighbouring columns share cache lines, so one pass serves the group.
     source, columns = matrix.view(), np.empty((len(group), frame.rows))

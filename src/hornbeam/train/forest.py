@@ -48,26 +48,43 @@ class Forest(NamedTuple):
 
 
 def fit_forest(
-    frame: Frame, outcome: Outcome, options: ForestOptions, seed: int, threads: int, categorical: Collection[int] = ()
+    frame: Frame,
+    outcome: Outcome,
+    options: ForestOptions,
+    seed: int,
+    threads: int,
+    categorical: Collection[int] = (),
 ) -> Forest:
     return grow_forest(code_table(frame, outcome, threads, categorical), outcome, options, seed, threads)
 
 
-def grow_forest(table: CodedTable, outcome: Outcome, options: ForestOptions, seed: int, threads: int) -> Forest:
+def grow_forest(
+    table: CodedTable, outcome: Outcome, options: ForestOptions, seed: int, threads: int
+) -> Forest:
     bagging = Bagging(outcome, options.bootstrap, options.max_samples, options.balance_samples)
     whole_weight = bagging.draws if options.bootstrap else total_whole_weight(outcome)
     settings = options.settings(table.schema, outcome, None if options.balance_samples else whole_weight)
-    settings = settings._replace(exact=False, shuffle=True, random_cuts=options.random_cuts, level_smoothing=LEVEL_SMOOTHING)
+    settings = settings._replace(
+        exact=False, shuffle=True, random_cuts=options.random_cuts, level_smoothing=LEVEL_SMOOTHING
+    )
     columns = table.codes.columns
     if options.max_features == AUTO and outcome.class_count:
         settings = settings._replace(max_features=column_count("sqrt", columns))
     grower, tuned, shrinkage = Grower(table, outcome, stop_flag()), {}, 0.0
     if options.is_tuned(len(outcome)):
-        candidates = _column_counts(columns, outcome) if options.max_features == AUTO else [settings.max_features]
+        candidates = (
+            _column_counts(columns, outcome) if options.max_features == AUTO else [settings.max_features]
+        )
         choice = Pilot(grower, bagging, options.n_estimators, seed, threads).choose(settings, candidates)
-        settings = settings._replace(max_features=choice.max_features, min_split=max(choice.min_split, settings.min_split))
+        settings = settings._replace(
+            max_features=choice.max_features, min_split=max(choice.min_split, settings.min_split)
+        )
         shrinkage = choice.shrinkage
-        tuned = {"max_features": settings.max_features, "min_samples_split": settings.min_split, "shrinkage": shrinkage}
+        tuned = {
+            "max_features": settings.max_features,
+            "min_samples_split": settings.min_split,
+            "shrinkage": shrinkage,
+        }
 
     def grow(tree_seed: int) -> tuple[Grown, np.ndarray | None]:
         grower.seed(tree_seed)
@@ -76,14 +93,18 @@ def grow_forest(table: CodedTable, outcome: Outcome, options: ForestOptions, see
             grower.prune(options.price(outcome))
         tree, gains = grower.finish()
         in_bag = np.packbits(grower.counts > 0, bitorder="little") if options.out_of_bag else None
-        return Grown(shrink(tree, outcome.target.outputs, shrinkage) if shrinkage else tree, shares(gains)), in_bag
+        return Grown(
+            shrink(tree, outcome.target.outputs, shrinkage) if shrinkage else tree, shares(gains)
+        ), in_bag
 
     # A tree's seed depends only on its number, so threads cannot change the forest.
     seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators).tolist()
     trees, bags, gains = EnsembleBuilder(len(seeds)), [], np.zeros(columns)
     size = max(min(ROWS_WORTH_A_TASK // len(outcome), len(seeds) // (8 * threads)), 1)
     tasks = [seeds[first : first + size] for first in range(0, len(seeds), size)]
-    for grown, in_bag in chain.from_iterable(in_order(lambda task: list(map(grow, task)), tasks, threads, "Growing trees", grower.stop)):
+    for grown, in_bag in chain.from_iterable(
+        in_order(lambda task: list(map(grow, task)), tasks, threads, "Growing trees", grower.stop)
+    ):
         trees.add(grown.tree)
         bags.append(in_bag)
         gains += grown.gains

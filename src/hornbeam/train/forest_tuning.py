@@ -42,7 +42,9 @@ class Pilot:
         outcome, random = grower.outcome, np.random.default_rng([seed, 1])
         self.outputs = outcome.target.outputs
         self.seeds = random.integers(2**63, size=PILOT_TREES).tolist()
-        scored = min(max(SCORED_CELLS // max(self.outputs, 2), 1000), 2**22 // grower.table.codes.columns + 500)
+        scored = min(
+            max(SCORED_CELLS // max(self.outputs, 2), 1000), 2**22 // grower.table.codes.columns + 500
+        )
         self.rows = np.sort(random.choice(len(outcome), min(scored, len(outcome)), replace=False))
         self.block = grower.table.decode(self.rows)
         # Pilot trees hold every class at every node, so with very many classes they see fewer rows.
@@ -66,14 +68,20 @@ class Pilot:
         sums = np.zeros((len(self.rows), len(CUTOFFS), self.outputs, LANES))
         squares, votes = np.zeros((len(self.rows), len(CUTOFFS), LANES)), np.zeros(len(self.rows))
         running = np.empty(LANES * self.outputs)
-        trees = in_order(lambda seed: self._grow(settings, seed), self.seeds, self.threads, "Tuning", self.grower.stop)
+        trees = in_order(
+            lambda seed: self._grow(settings, seed), self.seeds, self.threads, "Tuning", self.grower.stop
+        )
         for tree, means, unseen in trees:
-            try_regularisers(tree.nodes, tree.stats, means, self.block, unseen, CUTOFFS, strengths, running, sums, squares)
+            try_regularisers(
+                tree.nodes, tree.stats, means, self.block, unseen, CUTOFFS, strengths, running, sums, squares
+            )
             votes[unseen] += 1
         losses = self._losses(sums, squares, votes)
         cutoff = int(np.argmax(losses.min(axis=1) <= losses.min() + abs(losses.min()) * NEGLIGIBLE))
         strength = int(losses[cutoff].argmin())
-        return Choice(float(losses.min()), settings.max_features, int(CUTOFFS[cutoff]), float(strengths[strength]))
+        # Without a bootstrap the real trees see all rows, where the pilots saw two in three.
+        growth = 1.0 if self.bagging.bootstrap or CUTOFFS[cutoff] == 2 else 1.5
+        return Choice(float(losses.min()), settings.max_features, int(CUTOFFS[cutoff] * growth), float(strengths[strength] * growth))
 
     def _grow(self, settings: Settings, seed: int) -> tuple[Tree, np.ndarray, np.ndarray]:
         grower = self.grower
@@ -100,13 +108,18 @@ class Pilot:
         spread between votes then adds what a forest of the real size has on top.
         """
         outcome = self.grower.outcome
-        weights = np.maximum(votes - 1, 0) ** 1.5 * (1.0 if outcome.weights is None else outcome.weights[self.rows])
+        weights = np.maximum(votes - 1, 0) ** 1.5 * (
+            1.0 if outcome.weights is None else outcome.weights[self.rows]
+        )
         if not weights.any():
             return np.where(CUTOFFS == 2, 0.0, 1.0)[:, None].repeat(LANES, axis=1)
         weights, votes = weights / weights.sum(), np.maximum(votes, 2)
         actual = outcome.values[self.rows] - self._centre
         if self.outputs == 1:
-            hits, constant = np.einsum("i,icl->cl", weights * actual / votes, sums[:, :, 0]), np.sum(weights * actual**2)
+            hits, constant = (
+                np.einsum("i,icl->cl", weights * actual / votes, sums[:, :, 0]),
+                np.sum(weights * actual**2),
+            )
         else:
             own_class = sums[np.arange(len(actual)), :, actual.astype(np.intp)]
             hits, constant = np.einsum("i,icl->cl", weights / votes, own_class), 1.0

@@ -51,8 +51,12 @@ class Grower(threading.local):
 
     def grow(self, settings: Settings, counts: np.ndarray, weights: np.ndarray | None) -> None:
         """Grow a tree in which each row counts `counts` x `weights` times."""
-        rows = load_sample(counts, UNWEIGHTED if weights is None else weights, self.outcome.values, self.sample)
-        self.size = grow_tree(self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop)
+        rows = load_sample(
+            counts, UNWEIGHTED if weights is None else weights, self.outcome.values, self.sample
+        )
+        self.size = grow_tree(
+            self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop
+        )
         if self.stop[0]:
             raise InterruptedError
 
@@ -66,7 +70,9 @@ class Grower(threading.local):
     def prune(self, price: float) -> None:
         """Cut back the last tree. `price` is scikit-learn's `ccp_alpha`, in the scaled target's units."""
         worth, places = np.empty(self.size), np.empty(self.size, np.int64)
-        self.size = prune_tree(self.grown[: self.size], price * self.grown[0]["weight"], self.sample, worth, places)
+        self.size = prune_tree(
+            self.grown[: self.size], price * self.grown[0]["weight"], self.sample, worth, places
+        )
 
     def finish(self, weight_unit: float = 1.0) -> Grown:
         nodes, stats = np.empty(self.size, NODE), np.empty(self.size, STAT)
@@ -94,7 +100,9 @@ def _vectors(size: int) -> np.ndarray:
 
 
 def empty_lefts(size: int) -> Lefts:
-    return Lefts(_vectors(size), _vectors(size), _vectors(size), _vectors(size), np.arange(size, dtype=np.float64))
+    return Lefts(
+        _vectors(size), _vectors(size), _vectors(size), _vectors(size), np.arange(size, dtype=np.float64)
+    )
 
 
 def _scratch(rows: int, columns: int, classes: int, cuts: int) -> Scratch:
@@ -102,7 +110,7 @@ def _scratch(rows: int, columns: int, classes: int, cuts: int) -> Scratch:
     padded = classes + CODE_LANES
 
     def indices(size: int) -> np.ndarray:
-        return _vectors((size + 1) // 2).view(np.uint32)
+        return _vectors((size + 1) // 2).view(np.uint32)[:size]
 
     return Scratch(
         random=np.zeros(1, np.uint64),

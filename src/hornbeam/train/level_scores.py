@@ -12,11 +12,15 @@ Scoring = Literal["plain", "reliable", "out_of_fold"]
 honest and readable. `out_of_fold` codes each training row without its own label, for ensembles."""
 
 FOLDS = 5
+FOLD_SEED = 0x5EED_F01D
+"""Not a seed that anyone would generate data with, or folds could follow a column."""
 FALSE_ALARMS = 0.5
 """How many levels of pure noise `reliable` expects to single out."""
 
 
-def score_levels(codes: np.ndarray, size: int, outcome: Outcome, scoring: Scoring) -> tuple[np.ndarray, np.ndarray]:
+def score_levels(
+    codes: np.ndarray, size: int, outcome: Outcome, scoring: Scoring
+) -> tuple[np.ndarray, np.ndarray]:
     """Return a score for each of `size` codes (NaN for those with no rows), and one for each row."""
     weights = np.ones(len(codes)) if outcome.weights is None else outcome.weights / outcome.weights.mean()
     signal = _class_axis(codes, size, outcome, weights) if outcome.class_count > 2 else outcome.values
@@ -39,7 +43,7 @@ def score_levels(codes: np.ndarray, size: int, outcome: Outcome, scoring: Scorin
         scores[seen & (np.abs(moments) <= bar * np.sqrt(within * totals) + skew)] = 0.0
         return scores, scores[codes]
 
-    cells = codes * FOLDS + np.random.default_rng(0).integers(FOLDS, size=rows)
+    cells = codes * FOLDS + np.random.default_rng(FOLD_SEED).integers(FOLDS, size=rows)
     other_totals = totals[codes] - np.bincount(cells, weights)[cells]
     other_moments = moments[codes] - np.bincount(cells, weights * signal)[cells]
     return scores, other_moments / (other_totals + smoothing)

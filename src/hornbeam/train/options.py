@@ -45,7 +45,10 @@ _RULES = {
     "n_estimators": (lambda v: is_whole(v, 1), "a whole number from 1"),
     "max_depth": (lambda v: v is None or is_whole(v, 1), "None or a whole number from 1"),
     "max_leaf_nodes": (lambda v: v is None or is_whole(v, 2), "None or a whole number from 2"),
-    "min_samples_split": (lambda v: is_whole(v, 2) or is_share(v), "a whole number from 2 or a share of the rows"),
+    "min_samples_split": (
+        lambda v: is_whole(v, 2) or is_share(v),
+        "a whole number from 2 or a share of the rows",
+    ),
     "min_samples_leaf": (
         lambda v: is_word(v, AUTO) or is_whole(v, 1) or (is_share(v) and v < 1),
         '"auto", a whole number from 1 or a share of the rows',
@@ -146,14 +149,20 @@ def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray
         return np.zeros(len(schema.columns), np.int8)
     if isinstance(constraints, Mapping):
         for name in set(constraints) - set(schema.names):
-            raise HornbeamError(f"monotonic_cst names no column: {quote(name)}. {suggest(str(name), schema.names)}")
+            raise HornbeamError(
+                f"monotonic_cst names no column: {quote(name)}. {suggest(str(name), schema.names)}"
+            )
         constraints = [constraints.get(name, 0) for name in schema.names]
     signs = np.asarray(constraints)
     valid = signs.shape == (len(schema.columns),) and bool(np.isin(signs, (-1, 0, 1)).all())
     check("monotonic_cst", constraints, valid, f"-1, 0 or 1 for each of the {len(schema.columns)} columns")
     if signs.any() and outcome.class_count > 2:
-        raise HornbeamError("Monotone constraints need a numeric target or two classes. Remove monotonic_cst.")
+        raise HornbeamError(
+            "Monotone constraints need a numeric target or two classes. Remove monotonic_cst."
+        )
     for column, sign in zip(schema.columns, signs, strict=True):
         if sign and column.kind == "category":
-            raise HornbeamError(f"Column {quote(column.name)} is a category, so it has no order to keep. Set its constraint to 0.")
+            raise HornbeamError(
+                f"Column {quote(column.name)} is a category, so it has no order to keep. Set its constraint to 0."
+            )
     return signs.astype(np.int8)

@@ -21,7 +21,9 @@ class OutOfBag:
         """NaN for a row that every tree saw."""
 
         def work(rows: slice) -> np.ndarray:
-            return self._predict(self.table.decode(rows), self.in_bag[:, rows.start // 8 : (rows.stop + 7) // 8])
+            return self._predict(
+                self.table.decode(rows), self.in_bag[:, rows.start // 8 : (rows.stop + 7) // 8]
+            )
 
         blocks = row_blocks(self.model.ensemble, self.table.codes.rows, self.table.codes.columns, threads)
         return np.concatenate(list(in_order(work, blocks, threads, "Scoring out of bag")))
@@ -29,11 +31,20 @@ class OutOfBag:
     def importances(self, actual: np.ndarray, rows: np.ndarray, threads: int, most: int) -> Importances:
         bits = (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1
         skipped = np.packbits(bits, axis=1, bitorder="little")
-        return permutation_importance(self.model, self.table.decode(rows), actual[rows], lambda block: self._predict(block, skipped), threads, most)
+        return permutation_importance(
+            self.model,
+            self.table.decode(rows),
+            actual[rows],
+            lambda block: self._predict(block, skipped),
+            threads,
+            most,
+        )
 
     def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
         ensemble = self.model.ensemble
         sums = np.zeros((len(block), len(ensemble.base)))
         walk_block(ensemble, block, sums, skipped=np.ascontiguousarray(skipped))
-        votes = len(ensemble) - np.unpackbits(skipped, axis=1, count=len(block), bitorder="little").sum(axis=0, dtype=np.int32)
+        votes = len(ensemble) - np.unpackbits(skipped, axis=1, count=len(block), bitorder="little").sum(
+            axis=0, dtype=np.int32
+        )
         return as_outcome(self.model.target, sums / np.where(votes, votes, np.nan)[:, None])

@@ -14,4 +14,6 @@ def shrink(tree: Tree, outputs: int, strength: float) -> Tree:
     is_leaf = tree.stats["entries"] > 0
     tree.stats["entries"] = is_leaf * outputs
     values = shrunk.compress(is_leaf, axis=0)
-    return tree._replace(outputs=np.tile(np.arange(outputs, dtype=np.uint16), len(values)), values=values.reshape(-1))
+    return tree._replace(
+        outputs=np.tile(np.arange(outputs, dtype=np.uint16), len(values)), values=values.reshape(-1)
+    )

@@ -25,13 +25,22 @@ SMALLEST_PRICE = 0.25
 
 
 def fit_tree(
-    frame: Frame, outcome: Outcome, options: TreeOptions, seed: int, threads: int, categorical: Collection[int] = ()
+    frame: Frame,
+    outcome: Outcome,
+    options: TreeOptions,
+    seed: int,
+    threads: int,
+    categorical: Collection[int] = (),
 ) -> Model:
-    table = code_table(frame, outcome, threads, categorical, None, "reliable" if options.is_tuned(len(outcome)) else "plain")
+    table = code_table(
+        frame, outcome, threads, categorical, None, "reliable" if options.is_tuned(len(outcome)) else "plain"
+    )
     return grow_single_tree(table, outcome, options, seed, threads)
 
 
-def grow_single_tree(table: CodedTable, outcome: Outcome, options: TreeOptions, seed: int, threads: int) -> Model:
+def grow_single_tree(
+    table: CodedTable, outcome: Outcome, options: TreeOptions, seed: int, threads: int
+) -> Model:
     settings = options.settings(table.schema, outcome, total_whole_weight(outcome))
     grower, price = Grower(table, outcome, stop_flag()), options.price(outcome)
     tuned: dict[str, Any] = {}
@@ -53,7 +62,12 @@ def grow_single_tree(table: CodedTable, outcome: Outcome, options: TreeOptions, 
 
 
 def ensemble_of(tree: Tree, table: CodedTable, outcome: Outcome) -> Ensemble:
-    return Ensemble(*tree, np.array([0, len(tree.nodes)]), np.zeros(outcome.target.outputs), level_scores=table.level_scores)
+    return Ensemble(
+        *tree,
+        np.array([0, len(tree.nodes)]),
+        np.zeros(outcome.target.outputs),
+        level_scores=table.level_scores,
+    )
 
 
 def shares(gains: np.ndarray) -> np.ndarray:
@@ -71,12 +85,16 @@ def assign_folds(outcome: Outcome, folds: int, seed: int) -> np.ndarray:
     return assigned
 
 
-def choose_size(grower: Grower, settings: Settings, least_price: float, seed: int, threads: int) -> tuple[int, float]:
+def choose_size(
+    grower: Grower, settings: Settings, least_price: float, seed: int, threads: int
+) -> tuple[int, float]:
     """The leaf size and pruning price of the smallest tree whose held-out loss is within noise of the best."""
     table, outcome = grower.table, grower.outcome
     rows = len(outcome)
     leaf_sizes = sorted({1, max(round(rows**0.25 / 1.5), 2), round(rows**0.5 / 2)})
-    prices = np.append(0.0, SMALLEST_PRICE / rows * 2 ** np.arange(0, np.log2(rows / SMALLEST_PRICE) + 1, 0.7))
+    prices = np.append(
+        0.0, SMALLEST_PRICE / rows * 2 ** np.arange(0, np.log2(rows / SMALLEST_PRICE) + 1, 0.7)
+    )
     assigned = assign_folds(outcome, FOLDS, seed)
     budget = max(min(ENOUGH_HELD_OUT, 2**23 // outcome.target.outputs), 1)
     folds = range(min(FOLDS, -(-budget * FOLDS // rows)))
@@ -87,7 +105,11 @@ def choose_size(grower: Grower, settings: Settings, least_price: float, seed: in
     def try_prices(job: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, float]:
         leaf, fold = job
         grower.seed(seed)
-        grower.grow(settings._replace(min_leaf=leaf, exact=False), (assigned != fold).astype(np.uint32), outcome.weights)
+        grower.grow(
+            settings._replace(min_leaf=leaf, exact=False),
+            (assigned != fold).astype(np.uint32),
+            outcome.weights,
+        )
         errors, sizes = np.empty((len(prices), len(blocks[fold])), np.float32), np.zeros(len(prices))
         for step, price in enumerate(prices):
             grower.prune(max(price * grower.root_loss, least_price))
@@ -97,17 +119,26 @@ def choose_size(grower: Grower, settings: Settings, least_price: float, seed: in
                 continue
             predicted = np.zeros((len(blocks[fold]), outcome.target.outputs))
             walk_block(ensemble_of(grower.finish().tree, table, outcome), blocks[fold], predicted)
-            errors[step] = squared_errors(predicted if outcome.class_count > 2 else predicted[:, 0] / outcome.unit, outcome.values[held_out[fold]]) / (grower.root_loss or 1.0)
+            errors[step] = squared_errors(
+                predicted if outcome.class_count > 2 else predicted[:, 0] / outcome.unit,
+                outcome.values[held_out[fold]],
+            ) / (grower.root_loss or 1.0)
         return errors, sizes, grower.root_loss
 
     jobs = [(leaf, fold) for leaf in leaf_sizes for fold in folds]
     results = list(in_order(try_prices, jobs, threads, "Choosing the tree's size", grower.stop))
     by_leaf = [results[start : start + len(folds)] for start in range(0, len(jobs), len(folds))]
-    errors = np.vstack([np.hstack([result[0] * result[2] / (results[0][2] or 1.0) for result in group]) for group in by_leaf])
+    errors = np.vstack(
+        [np.hstack([result[0] * result[2] / (results[0][2] or 1.0) for result in group]) for group in by_leaf]
+    )
     sizes = np.concatenate([sum(result[1] for result in group) for group in by_leaf])
     if outcome.weights is not None:
         errors *= outcome.weights[np.concatenate(held_out)]
     excess = errors - errors[errors.mean(axis=1, dtype=np.float64).argmin()]
-    within_noise = excess.mean(axis=1, dtype=np.float64) <= 0.5 * excess.std(axis=1) / np.sqrt(excess.shape[1])
+    within_noise = excess.mean(axis=1, dtype=np.float64) <= 0.5 * excess.std(axis=1) / np.sqrt(
+        excess.shape[1]
+    )
     leaf, step = divmod(int(np.where(within_noise, sizes, np.inf).argmin()), len(prices))
-    return leaf_sizes[leaf], max(float(prices[step] * np.mean([result[2] for result in results])), least_price)
+    return leaf_sizes[leaf], max(
+        float(prices[step] * np.mean([result[2] for result in results])), least_price
+    )

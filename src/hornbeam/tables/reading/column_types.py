@@ -22,11 +22,16 @@ _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 class TextColumn:
     """`kind` forces "number" or "date", as a model's schema does."""
 
-    def __init__(self, cells: pl.Series, missing: tuple[str, ...], kind: str | None = None, first_row: int = 1) -> None:
+    def __init__(
+        self, cells: pl.Series, missing: tuple[str, ...], kind: str | None = None, first_row: int = 1
+    ) -> None:
         self.name, self.cells, self.forced, self.first_row = cells.name, cells, kind, first_row
         self.labels = few_labels(cells)
         # A few labels show at a glance whether there is anything to tidy.
-        if self.labels is None or any(label != label.strip() or label in ("", *missing) or len(label) > LONGEST_CELL for label in self.labels):
+        if self.labels is None or any(
+            label != label.strip() or label in ("", *missing) or len(label) > LONGEST_CELL
+            for label in self.labels
+        ):
             self.cells = tidy(cells, missing)
             self.labels = self.labels and few_labels(self.cells)
 
@@ -67,7 +72,9 @@ class TextColumn:
         if not self.dates:
             return None
         proven = self._proven({order: self.dates[order] for order in ("dmy", "mdy")})
-        if self._share(self.dates["ymd"].is_not_null()) > self._share(self.dates[proven or "dmy"].is_not_null()):
+        if self._share(self.dates["ymd"].is_not_null()) > self._share(
+            self.dates[proven or "dmy"].is_not_null()
+        ):
             return "ymd"
         return proven
 
@@ -75,10 +82,14 @@ class TextColumn:
         first, second = (self._share(reading.is_not_null()) for reading in readings.values())
         return None if first == second or max(first, second) < MOSTLY else list(readings)[first < second]
 
-    def convert(self, decimal: str | None, usual_decimal: str | None, order: str | None, usual_order: str | None) -> pl.Series:
+    def convert(
+        self, decimal: str | None, usual_decimal: str | None, order: str | None, usual_order: str | None
+    ) -> pl.Series:
         """`decimal` and `order` are the user's word. The usual ones settle only what the column leaves open."""
         if self.forced and not len(self._distinct):
-            return pl.Series(self.name, [None] * len(self.cells), pl.Float64 if self.forced == "number" else pl.Date)
+            return pl.Series(
+                self.name, [None] * len(self.cells), pl.Float64 if self.forced == "number" else pl.Date
+            )
         words = {label.lower() for label in self.labels or ()}.difference(GAPS)
         if words and words <= {"true", "false"} and self.forced != "date":
             return self._spread(self._distinct["cell"].str.to_lowercase() == "true")
@@ -101,7 +112,9 @@ class TextColumn:
         unclear = self._distinct["cell"].filter(readings.by_mark["."] != readings.by_mark[","]).sort()
         if not mark and len(unclear):
             if usual:
-                notify(f"Read {quote(unclear[0])} in column {quote(self.name)} with {quote(usual)} as the decimal mark.")
+                notify(
+                    f"Read {quote(unclear[0])} in column {quote(self.name)} with {quote(usual)} as the decimal mark."
+                )
             elif len(commas := unclear.filter(unclear.str.contains(",", literal=True))):
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: the comma in {quote(commas[0])} could mark thousands "
@@ -112,19 +125,25 @@ class TextColumn:
             return digits.cast(pl.Float64)
         return numbers
 
-    def _as_dates(self, readings: dict[str, pl.Series], order: str | None, usual: str | None) -> pl.Series | None:
+    def _as_dates(
+        self, readings: dict[str, pl.Series], order: str | None, usual: str | None
+    ) -> pl.Series | None:
         order = order or self.date_order()
         dates = readings[order or usual or "dmy"]
         if not self._is_whole_column(dates, "dates"):
             return None
         unclear = self._distinct["cell"].filter(readings["dmy"] != readings["mdy"]).sort()
         if not order and len(unclear):
-            if not usual and not unclear.str.contains(r"^\d+\.\d+\.").all():  # nobody puts the month first with dots
+            if (
+                not usual and not unclear.str.contains(r"^\d+\.\d+\.").all()
+            ):  # nobody puts the month first with dots
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: {quote(unclear[0])} could have the day or the month "
                     "first. Pass --date-order dmy or --date-order mdy."
                 )
-            notify(f"Read {quote(unclear[0])} in column {quote(self.name)} as {_ORDER_WORDS[usual or 'dmy']}.")
+            notify(
+                f"Read {quote(unclear[0])} in column {quote(self.name)} as {_ORDER_WORDS[usual or 'dmy']}."
+            )
         return dates
 
     def _is_whole_column(self, reading: pl.Series, what: str) -> bool:
@@ -150,14 +169,18 @@ class TextColumn:
         )
 
     def _spread(self, values: pl.Series) -> pl.Series:
-        return self.cells.replace_strict(self._distinct["cell"], values, default=None, return_dtype=values.dtype)
+        return self.cells.replace_strict(
+            self._distinct["cell"], values, default=None, return_dtype=values.dtype
+        )
 
 
 def tidy(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     """Strip spaces, and empty the cells that hold nothing else or that the user calls missing."""
     longest = cells.str.len_bytes().max()
     if isinstance(longest, int) and longest > LONGEST_CELL and (cells.str.len_chars() > LONGEST_CELL).any():
-        raise HornbeamError(f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit.")
+        raise HornbeamError(
+            f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit."
+        )
     blanks = ["", *(cell.strip() for cell in missing)]
     if not cells.str.contains(r"^\s|\s$").any() and not cells.is_in(blanks).any():
         return cells

@@ -32,7 +32,11 @@ def expected_columns(names: list[str], options: ReadOptions) -> dict[str, str]:
     """The model's name for each of the source's columns that it expects."""
     present = set(names)
     found = {wanted: wanted if wanted in present else find_name(wanted, names) for wanted in options.expected}
-    return {name: wanted for wanted, name in found.items() if name is not None and (name == wanted or name not in found)}
+    return {
+        name: wanted
+        for wanted, name in found.items()
+        if name is not None and (name == wanted or name not in found)
+    }
 
 
 def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Table:
@@ -48,38 +52,60 @@ def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Ta
         columns = in_order(lambda name: TextColumn(pl.concat(pieces.pop(name)), missing), chosen, threads)
         return dict(zip(chosen, columns, strict=True))
 
-    dtypes = {name: {piece.dtype for piece in parts if piece.null_count() < len(piece)} for name, parts in pieces.items()}
+    dtypes = {
+        name: {piece.dtype for piece in parts if piece.null_count() < len(piece)}
+        for name, parts in pieces.items()
+    }
     wordy = [name for name in names if pl.String in dtypes[name]]
-    texts = as_text(wordy, [name for name in wordy if any(piece.dtype != pl.String for piece in pieces[name])])
+    texts = as_text(
+        wordy, [name for name in wordy if any(piece.dtype != pl.String for piece in pieces[name])]
+    )
     pointed = [name for name in pieces if pl.Float64 in dtypes[name]]
     marks = {"."} if pointed else set()
     if pointed and any(column.numbers and column.numbers.has_commas for column in texts.values()):
         # Beside commas, 1.234 may not be the plain number that it looks like, and its text is evidence.
         opening = next(batches())
         pointed = [name for name in pointed if opening[name].dtype == pl.String]
-        marks = {TextColumn(opening[name].head(1000), missing).decimal_mark() or "" for name in pointed} - {""}
+        marks = {TextColumn(opening[name].head(1000), missing).decimal_mark() or "" for name in pointed} - {
+            ""
+        }
         if any(column.decimal_mark() == "," for column in texts.values()):
             texts |= as_text(pointed, pointed)
     habits = find_habits(texts.values(), marks, options)
 
     def finish(name: str) -> pl.Series:
         if name not in texts:
-            parts = [piece.to_frame() if piece.null_count() < len(piece) else pl.DataFrame({name: [None] * len(piece)}) for piece in pieces.pop(name)]
+            parts = [
+                piece.to_frame()
+                if piece.null_count() < len(piece)
+                else pl.DataFrame({name: [None] * len(piece)})
+                for piece in pieces.pop(name)
+            ]
             cells = pl.concat(parts, how="vertical_relaxed").to_series()
-            return without_missing(cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells, missing)
+            return without_missing(
+                cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells, missing
+            )
         column = texts.pop(name)
         try:
-            cells = column.convert(options.decimal, habits.get("decimal"), options.date_order, habits.get("date_order"))
+            cells = column.convert(
+                options.decimal, habits.get("decimal"), options.date_order, habits.get("date_order")
+            )
         except HornbeamError:
             if name not in categorical:
                 raise
             cells = column.cells
-        return merge_spellings(cells, column.labels) if cells.dtype == pl.String else without_missing(cells, missing)
+        return (
+            merge_spellings(cells, column.labels)
+            if cells.dtype == pl.String
+            else without_missing(cells, missing)
+        )
 
     return Table(pl.DataFrame([finish(name) for name in names]), categorical, habits=habits)
 
 
-def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[dict[str, list[pl.Series]], frozenset[str]]:
+def _take_numbers(
+    batches: Batches, options: ReadOptions
+) -> tuple[dict[str, list[pl.Series]], frozenset[str]]:
     """Each chosen column in pieces, as numbers where a piece is clean; and the columns marked as categorical."""
     pieces: dict[str, list[pl.Series]] = {}
     categorical, wordy = frozenset[str](), set()
@@ -90,7 +116,9 @@ def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[dict[str, lis
         for name, parts in pieces.items():
             cells = batch.get_column(name)
             if cells.dtype == pl.String and name not in wordy and options.decimal != ",":
-                numbers = plain_numbers(cells.set(cells.is_in(options.missing), None) if options.missing else cells)
+                numbers = plain_numbers(
+                    cells.set(cells.is_in(options.missing), None) if options.missing else cells
+                )
                 wordy.update([name] if numbers is None and cells.null_count() < len(cells) else [])
                 cells = cells if numbers is None else numbers
             parts.append(cells)
@@ -103,7 +131,8 @@ def find_habits(columns: Collection[TextColumn], marks: set[str], options: ReadO
     orders = {order for column in columns if (order := column.date_order())}
     habits = {
         "decimal": options.decimal or (marks.pop() if len(marks) == 1 else options.habits.get("decimal")),
-        "date_order": options.date_order or (orders.pop() if len(orders) == 1 else options.habits.get("date_order")),
+        "date_order": options.date_order
+        or (orders.pop() if len(orders) == 1 else options.habits.get("date_order")),
         "missing": list(options.missing),
     }
     return {name: habit for name, habit in habits.items() if habit}
@@ -134,7 +163,9 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
     """The columns that a model expects, under its names and as its kinds. Nothing is guessed from the cells."""
     names = expected_columns(batch.columns, options)
     if absent := [name for name in options.expected if name not in names.values()]:
-        raise HornbeamError(f"The data lacks columns that are needed: {listing(absent)}. It has {listing(batch.columns)}.")
+        raise HornbeamError(
+            f"The data lacks columns that are needed: {listing(absent)}. It has {listing(batch.columns)}."
+        )
     missing = (*options.missing, *options.habits.get("missing", ()))
     columns: dict[str, pl.Series | TextColumn] = {}
     for name, wanted in names.items():
@@ -153,7 +184,9 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
     texts = [column for column in columns.values() if isinstance(column, TextColumn)]
     habits = find_habits(texts, set(), options)
     typed = {
-        name: column.convert(options.decimal, habits.get("decimal"), options.date_order, habits.get("date_order"))
+        name: column.convert(
+            options.decimal, habits.get("decimal"), options.date_order, habits.get("date_order")
+        )
         if isinstance(column, TextColumn)
         else column
         for name, column in columns.items()
@@ -164,9 +197,17 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
 def _as_levels(cells: pl.Series, levels: tuple[Any, ...], missing: tuple[str, ...]) -> pl.Series:
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    if cells.dtype == pl.String and "" not in levels and not any(isinstance(level, str) and level != level.strip() for level in levels):
+    if (
+        cells.dtype == pl.String
+        and "" not in levels
+        and not any(isinstance(level, str) and level != level.strip() for level in levels)
+    ):
         are_words = all(isinstance(level, str) for level in levels)
-        gaps = () if are_words else tuple(cell for cell in cells.unique().drop_nulls() if cell.strip().lower() in GAPS)
+        gaps = (
+            ()
+            if are_words
+            else tuple(cell for cell in cells.unique().drop_nulls() if cell.strip().lower() in GAPS)
+        )
         cells = tidy(cells, missing + gaps)
     return respell(cells, levels)
 

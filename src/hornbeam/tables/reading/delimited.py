@@ -32,10 +32,16 @@ class Delimited:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
         lines, size, least = [], 0, (options.skip_rows or 0) + 8
         with file.open() as stream:
-            while len(lines) < least + HEAD_ROWS and (size < HEAD_CHARACTERS or len(lines) < least) and (line := file.line(stream)):
+            while (
+                len(lines) < least + HEAD_ROWS
+                and (size < HEAD_CHARACTERS or len(lines) < least)
+                and (line := file.line(stream))
+            ):
                 lines.append(line)
                 size += len(line)
-        self.separator = options.separator or max(SEPARATORS, key=lambda each: self._consistency(lines[options.skip_rows or 0 :], each))
+        self.separator = options.separator or max(
+            SEPARATORS, key=lambda each: self._consistency(lines[options.skip_rows or 0 :], each)
+        )
         check_width(min(line.count(self.separator) + 1 for line in lines) if lines else 0)
         rows, starts = [], [0]
         for row, line_number in self._rows(lines, self.separator, strict=False):
@@ -45,7 +51,9 @@ class Delimited:
         self.skipped_lines = starts[self.layout.first_data_row]
         self.guess = _guess_numbers(self.layout.names, rows[self.layout.first_data_row :], options)
 
-    def _rows(self, lines: Iterator[str] | list[str], separator: str, strict: bool, offset: int = 0) -> Iterator[tuple[list[str], int]]:
+    def _rows(
+        self, lines: Iterator[str] | list[str], separator: str, strict: bool, offset: int = 0
+    ) -> Iterator[tuple[list[str], int]]:
         """Each row with the number of its last line."""
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
         finished = 0
@@ -56,23 +64,35 @@ class Delimited:
         except csv.Error as error:
             where = f"Line {finished + offset + 1:,} of {self.source}"
             if "field limit" in str(error):
-                raise HornbeamError(f"{where} starts a cell of over {LONGEST_CELL:,} characters, the limit. Is a quote left open?") from None
-            raise HornbeamError(f"{where} opens a quote that is not closed properly, or the file is cut short. Fix that line.") from None
+                raise HornbeamError(
+                    f"{where} starts a cell of over {LONGEST_CELL:,} characters, the limit. Is a quote left open?"
+                ) from None
+            raise HornbeamError(
+                f"{where} opens a quote that is not closed properly, or the file is cut short. Fix that line."
+            ) from None
 
     def _consistency(self, lines: list[str], separator: str) -> tuple[int, int]:
         """How many rows split into the same number of cells. Commas win when nothing splits."""
         try:
-            widths = Counter(len(row) for row, _ in self._rows(lines, separator, strict=False) if len(row) > 1)
+            widths = Counter(
+                len(row) for row, _ in self._rows(lines, separator, strict=False) if len(row) > 1
+            )
         except HornbeamError:
             widths = Counter()
         rows = max(widths.values(), default=0)
         # Short rows count for a little, so that a file which leaves out empty last cells still shows its separator.
-        return (rows + widths.total(), 0) if widths.total() * 3 > sum(1 for line in lines if line.strip()) else (0, separator == ",")
+        return (
+            (rows + widths.total(), 0)
+            if widths.total() * 3 > sum(1 for line in lines if line.strip())
+            else (0, separator == ",")
+        )
 
     def batches(self, parse_numbers: bool = False) -> Iterator[pl.DataFrame]:
         """The table's body as text. With `parse_numbers`, columns of clean numbers may come as numbers."""
         self.passes += 1
-        return body_of(self._batches(self.guess if parse_numbers else {}), self.layout, announce=self.passes == 1)
+        return body_of(
+            self._batches(self.guess if parse_numbers else {}), self.layout, announce=self.passes == 1
+        )
 
     def _batches(self, guess: dict[str, Any]) -> Iterator[pl.DataFrame]:
         def split(block: bytes) -> tuple[pl.DataFrame | None, bytes, int]:
@@ -88,7 +108,9 @@ class Delimited:
             yield self._split_carefully(block.decode(), line) if batch is None else batch
             line += lines
         if self.short_rows and self.passes == 1:
-            notify(f"{count_of(len(self.short_rows), 'row')} ended early, first on line {self.short_rows[0]:,}. The absent cells count as missing.")
+            notify(
+                f"{count_of(len(self.short_rows), 'row')} ended early, first on line {self.short_rows[0]:,}. The absent cells count as missing."
+            )
 
     def _split_quickly(self, block: bytes, guess: dict[str, Any]) -> pl.DataFrame | None:
         """None unless every row has exactly the header's cells, and the guessed columns hold only numbers."""
@@ -98,13 +120,20 @@ class Delimited:
         if pl.Int64 in guess.values() and _has_leading_zero(block, separator):
             guess = {name: dtype for name, dtype in guess.items() if dtype != pl.Int64}
         try:
-            batch = pl.read_csv(block, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String) | guess)
+            batch = pl.read_csv(
+                block, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String) | guess
+            )
         except pl.exceptions.PolarsError:
             return None
         if not batch.to_series(-1).has_nulls():  # Polars fills a short row with nulls
             return batch
         spare = count_byte(block, separator) - batch.height * (len(names) - 1)
-        if quotes and (text := batch.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())).width:
+        if (
+            quotes
+            and (
+                text := batch.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+            ).width
+        ):
             spare -= sum(text.row(0))
         return None if spare else batch
 
@@ -121,7 +150,12 @@ class Delimited:
                 )
             if len(row) < width and filled(row):
                 is_note = len(row) == 1 and (" " in row[0].strip() or not row[0][:1].isalnum())
-                if line == offset + len(lines) and not text.endswith(("\n", "\r")) and not is_note and not self.short_rows:
+                if (
+                    line == offset + len(lines)
+                    and not text.endswith(("\n", "\r"))
+                    and not is_note
+                    and not self.short_rows
+                ):
                     raise HornbeamError(
                         f"{self.source} is cut short: its last line ({line:,}) has {len(row)} of {width} fields. "
                         "Copy the file again, or remove that line."
@@ -132,17 +166,29 @@ class Delimited:
                     self.short_rows.append(line)
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
         columns = zip(*rows, strict=True) if rows else [[]] * width
-        return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in zip(self.layout.names, columns, strict=True)])
+        return pl.DataFrame(
+            [
+                pl.Series(name, cells, pl.String)
+                for name, cells in zip(self.layout.names, columns, strict=True)
+            ]
+        )
 
 
 def _guess_numbers(names: list[str], rows: list[list[str]], options: ReadOptions) -> dict[str, Any]:
     """The columns whose first rows are plain numbers."""
     guess: dict[str, Any] = {}
-    for name, cells in zip(names, zip(*(row for row in rows if len(row) == len(names)), strict=True), strict=False):
+    for name, cells in zip(
+        names, zip(*(row for row in rows if len(row) == len(names)), strict=True), strict=False
+    ):
         text = "\n".join(filter(None, cells))
         if re.fullmatch(r"(-?(0|[1-9][0-9]{0,17})(\n|$))+", text):
             guess[name] = pl.Int64
-        elif "." in text and options.decimal != "," and re.fullmatch(r"[0-9.eE+\-\n]+", text) and not re.search(r"\.[0-9]*\.", text):
+        elif (
+            "." in text
+            and options.decimal != ","
+            and re.fullmatch(r"[0-9.eE+\-\n]+", text)
+            and not re.search(r"\.[0-9]*\.", text)
+        ):
             guess[name] = pl.Float64
     return guess
 

@@ -23,8 +23,12 @@ class Sheet:
             name = _choose_sheet(book, options.sheet)
             cells = _read_cells(book, name)
         except fastexcel.FastExcelError:
-            raise HornbeamError(f"{source} is not a whole Excel workbook: it is cut short, encrypted or another kind of archive.") from None
-        head = [[cell or "" for cell in row] for row in cells.head(HEAD_ROWS + (options.skip_rows or 0)).rows()]
+            raise HornbeamError(
+                f"{source} is not a whole Excel workbook: it is cut short, encrypted or another kind of archive."
+            ) from None
+        head = [
+            [cell or "" for cell in row] for row in cells.head(HEAD_ROWS + (options.skip_rows or 0)).rows()
+        ]
         layout = find_layout(head, options.header, options.skip_rows, f"Sheet {quote(name)} of {source}")
         cells = cells.slice(layout.first_data_row)
         cells.columns = layout.names
@@ -38,7 +42,11 @@ def _choose_sheet(book: Any, wanted: str | int | None) -> str:
     names: list[str] = book.sheet_names
     if wanted is not None:
         by_number = isinstance(wanted, int) or (wanted.isdecimal() and find_name(wanted, names) is None)
-        return names[int(wanted) - 1] if by_number and 1 <= int(wanted) <= len(names) else resolve_name(str(wanted), names, "sheet")
+        return (
+            names[int(wanted) - 1]
+            if by_number and 1 <= int(wanted) <= len(names)
+            else resolve_name(str(wanted), names, "sheet")
+        )
     if len(names) == 1:
         return names[0]
 
@@ -47,7 +55,9 @@ def _choose_sheet(book: Any, wanted: str | int | None) -> str:
         return sheet.visible == "visible" and sheet.height > 1, sheet.height * sheet.width
 
     largest = max(names, key=size)
-    notify(f"Read the largest sheet, {quote(largest)}. Pass --sheet for another: {listing(name for name in names if name != largest)}.")
+    notify(
+        f"Read the largest sheet, {quote(largest)}. Pass --sheet for another: {listing(name for name in names if name != largest)}."
+    )
     return largest
 
 

@@ -15,7 +15,10 @@ MOST_LABELS = 2000
 
 def few_labels(cells: pl.Series) -> list[str] | None:
     """The distinct cells, unless there are too many to be labels."""
-    if cells.head(4 * MOST_LABELS).n_unique() > MOST_LABELS or len(distinct := cells.unique().drop_nulls()) > MOST_LABELS:
+    if (
+        cells.head(4 * MOST_LABELS).n_unique() > MOST_LABELS
+        or len(distinct := cells.unique().drop_nulls()) > MOST_LABELS
+    ):
         return None
     return distinct.to_list()
 
@@ -28,10 +31,21 @@ def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
     if len(folded) == len(distinct) or len(folded) > max(len(cells) / 2, 10):
         return cells
     usual: dict[str, str] = {}
-    counted = cells.drop_nulls().rename("label").value_counts(name="rows").sort("rows", "label", descending=[True, False])
-    changes = {label: usual[fold(label)] for label in counted["label"] if usual.setdefault(fold(label), label) != label}
+    counted = (
+        cells.drop_nulls()
+        .rename("label")
+        .value_counts(name="rows")
+        .sort("rows", "label", descending=[True, False])
+    )
+    changes = {
+        label: usual[fold(label)]
+        for label in counted["label"]
+        if usual.setdefault(fold(label), label) != label
+    }
     example = next(iter(changes))
-    notify(f"Column {quote(cells.name)} spells labels in several ways: read {quote(example)} as {quote(changes[example])}, and so on.")
+    notify(
+        f"Column {quote(cells.name)} spells labels in several ways: read {quote(example)} as {quote(changes[example])}, and so on."
+    )
     return cells.replace(changes)
 
 

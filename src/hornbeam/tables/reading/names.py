@@ -24,17 +24,23 @@ def resolve_name(wanted: str, names: Sequence[str], what: str = "column") -> str
     if (found := find_name(wanted, names)) is not None:
         return found
     if matches := [name for name in names if fold(name) == fold(wanted)]:
-        raise HornbeamError(f"{quote(wanted)} could be the {what} {' or '.join(map(quote, matches))}. Spell it exactly.")
+        raise HornbeamError(
+            f"{quote(wanted)} could be the {what} {' or '.join(map(quote, matches))}. Spell it exactly."
+        )
     raise HornbeamError(f"There is no {what} {quote(wanted)}. {suggest(wanted, names)}")
 
 
 def resolve_names(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(resolve_name(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted)))
+    return list(
+        dict.fromkeys(resolve_name(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted))
+    )
 
 
 def check_width(columns: int) -> None:
     if columns > MOST_COLUMNS:
-        raise HornbeamError(f"The table has {columns:,} columns; the limit is {MOST_COLUMNS:,}. Check the separator.")
+        raise HornbeamError(
+            f"The table has {columns:,} columns; the limit is {MOST_COLUMNS:,}. Check the separator."
+        )
 
 
 def unique_names(header: Sequence[str]) -> list[str]:

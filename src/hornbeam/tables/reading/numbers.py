@@ -5,7 +5,24 @@ from typing import NamedTuple
 import polars as pl
 
 GAPS = (
-    *("", "na", "n/a", "n.a.", "n.a", "n/d", "nan", "nat", "null", "(null)", "none", "nil", "missing", "unknown", "<na>", "\\n"),
+    *(
+        "",
+        "na",
+        "n/a",
+        "n.a.",
+        "n.a",
+        "n/d",
+        "nan",
+        "nat",
+        "null",
+        "(null)",
+        "none",
+        "nil",
+        "missing",
+        "unknown",
+        "<na>",
+        "\\n",
+    ),
     *("?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", "*", "**", "***", "****"),
     *("#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
@@ -43,17 +60,35 @@ class Readings(NamedTuple):
 
 def read_numbers(cells: pl.Series) -> Readings:
     cell = pl.col("cell")
-    bare = cell.str.replace(_UNIT, "").str.strip_chars().str.replace(r"^\(\s?(.*?)\s?\)$|^([^\-].*)-$", "-${1}${2}")
+    bare = (
+        cell.str.replace(_UNIT, "")
+        .str.strip_chars()
+        .str.replace(r"^\(\s?(.*?)\s?\)$|^([^\-].*)-$", "-${1}${2}")
+    )
     bare = bare.str.replace(r"^[\-\u2212]\s?", "-")
     frame = cells.to_frame("cell").with_columns(bare=pl.when(looks_numeric(cell)).then(bare))
 
     def reading(mark: str) -> pl.Expr:
         digits = pl.col("bare").str.replace_all(rf"[^0-9eE+\-{mark}]", "").str.replace(",", ".", literal=True)
-        return pl.when(pl.col("bare").str.contains(_PATTERNS[mark])).then(digits).when(cell.str.contains(_INFINITY)).then(cell).alias(mark)
+        return (
+            pl.when(pl.col("bare").str.contains(_PATTERNS[mark]))
+            .then(digits)
+            .when(cell.str.contains(_INFINITY))
+            .then(cell)
+            .alias(mark)
+        )
 
     both = frame.select(map(reading, _PATTERNS))
-    units = frame.filter(pl.col("bare").is_not_null())["cell"].str.extract(f"({_UNIT})").drop_nulls().unique().sort()
-    return Readings(both.to_dict(), units.to_list(), bool(frame["bare"].str.contains(",", literal=True).any()))
+    units = (
+        frame.filter(pl.col("bare").is_not_null())["cell"]
+        .str.extract(f"({_UNIT})")
+        .drop_nulls()
+        .unique()
+        .sort()
+    )
+    return Readings(
+        both.to_dict(), units.to_list(), bool(frame["bare"].str.contains(",", literal=True).any())
+    )
 
 
 def as_numbers(digits: pl.Series) -> pl.Series | None:
@@ -80,7 +115,9 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
         return numbers
     stripped = cells.str.strip_chars()
     unread = stripped.cast(pl.Float64, strict=False).fill_nan(None).is_null()
-    if unread.all() or not all(cell is None or cell.lower() in GAPS for cell in stripped.filter(unread).unique().head(64)):
+    if unread.all() or not all(
+        cell is None or cell.lower() in GAPS for cell in stripped.filter(unread).unique().head(64)
+    ):
         return None
     return as_numbers(stripped.set(unread, None))
 

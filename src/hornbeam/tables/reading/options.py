@@ -35,7 +35,9 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name in ("missing", "categorical", "drop", "only"):
             value = getattr(self, name)
-            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(map(str, value or ())))
+            object.__setattr__(
+                self, name, (value,) if isinstance(value, str) else tuple(map(str, value or ()))
+            )
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):

@@ -46,16 +46,24 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
     try:
         import psycopg
     except ImportError:
-        raise HornbeamError('Reading PostgreSQL needs an extra. In Hornbeam\'s folder, run: pip install ".[postgres]"') from None
+        raise HornbeamError(
+            'Reading PostgreSQL needs an extra. In Hornbeam\'s folder, run: pip install ".[postgres]"'
+        ) from None
     url = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url)
     credentials = url.removeprefix("postgresql://").split("password=")[0].rpartition("@")[0]
     password = credentials.partition(":")[2]
-    if password and re.search(r"[@/]", credentials):  # libpq would take part of the password for a host, and print it
-        raise HornbeamError('The user or password in the URL holds "@" or "/". Write them as %40 and %2F, or use PGPASSWORD.')
+    if password and re.search(
+        r"[@/]", credentials
+    ):  # libpq would take part of the password for a host, and print it
+        raise HornbeamError(
+            'The user or password in the URL holds "@" or "/". Write them as %40 and %2F, or use PGPASSWORD.'
+        )
     try:
         parameters: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.Error:
-        raise HornbeamError("The database URL is malformed. Write postgresql://user@host:port/database, with special characters percent-encoded.") from None
+        raise HornbeamError(
+            "The database URL is malformed. Write postgresql://user@host:port/database, with special characters percent-encoded."
+        ) from None
     try:
         with psycopg.connect(**_with_defaults(parameters)) as connection:
             connection.read_only = True
@@ -63,11 +71,19 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
             connection.rollback()
             return table
     except psycopg.Error as error:
-        cause = error.diag.message_primary or str(error).strip().splitlines()[0].removeprefix("connection failed: ")
+        cause = error.diag.message_primary or str(error).strip().splitlines()[0].removeprefix(
+            "connection failed: "
+        )
         for secret in filter(None, (password, unquote(password), parameters.get("password"))):
             cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause)
-        advice = " Hornbeam reads in a read-only transaction: pass one SELECT that writes nothing." if error.sqlstate in ("25006", "0A000", "42601") else ""
-        raise HornbeamError(f"PostgreSQL: {printable(hide_passwords(' '.join(cause.split()))).rstrip('.')}.{advice}") from None
+        advice = (
+            " Hornbeam reads in a read-only transaction: pass one SELECT that writes nothing."
+            if error.sqlstate in ("25006", "0A000", "42601")
+            else ""
+        )
+        raise HornbeamError(
+            f"PostgreSQL: {printable(hide_passwords(' '.join(cause.split()))).rstrip('.')}.{advice}"
+        ) from None
 
 
 def _with_defaults(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -87,17 +103,31 @@ def _read(connection: Any, options: ReadOptions) -> Table:
     described = connection.execute(f"SELECT * FROM {source} AS source LIMIT 0", binary=True).description
     names = unique_names([column.name for column in described])
     types = [getattr(connection.adapters.types.get(column.type_code), "name", "") for column in described]
-    types = [kind if kind and connection.adapters.types[kind].oid == column.type_code else "" for kind, column in zip(types, described, strict=True)]
+    types = [
+        kind if kind and connection.adapters.types[kind].oid == column.type_code else ""
+        for kind, column in zip(types, described, strict=True)
+    ]
     casts = [_CASTS.get(kind, ("{}", pl.String)) for kind in types]
     aliases = [f"c{place}" for place in range(len(names))]
-    unwanted = set(names) - set(chosen_columns(names, options))  # read as NULL, so that their cells cannot cause an error
-    casts = [("NULL", dtype) if name in unwanted else (cast, dtype) for name, (cast, dtype) in zip(names, casts, strict=True)]
+    unwanted = set(names) - set(
+        chosen_columns(names, options)
+    )  # read as NULL, so that their cells cannot cause an error
+    casts = [
+        ("NULL", dtype) if name in unwanted else (cast, dtype)
+        for name, (cast, dtype) in zip(names, casts, strict=True)
+    ]
     selected = ", ".join(cast.format(alias) for (cast, _), alias in zip(casts, aliases, strict=True))
-    statement = f"COPY (SELECT {selected} FROM {source} AS source ({', '.join(aliases)})) TO STDOUT (FORMAT csv)"
+    statement = (
+        f"COPY (SELECT {selected} FROM {source} AS source ({', '.join(aliases)})) TO STDOUT (FORMAT csv)"
+    )
     schema = {name: dtype for name, (_, dtype) in zip(names, casts, strict=True)}
-    batches = [pl.read_csv(block, has_header=False, schema=schema) for block in _blocks(connection, statement)]
+    batches = [
+        pl.read_csv(block, has_header=False, schema=schema) for block in _blocks(connection, statement)
+    ]
     frame = pl.concat(batches) if batches else pl.DataFrame(schema=schema)
-    frame = pl.DataFrame([_convert(cells, kind) for cells, kind in zip(frame.get_columns(), types, strict=True)])
+    frame = pl.DataFrame(
+        [_convert(cells, kind) for cells, kind in zip(frame.get_columns(), types, strict=True)]
+    )
     references, keys = (frozenset(name for kind, name in constraints if kind == wanted) for wanted in "fp")
     return Table(frame, references, keys)
 
@@ -118,13 +148,20 @@ def _find_table(connection: Any, wanted: str | None) -> tuple[int, str]:
     tables = {}
     for oid, schema, name, visible in connection.execute(_TABLES):
         found = (oid, f"{identifier(schema)}.{identifier(name)}")
-        spellings = [f"{schema}.{name}", found[1], f"{schema}.{identifier(name)}"] + [name, identifier(name)] * visible
+        spellings = [f"{schema}.{name}", found[1], f"{schema}.{identifier(name)}"] + [
+            name,
+            identifier(name),
+        ] * visible
         tables.update(dict.fromkeys(spellings, found))
     plain = sorted(name for name in tables if '"' not in name)
     if wanted is None:
-        raise HornbeamError(f"Pass --table or --query. The database has these tables: {listing(name for name in plain if '.' in name) or 'none'}.")
+        raise HornbeamError(
+            f"Pass --table or --query. The database has these tables: {listing(name for name in plain if '.' in name) or 'none'}."
+        )
     if (name := find_name(wanted, list(tables))) is None:
-        raise HornbeamError(f"There is no table {quote(wanted)}. {suggest(wanted, plain) if plain else 'The database has none.'}")
+        raise HornbeamError(
+            f"There is no table {quote(wanted)}. {suggest(wanted, plain) if plain else 'The database has none.'}"
+        )
     return tables[name]
 
 
@@ -136,7 +173,11 @@ def _convert(cells: pl.Series, kind: str) -> pl.Series:
         return whole if whole.null_count() == cells.null_count() else cells.cast(pl.Float64).fill_nan(None)
     if kind not in ("date", "timestamp", "timestamptz"):
         return cells
-    moments = cells.str.to_date("%Y-%m-%d", strict=False) if kind == "date" else cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    moments = (
+        cells.str.to_date("%Y-%m-%d", strict=False)
+        if kind == "date"
+        else cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    )
     if len(unread := cells.filter(moments.is_null()).drop_nulls()):
         raise HornbeamError(
             f"Column {quote(cells.name)} holds the date {quote(unread[0])}, which is on no calendar that Hornbeam reads. "

@@ -60,20 +60,26 @@ def read_table(
     Each keyword is the command line's option of that name. Columns in `categorical`, and a database's
     foreign keys, come back as text. What was assumed or skipped goes to the `hornbeam` logger.
     """
-    result = read(source, ReadOptions(**{name: value for name, value in locals().items() if name != "source"}))
+    result = read(
+        source, ReadOptions(**{name: value for name, value in locals().items() if name != "source"})
+    )
     return result.frame.with_columns(result.frame[name].cast(pl.String) for name in result.categorical)
 
 
 def as_table(data: Any, options: ReadOptions) -> Table:
     """Read a source, or take a pandas, Polars or Arrow frame as it is."""
-    return read(data, options) if isinstance(data, str | os.PathLike) else type_native(as_polars(data), options)
+    return (
+        read(data, options) if isinstance(data, str | os.PathLike) else type_native(as_polars(data), options)
+    )
 
 
 def as_polars(data: Any) -> pl.DataFrame:
     if isinstance(data, pl.LazyFrame):
         data = data.collect()
     if not (is_frame(data) or isinstance(data, dict)):
-        raise HornbeamError(f"The data must be a path, a database URL or a data frame, not {type(data).__name__}.")
+        raise HornbeamError(
+            f"The data must be a path, a database URL or a data frame, not {type(data).__name__}."
+        )
     if type(data).__module__.startswith("pandas"):
         frame = frame_of(data.rename(columns=str))
         data = [as_series(name, frame.cells(place)) for place, name in enumerate(frame.names)]
@@ -96,14 +102,21 @@ def read(source: Source, options: ReadOptions) -> Table:
     if not opened.is_typed and (junk := [name for name in frame.columns if _is_junk(frame[name])]):
         frame = pl.DataFrame([cells for cells in frame.get_columns() if cells.name not in junk])
     names = set(frame.columns)
-    return replace(table, frame=frame, categorical=(table.categorical | opened.categorical) & names, keys=opened.keys & names)
+    return replace(
+        table,
+        frame=frame,
+        categorical=(table.categorical | opened.categorical) & names,
+        keys=opened.keys & names,
+    )
 
 
 def _is_junk(cells: pl.Series) -> bool:
     """A column with no name and no content, as separators at the ends of lines leave."""
     if not re.fullmatch(r"column_\d+", cells.name):
         return False
-    return cells.null_count() == len(cells) or (cells.dtype == pl.String and (cells.str.strip_chars(JUNK) == "").all())
+    return cells.null_count() == len(cells) or (
+        cells.dtype == pl.String and (cells.str.strip_chars(JUNK) == "").all()
+    )
 
 
 def name_of(source: Source) -> str:
@@ -116,9 +129,13 @@ def explained(source: Source) -> Iterator[None]:
     try:
         yield
     except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise HornbeamError(f"{name_of(source)} is cut short or damaged: it cannot be decompressed. Copy it again.") from None
+        raise HornbeamError(
+            f"{name_of(source)} is cut short or damaged: it cannot be decompressed. Copy it again."
+        ) from None
     except UnicodeError:
-        raise HornbeamError(f"{name_of(source)} mixes text encodings, or is cut short. Save it again as UTF-8.") from None
+        raise HornbeamError(
+            f"{name_of(source)} mixes text encodings, or is cut short. Save it again as UTF-8."
+        ) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = printable(str(error).splitlines()[0][:200])
         raise HornbeamError(f"{name_of(source)} is cut short, damaged or inconsistent: {cause}") from None
@@ -131,7 +148,9 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
 
         return _held(read_postgres(text, options), is_typed=True)
     if scheme := re.match(r"(?!sqlite:)([A-Za-z][\w+]+)://", text):
-        raise HornbeamError(f"Hornbeam does not read {scheme[1]}:// addresses. Pass a file, or a postgresql:// or sqlite:/// URL.")
+        raise HornbeamError(
+            f"Hornbeam does not read {scheme[1]}:// addresses. Pass a file, or a postgresql:// or sqlite:/// URL."
+        )
     path, name = _path_of(text), name_of(source)
     if text != "-" and (path.is_dir() or not path.exists()):
         return _open_many(path, name, options)
@@ -139,7 +158,10 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
     opener = _opener(text, path)
     with opener() as stream:
         start = stream.read(16)
-    is_database, is_workbook = start == b"SQLite format 3\0", start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+    is_database, is_workbook = (
+        start == b"SQLite format 3\0",
+        start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
+    )
     if (options.table or options.query) and not is_database:
         raise HornbeamError(f"{name} is not a database, so --table and --query do not apply.")
     if options.sheet is not None and not is_workbook:
@@ -154,7 +176,11 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
                 from .excel import Sheet
 
                 return Opened(Sheet(stream.read(), options, name))
-            return _parquet(pl.scan_parquet(path, glob=False) if isinstance(stream, io.BufferedReader) else pl.scan_parquet(stream.read()))
+            return _parquet(
+                pl.scan_parquet(path, glob=False)
+                if isinstance(stream, io.BufferedReader)
+                else pl.scan_parquet(stream.read())
+            )
     file = TextFile(opener, name)
     with file.open() as stream:
         if re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', stream.read(4096)):
@@ -198,23 +224,31 @@ def is_read_from(file: Path, source: Source) -> bool:
     if text == "-":
         return sys.stdin is sys.__stdin__ and os.path.samestat(os.fstat(0), file.stat())
     path = _path_of(text)
-    return ("://" not in text or text.startswith("sqlite://")) and any(map(file.samefile, parquet_files(path)))
+    return ("://" not in text or text.startswith("sqlite://")) and any(
+        map(file.samefile, parquet_files(path))
+    )
 
 
 def _path_of(text: str) -> Path:
-    return Path(unquote(text.removeprefix("sqlite://").removeprefix("/")) if text.startswith("sqlite://") else text).expanduser()
+    return Path(
+        unquote(text.removeprefix("sqlite://").removeprefix("/")) if text.startswith("sqlite://") else text
+    ).expanduser()
 
 
 def _open_many(path: Path, name: str, options: ReadOptions) -> Opened:
     files = parquet_files(path)
     if not files:
-        raise HornbeamError(f"{name} holds no Parquet files." if path.is_dir() else f"There is no file {name}.")
+        raise HornbeamError(
+            f"{name} holds no Parquet files." if path.is_dir() else f"There is no file {name}."
+        )
     if len(files) == 1 and "=" not in files[0]:
         return open_source(files[0], options)
     for file in files:
         with Path(file).open("rb") as stream:
             if stream.read(4) != b"PAR1":
-                raise HornbeamError(f"{name} matches {quote(file)}, which is not Parquet. Only Parquet files can be read together.")
+                raise HornbeamError(
+                    f"{name} matches {quote(file)}, which is not Parquet. Only Parquet files can be read together."
+                )
     if len(files) > 1:
         notify(f"Read {len(files):,} Parquet files as one table.")
     parts = [pl.scan_parquet(file, glob=False, hive_partitioning=True) for file in files]
@@ -225,7 +259,9 @@ def _parquet(scan: pl.LazyFrame) -> Opened:
     width = len(scan.collect_schema())
     check_width(width)
     rows, step = scan.select(pl.len()).collect().item(), max(BATCH_CELLS // max(width, 1), 2**17)
-    return Opened(lambda: (scan.slice(start, step).collect() for start in range(0, max(rows, 1), step)), is_typed=True)
+    return Opened(
+        lambda: (scan.slice(start, step).collect() for start in range(0, max(rows, 1), step)), is_typed=True
+    )
 
 
 def _read_json(text: str) -> pl.DataFrame:

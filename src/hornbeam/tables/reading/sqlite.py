@@ -25,18 +25,38 @@ def read_sqlite(path: Path, options: ReadOptions) -> Table:
             if not query:
                 table = _choose_table(database, options.table)
                 query = f"SELECT * FROM {identifier(table)}"
-                described = database.execute("SELECT name, type, pk FROM pragma_table_info(?)", [table]).fetchall()
+                described = database.execute(
+                    "SELECT name, type, pk FROM pragma_table_info(?)", [table]
+                ).fetchall()
                 keys = {name for name, _, place in described if place}
                 flags = {name for name, kind, _ in described if kind.upper().startswith("BOOL")}
-                references = {name for (name,) in database.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [table])}
-            database.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in _READING or not options.query else sqlite3.SQLITE_DENY)
+                references = {
+                    name
+                    for (name,) in database.execute('SELECT "from" FROM pragma_foreign_key_list(?)', [table])
+                }
+            database.set_authorizer(
+                lambda action, *_: (
+                    sqlite3.SQLITE_OK if action in _READING or not options.query else sqlite3.SQLITE_DENY
+                )
+            )
             cursor = database.execute(query)
             names = unique_names([column[0] for column in cursor.description or ()])
             pieces: list[pl.DataFrame] = []
             while rows := cursor.fetchmany(BATCH_ROWS):
-                pieces.append(pl.DataFrame([_column(name, cells) for name, cells in zip(names, zip(*rows, strict=True), strict=True)]))
+                pieces.append(
+                    pl.DataFrame(
+                        [
+                            _column(name, cells)
+                            for name, cells in zip(names, zip(*rows, strict=True), strict=True)
+                        ]
+                    )
+                )
     except sqlite3.Error as error:
-        cause = "it would write, and Hornbeam's connection is read-only" if "not authorized" in str(error) else quote(error)
+        cause = (
+            "it would write, and Hornbeam's connection is read-only"
+            if "not authorized" in str(error)
+            else quote(error)
+        )
         raise HornbeamError(f"SQLite could not read from {quote(path)}: {cause}.") from None
     frame = pl.concat(pieces, how="vertical_relaxed") if pieces else pl.DataFrame(schema=names)
     for name in flags & set(frame.columns):
@@ -53,7 +73,11 @@ def _choose_table(database: sqlite3.Connection, wanted: str | None) -> str:
         raise HornbeamError("The database has no tables.")
     if wanted is None and len(tables) > 1:
         raise HornbeamError(f"Pass --table or --query. The database has these tables: {listing(tables)}.")
-    return tables[0] if wanted is None else resolve_name(wanted if wanted in tables else wanted.removeprefix("main."), tables, "table")
+    return (
+        tables[0]
+        if wanted is None
+        else resolve_name(wanted if wanted in tables else wanted.removeprefix("main."), tables, "table")
+    )
 
 
 def _column(name: str, cells: Sequence[Any]) -> pl.Series:

@@ -30,10 +30,14 @@ class TextFile:
         if sample:
             from charset_normalizer import from_bytes
 
-            match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"], threshold=1).best()
-            self.encoding = match.encoding if match else ""
+            # Bytes that are valid UTF-8 are UTF-8, however odd the words; only UTF-16 has zero bytes.
+            candidates = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in start else ["utf_8", "cp1252"]
+            matches = from_bytes(sample, cp_isolation=candidates, threshold=10)
+            self.encoding = min((match.encoding for match in matches), key=lambda name: name != "utf_8", default="")
         if not self.encoding or not _is_text(start[:4096].decode(self.encoding, "replace")):
-            raise HornbeamError(f"{name} is a binary file, not a table that Hornbeam reads. Save it as CSV, Excel or Parquet.")
+            raise HornbeamError(
+                f"{name} is a binary file, not a table that Hornbeam reads. Save it as CSV, Excel or Parquet."
+            )
         self.is_native = self.encoding == "utf_8" and start[:-1].count(b"\r") == start.count(b"\r\n")
 
     def open(self) -> IO[str]:
@@ -74,9 +78,16 @@ class TextFile:
 
 def count_byte(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`, and without the GIL."""
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) if character.encode() in block else 0
+    return (
+        int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+        if character.encode() in block
+        else 0
+    )
 
 
 def _is_text(sample: str) -> bool:
     start = sample[:4096]
-    return "\0" not in sample and sum(character < " " and character not in "\t\r\n" for character in start) <= len(start) / 50 + 1
+    return (
+        "\0" not in sample
+        and sum(character < " " and character not in "\t\r\n" for character in start) <= len(start) / 50 + 1
+    )

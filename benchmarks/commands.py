@@ -1,0 +1,77 @@
+"""Whole commands beside the scripts that they replace, and reading beside pandas."""
+
+import socket
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import polars as pl
+
+import hornbeam as hb
+
+from .measure import Sheet, command, peak_megabytes, race
+from .postgres import temporary_server, upload
+from .tables import FOLDER, manifest
+
+HORNBEAM = (sys.executable, "-m", "hornbeam")
+SCRIPT = """
+import pickle, sys, pandas as pd
+from sklearn.{0} import {1} as Model
+table = pd.read_csv(sys.argv[1]).dropna(subset=sys.argv[2])
+y = table.pop(sys.argv[2])
+for name in table.select_dtypes(exclude="number"):
+    table[name] = table[name].astype("category").cat.codes
+model = Model({2}).fit(table, y)
+if sys.argv[3:]:
+    pickle.dump(model, open(sys.argv[3], "wb"))
+"""
+
+
+def public(name):
+    return pl.read_parquet(FOLDER / manifest()[name]["file"])
+
+
+def commands():
+    if not manifest():
+        return print("(commands skipped: they need the public tables)")
+    sheet = Sheet("Commands, from start to exit", "command", "s", "script s", "time / script")
+    with tempfile.TemporaryDirectory() as name:
+        adult, flights, model = (Path(name) / file for file in ("adult.csv", "flights.csv", "model"))
+        public("adult").write_csv(adult)
+        public("flights").write_csv(flights)
+        fit = partial(command, *HORNBEAM, "fit", adult, "--target", "income", "-o", model)
+        script = command(sys.executable, "-c", SCRIPT.format("ensemble", "RandomForestClassifier", "n_jobs=-1"), adult, "income", model)
+        fit()()
+        warm, rival = race(fit(), script, repeats=5, patience=60)
+        sheet.add("`fit` on adult", warm, rival, warm / rival)
+        (cold,) = race(fit(HORNBEAM_CACHE_DIR=name), repeats=1)
+        sheet.add("the same, compiling first", cold, rival, cold / rival)
+        script = command(sys.executable, "-c", SCRIPT.format("tree", "DecisionTreeRegressor", ""), flights, "arr_delay")
+        rules, rival = race(command(*HORNBEAM, "rules", flights, "--target", "arr_delay"), script)
+        sheet.add("`rules` on flights", rules, rival, rules / rival)
+    return None
+
+
+def reading():
+    if not manifest():
+        return print("(reading skipped: it needs the public tables)")
+    sheet = Sheet("Reading 1M rows", "source", "s", "speed / pandas", "memory / file size")
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("adult", "flights", "higgs_7500"):
+            public(name).sample(1_000_000, with_replacement=True, seed=0).write_csv(path := Path(folder) / "table.csv")
+            ours, theirs = race(partial(hb.read_table, path), partial(pd.read_csv, path), repeats=5)
+            idle, busy = (peak_megabytes(sys.executable, f"from hornbeam import read_table{call}") for call in ("", f"; read_table({str(path)!r})"))
+            sheet.add(f"{name} as CSV", ours, theirs / ours, (busy - idle) * 2**20 / path.stat().st_size)
+    for programs in sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1:]:
+        import psycopg
+
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        with temporary_server(programs, port) as url:
+            with psycopg.connect(url) as connection:
+                upload(connection, "adult", public("adult").sample(1_000_000, with_replacement=True, seed=0))
+            ours, theirs = race(partial(hb.read_table, url, table="adult"), partial(pd.read_sql, "SELECT * FROM adult", url.replace(":", "+psycopg:", 1)))
+            sheet.add("adult in PostgreSQL", ours, theirs / ours, "")
+    return None

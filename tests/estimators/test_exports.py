@@ -1,0 +1,157 @@
+"""Exports are executed, and compared with `predict`."""
+
+import json
+import sqlite3
+import subprocess
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from samples import AWKWARD_NAME, into_sqlite, mixed, numeric, outcome
+
+import hornbeam as hb
+from benchmarks.postgres import upload
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
+def execute(request):
+    """Run a model's SQL on a frame, and return the predictions in the frame's order."""
+
+    def run(model, frame):
+        frame = frame.with_columns(position=pl.int_range(len(frame)))
+        if request.param == "sqlite":
+            connection = into_sqlite(frame)
+        elif request.param == "duckdb":
+            connection = duckdb.connect()
+            connection.register("data", frame)
+        else:
+            upload(connection := request.getfixturevalue("database"), "data", frame)
+        rows = connection.execute(model.to_sql("data", request.param)).fetchall()
+        assert len(rows[0]) == frame.width + 1
+        return np.array([row[-1] for row in sorted(rows, key=lambda row: row[-2])])
+
+    return run
+
+
+def assert_same(found, expected):
+    if expected.dtype.kind == "f":
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+    else:
+        assert found.tolist() == expected.tolist()
+
+
+def strangers(seed):
+    """New rows, with NaN, infinity and unseen levels too."""
+    X = mixed(200, seed=seed + 100)[0]
+    return X.with_columns(
+        X[AWKWARD_NAME].scatter([0, 1, 2], [np.nan, np.inf, -np.inf]),
+        X["level"].scatter(range(3, 20), "new"),
+        X["wide"].scatter(range(10, 30), "new"),
+    )
+
+
+@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest"])
+@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_sql_equals_predict(execute, family, classes, gaps):
+    X, y = mixed(classes=classes, seed=classes)
+    kept = X.select(pl.all_horizontal(pl.all().is_not_null()) | gaps).to_series().to_numpy()
+    model = getattr(hb, family + ("Classifier" if classes else "Regressor"))(
+        min_samples_leaf=3, random_state=0
+    )
+    model.set_params(**{"n_estimators": 5} if family != "DecisionTree" else {}).fit(X.filter(kept), y[kept])
+    assert_same(execute(model, strangers(classes)), model.predict(strangers(classes)))
+
+
+def test_sql_for_a_thousand_trees(execute):
+    X, y = numeric(100, 3)
+    X = pl.DataFrame(X)
+    model = hb.RandomForestRegressor(1100, max_depth=1, min_samples_leaf=1).fit(X, y)
+    assert_same(execute(model, X), model.predict(X))
+
+
+def test_sql_at_the_thresholds_and_for_big_integers(execute):
+    X = pl.DataFrame({"x": [0.1, 0.2] * 2, "big": [2**60, 2**60, 2**60 + 1, 2**60 + 1]})
+    model = hb.DecisionTreeRegressor().fit(X, [0, 1, 2, 3])
+    assert execute(model, X.with_columns(x=pl.Series([0.15, np.nextafter(0.15, 1)] * 2))).tolist() == [
+        0,
+        1,
+        2,
+        3,
+    ]
+
+
+@pytest.fixture(scope="module")
+def staircase():
+    X = pl.DataFrame({"x": np.arange(1500)})
+    return hb.DecisionTreeClassifier(min_samples_leaf=1).fit(X, np.arange(1500) % 2), X
+
+
+def test_sql_for_a_very_deep_tree(execute, staircase):
+    assert_same(execute(*staircase), np.arange(1500) % 2)
+
+
+def test_a_very_deep_tree_needs_no_recursion(staircase):
+    tree, _ = staircase
+    described = json.loads(tree.to_json())
+    assert (
+        tree.get_depth() == 1499
+        and len(tree.to_text().splitlines()) == 2999
+        and tree.to_dot().count("->") == 2998
+    )
+    assert (
+        follow(described, {"x": 1001})["prediction"] == 1 and follow(described, {"x": 700})["prediction"] == 0
+    )
+
+
+def test_a_misspelt_column_is_an_error_in_sqlite():
+    model = hb.DecisionTreeClassifier().fit(pl.DataFrame({"size": [1, 2]}), [0, 1])
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        into_sqlite(pl.DataFrame({"other": [1]})).execute(model.to_sql("data", "sqlite"))
+
+
+def holds(condition, value):
+    if value is None:
+        return condition["missing"]
+    if "in" in condition or "not_in" in condition:
+        return value in condition["in"] if "in" in condition else value not in condition["not_in"]
+    value = value if isinstance(value, int | float) else str(value)
+    return ("above" not in condition or value > condition["above"]) and (
+        "at_most" not in condition or value <= condition["at_most"]
+    )
+
+
+def follow(described, row):
+    node = described["trees"][0]
+    while children := (described["continuations"][node["continued"]] if "continued" in node else node).get(
+        "children"
+    ):
+        (node,) = [
+            child for child in children if holds(child["condition"], row[child["condition"]["column"]])
+        ]
+    return node
+
+
+def test_json_is_enough_to_predict_from():
+    X, y = mixed(classes=3)
+    tree = hb.DecisionTreeClassifier(min_samples_leaf=4).fit(X, y)
+    described, new = json.loads(tree.to_json()), mixed(300, seed=5)[0]
+    np.testing.assert_allclose(
+        [follow(described, row)["probabilities"] for row in new.rows(named=True)], outcome(tree, new)
+    )
+    root = described["trees"][0]
+    assert root["value"] == np.unique(y, return_counts=True)[1].tolist() and root["samples"] == 500
+    assert root["impurity"] == pytest.approx(2 / 3, abs=1e-4)
+
+
+def test_graphviz_shows_awkward_text_as_it_is(program):
+    X = pl.DataFrame({AWKWARD_NAME: ["&lt;\\N", "b"]})
+    drawn = subprocess.run(
+        [program("dot"), "-Tsvg"],
+        input=hb.DecisionTreeClassifier().fit(X, [0, 1]).to_dot(),
+        text=True,
+        capture_output=True,
+        check=True,
+    )
+    assert "a&quot;[b], &lt;c is &quot;&amp;lt;\\N&quot;" in drawn.stdout

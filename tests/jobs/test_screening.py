@@ -1,0 +1,120 @@
+import datetime
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from samples import error_of
+from sklearn import datasets
+
+import hornbeam as hb
+from hornbeam.screening import suspects
+
+LEFT_OUT = ("id", "leak", "constant")
+
+
+def verdicts(data, target):
+    return {column.name: column.verdict for column in hb.check_columns(data, target).columns}
+
+
+def test_each_kind_of_planted_column():
+    random, rows = np.random.default_rng(0), 3000
+    days, plan = np.sort(random.integers(700, size=rows)), random.normal(size=rows) * 50
+    y = (random.random(rows) < 0.3) | (days > 650)
+    table = pl.DataFrame(
+        {
+            "counter": np.arange(rows) + 5,
+            "ticket": [f"T{each:x}" for each in random.integers(2**40, size=rows)],
+            "customer_id": random.integers(10**9, size=rows),
+            "height": random.normal(size=rows),
+            "income": random.integers(10_000, 900_000, rows),
+            "copy": np.where(y, "gone", "here"),
+            "refund": np.where(y & (random.random(rows) < 0.2), random.random(rows), np.nan),
+            "reason": np.where(y, random.choice(["price", "moved", "other"], rows), "Not applicable"),
+            "strong": y + random.normal(size=rows) / 4,
+            "plan": plan,
+            "result": plan + y * 3 + random.random(rows),
+            "day": [datetime.date(2022, 1, 1) + datetime.timedelta(int(each)) for each in days],
+            "same": 1,
+            "y": y,
+        }
+    )
+    table = table.with_columns(refunded=pl.col("refund").is_not_nan())
+    expected = {
+        "id": "counter ticket customer_id",
+        "ok": "height income",
+        "leak": "copy refund reason refunded",
+        "suspect": "strong plan result day",
+        "constant": "same",
+    }
+    assert verdicts(table, "y") == {
+        name: verdict for verdict, names in expected.items() for name in names.split()
+    }
+    check = hb.check_columns(table, "y")
+    assert "proxy for time" in check[
+        "counter"
+    ].evidence and "--drop strong --drop plan --drop result --drop day" in str(check)
+
+
+def test_recodings_of_an_amount():
+    random = np.random.default_rng(0)
+    price, group = random.lognormal(size=2000), random.integers(3, size=2000)
+    table = pl.DataFrame(
+        {
+            "log": np.log(price),
+            "band": np.digitize(price, [1, 2]).astype(str),
+            "group": group.astype(str),
+            "price": price,
+        }
+    )
+    assert verdicts(table, "price") == {"log": "leak", "band": "leak", "group": "ok"}
+    assert verdicts(table.select("group", price=group * 10 + random.random(2000)), "price") == {
+        "group": "suspect"
+    }
+
+
+def test_a_wide_table_does_not_try_every_pair():
+    random = np.random.default_rng(0)
+    X, y = random.normal(size=(1000, 1000)), random.random(1000) < 0.4
+    X[:, 700] = X[:, 300] + (y + random.random(1000) / 2) / 10
+    assert len(suspects._pairs(X.T, random.random(1000))) < 2000
+    found = verdicts(pl.DataFrame(X).with_columns(y=y), "y")
+    assert {name for name, verdict in found.items() if verdict != "ok"} == {"column_300", "column_700"}
+
+
+def test_keep_puts_a_column_back(churn):
+    assert [column.name for column in hb.find_rules(churn, "churn").left_out] == [
+        "customer_id",
+        "exit_reason",
+    ]
+    assert hb.find_rules(churn, "churn", keep=["Exit_Reason"]).rules[0].text == "exit_reason is not missing"
+    assert "--keep" in error_of(lambda: hb.find_rules(churn, "churn", only=["customer_id", "exit_reason"]))
+
+
+@pytest.mark.parametrize(
+    "load", [datasets.load_iris, datasets.load_wine, datasets.load_breast_cancer, datasets.load_diabetes]
+)
+def test_nothing_informative_is_left_out_of_classic_tables(load):
+    assert not set(verdicts(load(as_frame=True).frame, "target").values()) & set(LEFT_OUT)
+
+
+def test_compas(public):
+    found = verdicts(public / "raw" / "compas-scores-two-years.csv", "two_year_recid")
+    assert {found[name] for name in ("id", "name", "c_case_number")} == {"id"}
+    assert {verdict for name, verdict in found.items() if name.startswith(("r_", "vr_", "is_recid"))} == {
+        "leak"
+    }
+    assert {
+        found[name]
+        for name in ("event", "end", "compas_screening_date", "screening_date", "v_screening_date")
+    } == {"suspect"}
+    assert {found[name] for name in ("age", "sex", "priors_count")} == {"ok"}
+
+
+def test_public_tables(public):
+    flagged = {}
+    for entry in json.loads((public / "manifest.json").read_text()):
+        found = verdicts(public / entry["file"], entry["target"])
+        assert [name for name, verdict in found.items() if verdict in ("id", "leak")] == entry["id_columns"]
+        flagged[entry["name"]] = {name for name, verdict in found.items() if verdict == "suspect"}
+    assert {"casual", "registered"} <= flagged["bike_sharing_hourly"] and "arr_time" in flagged["flights"]
