@@ -42,13 +42,22 @@ def commands():
         public("adult").write_csv(adult)
         public("flights").write_csv(flights)
         fit = partial(command, *HORNBEAM, "fit", adult, "--target", "income", "-o", model)
-        script = command(sys.executable, "-c", SCRIPT.format("ensemble", "RandomForestClassifier", "n_jobs=-1"), adult, "income", model)
+        script = command(
+            sys.executable,
+            "-c",
+            SCRIPT.format("ensemble", "RandomForestClassifier", "n_jobs=-1"),
+            adult,
+            "income",
+            model,
+        )
         fit()()
         warm, rival = race(fit(), script, repeats=5, patience=60)
         sheet.add("`fit` on adult", warm, rival, warm / rival)
         (cold,) = race(fit(HORNBEAM_CACHE_DIR=name), repeats=1)
         sheet.add("the same, compiling first", cold, rival, cold / rival)
-        script = command(sys.executable, "-c", SCRIPT.format("tree", "DecisionTreeRegressor", ""), flights, "arr_delay")
+        script = command(
+            sys.executable, "-c", SCRIPT.format("tree", "DecisionTreeRegressor", ""), flights, "arr_delay"
+        )
         rules, rival = race(command(*HORNBEAM, "rules", flights, "--target", "arr_delay"), script)
         sheet.add("`rules` on flights", rules, rival, rules / rival)
     return None
@@ -60,9 +69,14 @@ def reading():
     sheet = Sheet("Reading 1M rows", "source", "s", "speed / pandas", "memory / file size")
     with tempfile.TemporaryDirectory() as folder:
         for name in ("adult", "flights", "higgs_7500"):
-            public(name).sample(1_000_000, with_replacement=True, seed=0).write_csv(path := Path(folder) / "table.csv")
+            public(name).sample(1_000_000, with_replacement=True, seed=0).write_csv(
+                path := Path(folder) / "table.csv"
+            )
             ours, theirs = race(partial(hb.read_table, path), partial(pd.read_csv, path), repeats=5)
-            idle, busy = (peak_megabytes(sys.executable, f"from hornbeam import read_table{call}") for call in ("", f"; read_table({str(path)!r})"))
+            idle, busy = (
+                peak_megabytes(sys.executable, f"from hornbeam import read_table{call}")
+                for call in ("", f"; read_table({str(path)!r})")
+            )
             sheet.add(f"{name} as CSV", ours, theirs / ours, (busy - idle) * 2**20 / path.stat().st_size)
     for programs in sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1:]:
         import psycopg
@@ -72,6 +86,9 @@ def reading():
         with temporary_server(programs, port) as url:
             with psycopg.connect(url) as connection:
                 upload(connection, "adult", public("adult").sample(1_000_000, with_replacement=True, seed=0))
-            ours, theirs = race(partial(hb.read_table, url, table="adult"), partial(pd.read_sql, "SELECT * FROM adult", url.replace(":", "+psycopg:", 1)))
+            ours, theirs = race(
+                partial(hb.read_table, url, table="adult"),
+                partial(pd.read_sql, "SELECT * FROM adult", url.replace(":", "+psycopg:", 1)),
+            )
             sheet.add("adult in PostgreSQL", ours, theirs / ours, "")
     return None

@@ -15,7 +15,16 @@ import hornbeam as hb
 from .measure import CORES, Sheet, peak_megabytes, race
 from .tables import load, manifest
 
-TABLES = ["adult", "bank_marketing", "electricity", "letter", "california_housing", "flights", "covertype", 1_000_000]
+TABLES = [
+    "adult",
+    "bank_marketing",
+    "electricity",
+    "letter",
+    "california_housing",
+    "flights",
+    "covertype",
+    1_000_000,
+]
 
 
 def tree_count(rows):
@@ -33,18 +42,33 @@ def ydf_forest(table, X, trees):
         compute_oob_performances=False,
         num_threads=CORES,
     )
-    return learner.train({f"x{place}": column.copy() for place, column in enumerate(X.T)} | {"y": table.y_train}, verbose=0)
+    return learner.train(
+        {f"x{place}": column.copy() for place, column in enumerate(X.T)} | {"y": table.y_train}, verbose=0
+    )
 
 
 def full_forests(table):
     (X, held_out), y = table.arrays, table.y_train
     trees = tree_count(len(X))
-    ours, dal, plain = (table.pick(module, "RandomForest")(trees, min_samples_leaf=1, n_jobs=CORES, random_state=0) for module in (hb, sklearnex.ensemble, sklearn.ensemble))
+    ours, dal, plain = (
+        table.pick(module, "RandomForest")(trees, min_samples_leaf=1, n_jobs=CORES, random_state=0)
+        for module in (hb, sklearnex.ensemble, sklearn.ensemble)
+    )
     fit, dal_fit = race(lambda: ours.fit(X, y), lambda: dal.fit(X, y))
     plain.fit(X, y)
-    google, columns = ydf_forest(table, X, trees), {f"x{place}": column.copy() for place, column in enumerate(held_out.T)}
-    batch, *rivals = race(lambda: table.predict(ours, held_out), lambda: table.predict(dal, held_out), lambda: google.predict(columns), repeats=5)
-    row, dal_row = race(lambda: table.predict(ours, held_out[:1]), lambda: table.predict(dal, held_out[:1]), repeats=50)
+    google, columns = (
+        ydf_forest(table, X, trees),
+        {f"x{place}": column.copy() for place, column in enumerate(held_out.T)},
+    )
+    batch, *rivals = race(
+        lambda: table.predict(ours, held_out),
+        lambda: table.predict(dal, held_out),
+        lambda: google.predict(columns),
+        repeats=5,
+    )
+    row, dal_row = race(
+        lambda: table.predict(ours, held_out[:1]), lambda: table.predict(dal, held_out[:1]), repeats=50
+    )
     with tempfile.TemporaryDirectory() as folder:
         ours.save(Path(folder) / "model")
         size = (Path(folder) / "model").stat().st_size / len(pickle.dumps(plain))
@@ -53,7 +77,17 @@ def full_forests(table):
 
 
 def forest():
-    columns = ["table", "trees", "fit s", "fit ratio", "loss / scikit-learn ratio", "loss / oneDAL ratio", "predict ratio", "one row ratio", "file / pickle ratio"]
+    columns = [
+        "table",
+        "trees",
+        "fit s",
+        "fit ratio",
+        "loss / scikit-learn ratio",
+        "loss / oneDAL ratio",
+        "predict ratio",
+        "one row ratio",
+        "file / pickle ratio",
+    ]
     Sheet("Full-depth forests", *columns).fill(map(full_forests, load(TABLES)))
 
 
@@ -61,25 +95,50 @@ def single_trees(table):
     (X, held_out), y = table.arrays, table.y_train
     ours, plain = (table.pick(module, "DecisionTree")(min_samples_leaf=1) for module in (hb, sklearn.tree))
     entropy = hb.DecisionTreeClassifier(criterion="entropy", min_samples_leaf=1)
-    fit, plain_fit, *by_entropy = race(lambda: ours.fit(X, y), lambda: plain.fit(X, y), *[lambda: entropy.fit(X, y)] * table.classify)
-    return table.name, fit, plain_fit / fit, table.loss(ours, held_out) / table.loss(plain, held_out), by_entropy[0] / fit if by_entropy else ""
+    fit, plain_fit, *by_entropy = race(
+        lambda: ours.fit(X, y), lambda: plain.fit(X, y), *[lambda: entropy.fit(X, y)] * table.classify
+    )
+    return (
+        table.name,
+        fit,
+        plain_fit / fit,
+        table.loss(ours, held_out) / table.loss(plain, held_out),
+        by_entropy[0] / fit if by_entropy else "",
+    )
 
 
 def tree():
-    Sheet("One full-depth tree", "table", "fit s", "fit ratio", "loss ratio", "entropy / Gini time ratio").fill(map(single_trees, load(TABLES)))
+    Sheet(
+        "One full-depth tree", "table", "fit s", "fit ratio", "loss ratio", "entropy / Gini time ratio"
+    ).fill(map(single_trees, load(TABLES)))
 
 
 def default_forests(table):
     (X, held_out), (frame, held_out_frame), y = table.arrays, table.frames, table.y_train
-    ours, dal = table.pick(hb, "RandomForest")(random_state=0), table.pick(sklearnex.ensemble, "RandomForest")(n_jobs=CORES)
+    ours, dal = (
+        table.pick(hb, "RandomForest")(random_state=0),
+        table.pick(sklearnex.ensemble, "RandomForest")(n_jobs=CORES),
+    )
     fit, dal_fit = race(lambda: ours.fit(frame, y), lambda: dal.fit(X, y), patience=5)
-    rivals = (table.pick(sklearn.ensemble, "RandomForest")(min_samples_leaf=leaf, n_jobs=CORES, random_state=0).fit(X, y) for leaf in (1, 5, 20))
-    return table.name, fit, dal_fit / fit, table.loss(ours, held_out_frame) / min(table.loss(rival, held_out) for rival in rivals)
+    rivals = (
+        table.pick(sklearn.ensemble, "RandomForest")(min_samples_leaf=leaf, n_jobs=CORES, random_state=0).fit(
+            X, y
+        )
+        for leaf in (1, 5, 20)
+    )
+    return (
+        table.name,
+        fit,
+        dal_fit / fit,
+        table.loss(ours, held_out_frame) / min(table.loss(rival, held_out) for rival in rivals),
+    )
 
 
 def default_forest():
     tables = load([name for name in manifest() if name != "mushroom"] or [20_000], most_rows=50_000)
-    Sheet("The self-tuning forest", "table", "fit s", "fit ratio", "loss / best forest ratio").fill(map(default_forests, tables))
+    Sheet("The self-tuning forest", "table", "fit s", "fit ratio", "loss / best forest ratio").fill(
+        map(default_forests, tables)
+    )
 
 
 def forest_memory():
@@ -90,5 +149,10 @@ module.RandomForestClassifier({trees}, min_samples_leaf=1, n_jobs=-1).fit(X, X[:
 """
     sheet = Sheet("Peak memory of a process that fits a forest", "rows x 28", "trees", "MB", "memory ratio")
     for rows in (100_000, 1_000_000):
-        ours, plain = (peak_megabytes(sys.executable, script.format(module=module, rows=rows, trees=tree_count(rows - 1))) for module in ("hornbeam", "sklearn.ensemble"))
+        ours, plain = (
+            peak_megabytes(
+                sys.executable, script.format(module=module, rows=rows, trees=tree_count(rows - 1))
+            )
+            for module in ("hornbeam", "sklearn.ensemble")
+        )
         sheet.add(f"{rows:,}", tree_count(rows - 1), ours, ours / plain)

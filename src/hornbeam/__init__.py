@@ -12,6 +12,8 @@ _MODULES = {
         "RandomForestClassifier",
         "RandomForestRegressor",
     ],
+    "estimators.thresholds": ["GroupThresholdClassifier"],
+    "fairness.auditing": ["audit"],
     "estimators.loading": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "tables.reading.sources": ["read_table"],

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Option
 
+from ..errors import HornbeamError
 from .options import (
     Columns,
     Data,
@@ -131,11 +132,36 @@ def fit(
     criterion: Annotated[
         Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")
     ] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="Audit by this column, which is then no input unless --keep names it. Repeatable.",
+        ),
+    ] = None,
+    constraint: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Add thresholds by group for equalized_odds, equal_opportunity, equal_fpr or demographic_parity.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="GAP", help="The widest gap that the constraint allows. 0.02 by default."),
+    ] = None,
+    false_positive_cost: Annotated[
+        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+    ] = None,
+    false_negative_cost: Annotated[
+        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+    ] = None,
     split_by: SplitBy = None,
     keep: Keep = None,
     seed: Seed = 0,
 ) -> None:
     """Fit a model, measure it on rows that it did not learn from, and save it."""
+    from ..fairness.thresholds import Policy
     from ..model.storage import save_model
     from ..modelling.fitting import fit_table
 
@@ -143,10 +169,18 @@ def fit(
     parameters = given(
         n_estimators=trees, max_depth=max_depth, min_samples_leaf=min_rows, criterion=criterion
     )
+    terms = given(
+        constraint=constraint,
+        tolerance=tolerance,
+        false_positive_cost=false_positive_cost,
+        false_negative_cost=false_negative_cost,
+    )
     result = fit_table(
         data,
         target,
         model=model,
+        groups=group or (),
+        policy=Policy(**terms) if terms else None,
         parameters=parameters,
         seed=seed,
         **given(columns, reading, split_by=split_by, keep=keep),
@@ -173,6 +207,13 @@ def predict(
         list[str] | None,
         Option(metavar="COL", help="Carry only this column through, such as an ID. Repeatable."),
     ] = None,
+    interval: Annotated[
+        float | None,
+        Option(
+            metavar="LEVEL",
+            help="Add bounds that hold this share of rows, such as 0.9. For regression forests.",
+        ),
+    ] = None,
 ) -> None:
     """Add a model's predictions to every row of a table, in order."""
     from ..model.storage import load_model
@@ -181,7 +222,10 @@ def predict(
     from ..tables.writing import write_table
 
     check_output(out, data, model)
-    write_table(predict_table(load_model(model), data, ReadOptions(**given(reading)), keep), out and str(out))
+    write_table(
+        predict_table(load_model(model), data, ReadOptions(**given(reading)), keep, interval),
+        out and str(out),
+    )
 
 
 @command
@@ -199,6 +243,77 @@ def evaluate(
     from ..modelling.evaluating import evaluate
 
     show(evaluate(model, data, **given(reading, target=target, positive=positive)), output.json)
+
+
+@command
+def explain(
+    model: ModelFile,
+    data: Data,
+    row: Annotated[
+        int,
+        Option(
+            min=1,
+            metavar="N",
+            help="The row to explain. The first below the header is 1.",
+            show_default=False,
+        ),
+    ],
+    reading: Reading,
+    output: Output,
+) -> None:
+    """Say why one row gets its prediction."""
+    from ..model.storage import load_model
+    from ..modelling.applying import explain_row
+    from ..tables.reading.options import ReadOptions
+
+    show(explain_row(load_model(model), data, ReadOptions(**given(reading)), row), output.json)
+
+
+@command
+def audit(
+    data: Data,
+    target: Target,
+    group: Annotated[
+        list[str],
+        Option(metavar="COL", help="The column of groups. Repeat it to cross several.", show_default=False),
+    ],
+    reading: Reading,
+    output: Output,
+    score: Annotated[
+        str | None, Option(metavar="COL", help="A column of scores, decisions or numeric predictions.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="T", help="Decide positive where the score is at least this.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="A saved model, in place of --score.")
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="VALUE", help="The class to speak of.")] = None,
+    reference: Annotated[
+        str | None, Option(metavar="GROUP", help="The group to compare with. The largest by default.")
+    ] = None,
+    drop: Annotated[
+        list[str] | None, Option(metavar="COL", help="Do not read this column. Repeatable.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="COL", help="Look for proxies only among these. Repeatable.")
+    ] = None,
+) -> None:
+    """Compare groups' errors, for a score column or a saved model."""
+    from ..model.storage import load_model
+    from ..modelling.auditing import audit_model, audit_score
+    from ..tables.reading.options import ReadOptions
+
+    options = ReadOptions(**given(reading, drop=drop, only=only))
+    if score is not None and model is None:
+        show(audit_score(data, target, group, score, threshold, positive, reference, options), output.json)
+    elif model is not None and score is None:
+        show(
+            audit_model(data, target, group, load_model(model), threshold, positive, reference, options),
+            output.json,
+        )
+    else:
+        raise HornbeamError("Pass either --score (with --threshold, if it is not a decision) or --model.")
 
 
 @command

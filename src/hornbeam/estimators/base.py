@@ -11,14 +11,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from ..errors import HornbeamError
+from ..errors import HornbeamError, quote, suggest
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
 from ..model.fitted import Model
 from ..model.storage import save_model
+from ..scoring.dependence import Dependence, partial_dependence
+from ..scoring.explanation import Explanation, explain
 from ..scoring.importance import Importances, permutation_importance
-from ..scoring.predict import find_leaves, predict_outcome
+from ..scoring.predict import find_leaves, predict_outcome, predict_point
+from ..scoring.shap import expected_value, shap_values
 from ..tables.encoding import encode_actual, encode_frame
 from ..tables.frames import Frame
 from ..threads import thread_count
@@ -115,7 +118,34 @@ class Estimator(BaseEstimator):
         model, matrix = self._model, self._encode(X)
         actual = encode_actual(model.target, read_column(y, "y", len(matrix)))
         return permutation_importance(
-            model, matrix, actual, lambda rows: predict_outcome(model, rows, 1), self._threads
+            model, matrix, actual, lambda rows: predict_point(model, rows, 1), self._threads
+        )
+
+    def shap_values(self, X: Any) -> np.ndarray:
+        """Exact path-dependent SHAP values: (rows, columns), with a last axis if there are several outputs.
+
+        With `expected_value_` they add up to the prediction; for boosting, to the score before its link.
+        """
+        return shap_values(self._model, self._encode(X), self._threads)
+
+    @property
+    def expected_value_(self) -> Any:
+        return expected_value(self._model)
+
+    def explain(self, X: Any, row: int = 0) -> Explanation:
+        """Why the row at this position in X gets its prediction."""
+        return explain(self._model, self._encode(X)[[row]])
+
+    def partial_dependence(self, X: Any, column: str | int) -> Dependence:
+        """The mean prediction for the rows of X as one column moves through its values."""
+        names = self._model.schema.names
+        if column not in names and column not in range(len(names)):
+            raise HornbeamError(f"There is no column {quote(column)}. {suggest(str(column), names)}")
+        return partial_dependence(
+            self._model,
+            self._encode(X),
+            names.index(column) if isinstance(column, str) else column,
+            self._threads,
         )
 
     def to_json(self) -> str:

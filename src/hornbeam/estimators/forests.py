@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from ..model.fitted import Model
+from ..scoring.intervals import predict_interval
 from ..scoring.predict import predict_outcome
 from ..tables.encoding import encode_frame
 from ..tables.frames import Frame
@@ -88,7 +89,13 @@ class RandomForestClassifier(_Forest, Classifier):
         self._keep(locals())
 
 
-class RandomForestRegressor(_Forest, Regressor):
+class _ForestRegressor(_Forest, Regressor):
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """(rows, 2): bounds that hold this share of new rows, calibrated on out-of-bag errors."""
+        return predict_interval(self._model, self._encode(X), level, self._threads)
+
+
+class RandomForestRegressor(_ForestRegressor):
     """Trees on bootstrap samples. By default, out-of-bag rows choose their regularisation."""
 
     def __init__(
@@ -143,7 +150,7 @@ class ExtraTreesClassifier(_Forest, Classifier):
         self._keep(locals())
 
 
-class ExtraTreesRegressor(_Forest, Regressor):
+class ExtraTreesRegressor(_ForestRegressor):
     """Trees with random thresholds. By default, out-of-bag rows choose their regularisation."""
 
     _random_cuts = True

@@ -1,10 +1,12 @@
 """From a model file back to an estimator."""
 
 import os
+from typing import Any
 
 from ..model.storage import load_model
 from .base import Estimator
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from .thresholds import GroupThresholdClassifier
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
@@ -14,7 +16,7 @@ _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Estimator:
+def load(path: str | os.PathLike[str]) -> Any:
     """Read a model written by `save` or by `hornbeam fit`. The file is checked, and no code in it is run."""
     model = load_model(path)
     classifier, regressor = _ESTIMATORS[model.method]
@@ -23,4 +25,8 @@ def load(path: str | os.PathLike[str]) -> Estimator:
         value = model.parameters[name]
         setattr(estimator, name, dict(value["pairs"]) if isinstance(value, dict) else value)
     estimator._adopt(model)
+    if model.thresholds:
+        return GroupThresholdClassifier(estimator, model.thresholds.constraint)._adopt(
+            estimator, model.target, model.thresholds
+        )
     return estimator

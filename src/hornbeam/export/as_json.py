@@ -47,7 +47,7 @@ def nested_tree(model: Model, number: int, continuations: list[dict[str, Any]]) 
 
 
 def to_json(model: Model) -> str:
-    ensemble = model.ensemble
+    ensemble, rule = model.ensemble, model.thresholds
     continuations: list[dict[str, Any]] = []
     head = {
         "format": "hornbeam-json",
@@ -59,6 +59,18 @@ def to_json(model: Model) -> str:
         "combine": "mean" if ensemble.averaged else "sum",
         "base": ensemble.base,
         "link": ensemble.link,
+        "quantiles": model.target.quantiles,
+        "slopes": [
+            {"column": model.schema.names[place], "centre": centre + model.schema.columns[place].origin}
+            for place, centre in zip(ensemble.slope_columns, ensemble.centres, strict=True)
+        ],
+        "thresholds": rule
+        and {
+            "columns": [column.name for column in rule.columns],
+            "positive": model.target.classes[model.target.positive],
+            "constraint": rule.constraint,
+            "groups": rule.by_name(),
+        },
     }
     trees = [nested_tree(model, number, continuations) for number in range(len(ensemble))]
     return json.dumps(plain(head) | {"trees": trees, "continuations": continuations}, allow_nan=False)

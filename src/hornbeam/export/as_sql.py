@@ -1,11 +1,13 @@
 """A model as one SELECT that adds a column `prediction`."""
 
 import math
+import sys
 
 import numpy as np
 
 from ..errors import HornbeamError, quote
 from ..model.condition import Condition
+from ..model.decision import GroupThresholds
 from ..model.ensemble import Tree
 from ..model.fitted import Model
 from ..model.paths import branch
@@ -35,15 +37,34 @@ class _Writer:
     def prediction(self) -> str:
         ensemble, classes = self.model.ensemble, self.model.target.classes
         labels = [literal(label) for label in classes]
+        if quantiles := self.model.target.quantiles:
+            rows = " UNION ALL ".join(f"SELECT {self.score(output)} AS v" for output in range(len(quantiles)))
+            ranked = [
+                f"(SELECT v FROM ({rows}) AS q ORDER BY v LIMIT 1 OFFSET {place})"
+                for place in range(len(quantiles))
+            ]
+            named = [
+                f"{value} AS {identifier(f'quantile_{quantile}')}"
+                for value, quantile in zip(ranked, quantiles, strict=True)
+            ]
+            return ",\n".join([*named, ranked[self.model.target.middle]])
         if not classes:
-            return self.score(0)
+            slopes = zip(ensemble.slope_columns, ensemble.centres, strict=True)
+            terms = [
+                f"{self.score(output)} * {self.offset(self.model.schema.columns[place], centre)}"
+                for output, (place, centre) in enumerate(slopes, 1)
+            ]
+            total = _grouped([self.score(0), *terms], "(", "\n+ ")
+            return f"exp({total})" if ensemble.link == "exp" else total
+        if self.model.thresholds:
+            return self.by_group(self.model.thresholds, labels)
         if len(self.trees) == 1 and ensemble.averaged:
             facts = self.trees[0]
             return self.case(
                 0, {leaf: labels[facts.probabilities(leaf).argmax()] for leaf in _leaves(facts.tree)}
             )
         if len(classes) <= 2:
-            return f"CASE WHEN {self.score(0)} > {self.real(0.5)} THEN {labels[-1]} ELSE {labels[0]} END"
+            return f"CASE WHEN {self.score(0)} > {self.real(self.unlinked(0.5))} THEN {labels[-1]} ELSE {labels[0]} END"
         scores = [self.score(output) for output in range(len(classes))]
         greatest = _grouped(scores, "max(" if self.dialect == "sqlite" else "GREATEST(", ",\n")
         return (
@@ -51,6 +72,43 @@ class _Writer:
             + "\n".join(f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True))
             + " END"
         )
+
+    def unlinked(self, probability: float) -> float:
+        if self.model.ensemble.link != "logistic":
+            return probability
+        return (
+            math.log(probability / (1 - probability))
+            if 0 < probability < 1
+            else math.copysign(math.inf, probability - 0.5)
+        )
+
+    def by_group(self, rule: GroupThresholds, labels: list[str]) -> str:
+        """NULL for a group that has no threshold."""
+        positive, cases = self.model.target.positive, []
+        for key, threshold in zip(rule.keys, rule.thresholds, strict=True):
+            members = [
+                Condition(column, codes=frozenset({code} - {0}), missing=not code)
+                for column, code in zip(rule.columns, key, strict=True)
+            ]
+            cases.append(
+                f"WHEN {' AND '.join(map(self.holds, members))} THEN {self.real(self.unlinked(threshold if positive else 1 - threshold))}"
+            )
+        decided = f"{self.score(0)} {'>=' if positive else '<='} CASE {' '.join(cases)} END"
+        return (
+            f"CASE ({decided}) WHEN TRUE THEN {labels[positive]} WHEN FALSE THEN {labels[1 - positive]} END"
+        )
+
+    def offset(self, column: Column, centre: float) -> str:
+        """A cell less its centre, in the column's encoding; 0 where it is missing or not finite."""
+        value = f"t.{identifier(column.name)}"
+        if column.kind == "date":
+            value = (
+                f"(julianday({value}) - 2440587.5) * 86400"
+                if self.dialect == "sqlite"
+                else f"extract(epoch FROM {value})"
+            )
+        value = f"({value} - {column.origin})" if column.origin else value
+        return f"CASE WHEN abs({value} + 0) <= {self.real(sys.float_info.max)} THEN {value} - {self.real(centre)} ELSE 0 END"
 
     def score(self, output: int) -> str:
         """One output before the link."""
@@ -67,7 +125,7 @@ class _Writer:
 
     def real(self, value: float) -> str:
         text = literal(float(value))
-        return f"({text})::float8" if self.dialect == "postgresql" else text
+        return f"({text})::float8" if self.dialect == "postgresql" else f"({text})" if value < 0 else text
 
     def case(self, number: int, leaves: dict[int, str]) -> str:
         """Only the smaller side of a split is nested, so nesting grows with the logarithm of the leaves."""

@@ -1,5 +1,6 @@
 """A model as an indented outline, or as Graphviz DOT."""
 
+from ..errors import printable, quote
 from ..model.fitted import Model
 from ..model.paths import walk
 from .nodes import NodeFacts
@@ -7,8 +8,22 @@ from .nodes import NodeFacts
 DEEPEST_INDENT = 40
 
 
+def preamble(model: Model) -> list[str]:
+    """What a reader needs besides the trees."""
+    ensemble, lines = model.ensemble, []
+    if not ensemble.averaged and not ensemble.slope_columns:
+        lines.append(
+            f"score = {', '.join(f'{value:.6g}' for value in ensemble.base)} + the leaves reached; link: {ensemble.link}"
+        )
+    for name, threshold in (model.thresholds.by_name() if model.thresholds else {}).items():
+        lines.append(
+            f"{printable(name)}: decide {quote(model.target.classes[model.target.positive])} from a probability of {threshold}"
+        )
+    return lines
+
+
 def to_text(model: Model) -> str:
-    lines = []
+    lines = preamble(model)
     for number in range(len(model.ensemble)):
         facts = NodeFacts(model, number)
         if len(model.ensemble) > 1:
@@ -28,6 +43,9 @@ def to_dot(model: Model) -> str:
         "digraph model {",
         '  node [shape=box, style=rounded, fontname="Helvetica"];',
         '  edge [fontname="Helvetica"];',
+    ]
+    lines += [
+        f"  note{place} [shape=note, label={_label(line)}];" for place, line in enumerate(preamble(model))
     ]
     for number in range(len(model.ensemble)):
         facts = NodeFacts(model, number)

@@ -19,7 +19,7 @@ NODE = np.dtype(
 )
 STAT = np.dtype([("weight", "<f8"), ("rows", "<i4"), ("entries", "<i4"), ("impurity", "<f4")])
 
-Link = Literal["identity", "logistic", "softmax", "exp"]
+Link = Literal["identity", "logistic", "softmax", "exp", "sorted"]
 
 
 class Tree(NamedTuple):
@@ -59,6 +59,9 @@ class Ensemble:
     link: Link = "identity"
     # Categories with too many levels for a set are split by a threshold on each code's score.
     level_scores: dict[int, np.ndarray] = field(default_factory=dict)
+    # With linear leaves, output 0 is an intercept and each further one is the slope of a column about its centre.
+    slope_columns: tuple[int, ...] = ()
+    centres: tuple[float, ...] = ()
 
     def __len__(self) -> int:
         return len(self.tree_starts) - 1

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .decision import GroupThresholds
 from .ensemble import Ensemble
 from .schema import Schema, Target
 
@@ -20,4 +21,8 @@ class Model:
     importances: np.ndarray  # each column's share of the gain
     parameters: dict[str, Any] = field(default_factory=dict)  # as asked for
     tuned: dict[str, Any] = field(default_factory=dict)  # as the data chose them
+    thresholds: GroupThresholds | None = None
+    # Out-of-bag errors in units of the trees' disagreement plus `floor`, as evenly spaced `quantiles`.
+    residuals: dict[str, Any] = field(default_factory=dict)
+    curve: list[float] = field(default_factory=list)  # boosting's validation loss after each round
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file spelt its cells

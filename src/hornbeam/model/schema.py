@@ -85,8 +85,14 @@ class Target:
     name: str
     classes: tuple[Level, ...] = ()  # empty for regression
     positive: int = 1  # of two classes, the one that results speak of
+    quantiles: tuple[float, ...] = ()  # when several are predicted at once
 
     @property
     def outputs(self) -> int:
         """How many numbers a leaf can hold. Two classes need only the second one's."""
-        return len(self.classes) if len(self.classes) > 2 else 1
+        return len(self.classes) if len(self.classes) > 2 else len(self.quantiles) or 1
+
+    @property
+    def middle(self) -> int:
+        """Which of the quantiles is nearest the median."""
+        return min(range(len(self.quantiles)), key=lambda place: abs(self.quantiles[place] - 0.5), default=0)

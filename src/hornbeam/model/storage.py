@@ -12,6 +12,7 @@ import numpy as np
 
 from ..atomic import replacing
 from ..errors import HornbeamError, quote
+from .decision import GroupThresholds
 from .ensemble import NODE, STAT, Ensemble
 from .fitted import Model
 from .schema import Column, Schema, Target
@@ -34,6 +35,11 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "parameters": model.parameters,
         "tuned": model.tuned,
         "reading": model.reading,
+        "thresholds": model.thresholds and dataclasses.asdict(model.thresholds),
+        "residuals": model.residuals,
+        "curve": model.curve,
+        "slope_columns": ensemble.slope_columns,
+        "centres": ensemble.centres,
         "schema": dataclasses.asdict(model.schema),
         "target": dataclasses.asdict(model.target),
         "importances": model.importances.tolist(),
@@ -114,9 +120,7 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         planes = [np.frombuffer(archive.read(part), np.uint8) for part in parts]
         return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
 
-    columns = [
-        Column(**fields | {"levels": tuple(fields["levels"])}) for fields in header["schema"]["columns"]
-    ]
+    columns = _columns(header["schema"]["columns"])
     tree_starts = np.array(header["tree_starts"], np.int64)
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
     child_step = read("child_step", "<u4", tree_starts[-1])
@@ -141,14 +145,35 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
             column: read(f"level_scores_{column}", "<f8", columns[column].unseen_code + 1)
             for column in header["scored_columns"]
         },
+        tuple(header["slope_columns"]),
+        tuple(header["centres"]),
     )
     return Model(
         header["method"],
-        Schema(tuple(columns), header["schema"]["named"]),
-        Target(header["target"]["name"], tuple(header["target"]["classes"]), header["target"]["positive"]),
+        Schema(columns, header["schema"]["named"]),
+        Target(
+            header["target"]["name"],
+            tuple(header["target"]["classes"]),
+            header["target"]["positive"],
+            tuple(header["target"]["quantiles"]),
+        ),
         ensemble,
         np.array(header["importances"], np.float64),
         dict(header["parameters"]),
         dict(header["tuned"]),
+        _thresholds(header["thresholds"]),
+        dict(header["residuals"]),
+        list(header["curve"]),
         dict(header["reading"]),
     )
+
+
+def _columns(described: list[dict[str, Any]]) -> tuple[Column, ...]:
+    return tuple(Column(**fields | {"levels": tuple(fields["levels"])}) for fields in described)
+
+
+def _thresholds(described: dict[str, Any] | None) -> GroupThresholds | None:
+    if described is None:
+        return None
+    keys, thresholds = list(map(tuple, described["keys"])), list(map(float, described["thresholds"]))
+    return GroupThresholds(str(described["constraint"]), _columns(described["columns"]), keys, thresholds)

@@ -24,11 +24,30 @@ def validate(model: Model) -> None:
     require(all(isinstance(label, Level) for label in model.target.classes), "a class is malformed")
     require(model.target.positive in (0, 1), "the positive class is malformed")
     require(model.importances.shape == (len(columns),), "importances do not match the columns")
-    require(ensemble.base.shape == (model.target.outputs,), "outputs do not match the target")
+    require(
+        ensemble.base.shape == (model.target.outputs + len(ensemble.slope_columns),),
+        "outputs do not match the target",
+    )
     scored = {
         place for place, column in enumerate(columns) if column.kind == "category" and not column.is_set
     }
     require(set(ensemble.level_scores) == scored, "level scores do not match the columns")
+
+    slopes = list(zip(ensemble.slope_columns, ensemble.centres, strict=True))
+    require(
+        all(place in range(len(columns)) and isinstance(centre, float) for place, centre in slopes),
+        "a slope is malformed",
+    )
+    require(
+        not model.residuals
+        or np.array([model.residuals["floor"], *model.residuals["quantiles"]], float).size > 2,
+        "intervals are malformed",
+    )
+    if rule := model.thresholds:
+        require(
+            len(model.target.classes) == 2 and all(map(_is_sound, rule.columns)) and rule.by_name(),
+            "thresholds are malformed",
+        )
 
     nodes, stats = ensemble.nodes, ensemble.stats
     sizes = np.diff(ensemble.tree_starts)

@@ -10,10 +10,15 @@ import numpy as np
 import polars as pl
 
 from ..errors import HornbeamError, count_of, listing, quote
+from ..fairness.groups import find_groups
+from ..model.decision import Groups
 from ..model.fitted import Model
 from ..model.schema import Column
 from ..progress import notify
+from ..scoring.explanation import Explanation, explain
+from ..scoring.intervals import predict_interval
 from ..scoring.predict import predict_outcome
+from ..tables.cells import cells_of
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
@@ -34,6 +39,7 @@ def read_batches(
     model: Model, data: Any, options: ReadOptions, also: Sequence[Column] = ()
 ) -> Iterator[Batch]:
     """Type a source by the model's schema, and by `also`. At the end, report what the model had never seen."""
+    also = [*also, *(model.thresholds.columns if model.thresholds else ())]
     options = replace(
         options,
         expected={column.name: column for column in (*also, *model.schema.columns)},
@@ -73,21 +79,61 @@ def read_batches(
         )
 
 
+def groups_in(table: Any, names: Sequence[str]) -> Groups:
+    if absent := [name for name in names if name not in getattr(table, "columns", ())]:
+        raise HornbeamError(f"The model has thresholds by group, so the data needs {listing(absent)}.")
+    return find_groups({name: cells_of(table[name], name) for name in names}, len(table))
+
+
+def deciding_groups(model: Model, typed: pl.DataFrame) -> Groups | None:
+    return (
+        groups_in(typed, [column.name for column in model.thresholds.columns]) if model.thresholds else None
+    )
+
+
+def decide(model: Model, outcome: np.ndarray, groups: Groups | None) -> np.ndarray | None:
+    """Class numbers: by the groups' thresholds if the model has them. None for a numeric target."""
+    if model.thresholds and groups:
+        return model.thresholds.decide(outcome, model.target.positive, groups)
+    return outcome.argmax(axis=1) if model.target.classes else None
+
+
 def predict_table(
-    model: Model, data: Any, options: ReadOptions, carry: Sequence[str] | None = None
+    model: Model,
+    data: Any,
+    options: ReadOptions,
+    carry: Sequence[str] | None = None,
+    level: float | None = None,
 ) -> Iterator[pl.DataFrame]:
     """Every input row in order: the `carry` columns (all for None) as they were read, then the prediction."""
+    target, threads = model.target, thread_count()
     for batch in read_batches(model, data, options):
-        outcome = predict_outcome(model, batch.matrix, thread_count())
-        added = {"prediction": pl.Series(outcome)} if outcome.ndim == 1 else _class_columns(model, outcome)
+        outcome = predict_outcome(model, batch.matrix, threads)
+        added: dict[str, Any] = {"prediction": outcome[:, target.middle] if target.quantiles else outcome}
+        if (decided := decide(model, outcome, deciding_groups(model, batch.typed))) is not None:
+            added["prediction"] = pl.Series(target.classes, strict=False).gather(decided)
+        labels = [f"probability_{label}" for label in target.classes] + [
+            f"quantile_{each}" for each in target.quantiles
+        ]
+        added |= {label: outcome[:, place] for place, label in enumerate(labels)}
+        if level is not None:
+            added["lower"], added["upper"] = predict_interval(model, batch.matrix, level, threads).T
         names = batch.source.columns if carry is None else resolve_names(carry, batch.source.columns)
         carried = [batch.source[name].alias(f"{name}_input" if name in added else name) for name in names]
-        yield pl.DataFrame([*carried, *(cells.alias(name) for name, cells in added.items())])
+        yield pl.DataFrame([*carried, *(pl.Series(name, cells) for name, cells in added.items())])
 
 
-def _class_columns(model: Model, outcome: np.ndarray) -> dict[str, pl.Series]:
-    classes = model.target.classes
-    columns = {"prediction": pl.Series(classes, strict=False).gather(outcome.argmax(axis=1))}
-    return columns | {
-        f"probability_{label}": pl.Series(outcome[:, place]) for place, label in enumerate(classes)
-    }
+def explain_row(model: Model, data: Any, options: ReadOptions, row: int) -> Explanation:
+    """`row` counts from 1, below the header."""
+    last = 0
+    for batch in read_batches(model, data, options):
+        last = batch.first_row + len(batch.matrix) - 1
+        if row <= last:
+            place = row - batch.first_row
+            groups = deciding_groups(model, batch.typed.slice(place, 1))
+            return explain(
+                model,
+                batch.matrix[[place]],
+                float(model.thresholds.for_rows(groups)[0]) if model.thresholds and groups else None,
+            )
+    raise HornbeamError(f"There is no row {row:,}: the data has {count_of(last, 'row')}.")

@@ -1,12 +1,15 @@
 """Measuring a model, or any predictions, against known outcomes."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ..errors import HornbeamError, count_of, quote
+from ..model.decision import Groups
 from ..model.fitted import Model
 from ..model.schema import Column, Target
 from ..model.storage import load_model
@@ -14,14 +17,15 @@ from ..progress import notify
 from ..results import Result, paragraphs
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.metrics import Evaluation, measure
-from ..scoring.predict import predict_outcome
-from ..screening.problem import default_positive, find_class
+from ..scoring.predict import predict_point
+from ..screening.predictions import are_amounts, check_same_length, shared_classes
+from ..screening.problem import find_class
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import frame_of
 from ..tables.reading.options import ReadOptions
 from ..threads import thread_count
-from .applying import read_batches
+from .applying import decide, groups_in, read_batches
 from .fitting import IMPORTANCE_COLUMNS, IMPORTANCE_ROWS
 
 
@@ -81,11 +85,22 @@ def evaluate(
             model, target=replace(model.target, positive=find_class(model.target.classes, positive))
         )
     if third is None:
-        return _evaluate_model(model, *labelled_rows(model, second, target, ReadOptions(**reading)))
-    matrix = encode_frame(
-        model.schema, frame_of(np.asarray(second) if isinstance(second, list) else second), thread_count()
+        return _evaluate_model(model, *labelled_rows(model, second, target, ReadOptions(**reading))[:3])
+    frame = frame_of(np.asarray(second) if isinstance(second, list) else second)
+    groups = model.thresholds and groups_in(second, [column.name for column in model.thresholds.columns])
+    return _evaluate_model(
+        model,
+        encode_frame(model.schema, frame, thread_count()),
+        encode_actual(model.target, cells_of(third, "y")),
+        groups,
     )
-    return _evaluate_model(model, matrix, encode_actual(model.target, cells_of(third, "y")))
+
+
+class Labelled(NamedTuple):
+    matrix: np.ndarray
+    actual: np.ndarray
+    deciding_groups: Groups | None  # those that the model's thresholds go by
+    extra: pl.DataFrame  # the columns that were asked for besides
 
 
 def target_column(model: Model, name: str | None) -> Column:
@@ -107,16 +122,28 @@ def actual_of(model: Model, cells: Cells) -> np.ndarray:
 
 
 def labelled_rows(
-    model: Model, data: Any, target: str | None, options: ReadOptions
-) -> tuple[np.ndarray, np.ndarray]:
-    column = target_column(model, target)
+    model: Model, data: Any, target: str | None, options: ReadOptions, extra: Sequence[str] = ()
+) -> Labelled:
+    """The rows of a source that have a target."""
+    column, deciding = (
+        target_column(model, target),
+        [each.name for each in model.thresholds.columns] if model.thresholds else [],
+    )
+    names = list(dict.fromkeys([column.name, *deciding, *extra]))
     batches = [
-        (batch.matrix, actual_of(model, cells_of(batch.typed[column.name], column.name)))
-        for batch in read_batches(model, data, options, [column])
+        (batch.matrix, batch.typed[names])
+        for batch in read_batches(
+            model, data, options, [*(Column(name, "category") for name in extra), column]
+        )
     ]
-    matrix, actual = (np.concatenate(parts) for parts in zip(*batches, strict=True))
-    known = known_rows(actual, column.name)
-    return (matrix, actual) if known.all() else (matrix[known], actual[known])
+    matrix, rest = (
+        np.concatenate([matrix for matrix, _ in batches]),
+        pl.concat([typed for _, typed in batches], how="vertical_relaxed"),
+    )
+    actual = actual_of(model, cells_of(rest[column.name], column.name))
+    if not (known := known_rows(actual, column.name)).all():
+        matrix, actual, rest = matrix[known], actual[known], rest.filter(known)
+    return Labelled(matrix, actual, groups_in(rest, deciding) if deciding else None, rest)
 
 
 def known_rows(actual: np.ndarray, name: str) -> np.ndarray:
@@ -128,7 +155,9 @@ def known_rows(actual: np.ndarray, name: str) -> np.ndarray:
     return known
 
 
-def _evaluate_model(model: Model, matrix: np.ndarray, actual: np.ndarray) -> ModelEvaluation:
+def _evaluate_model(
+    model: Model, matrix: np.ndarray, actual: np.ndarray, groups: Groups | None
+) -> ModelEvaluation:
     if len(matrix) != len(actual):
         raise HornbeamError(f"X has {len(matrix):,} rows but y has {len(actual):,}. They must match.")
     threads, some = thread_count(), np.random.default_rng(0).permutation(len(actual))[:IMPORTANCE_ROWS]
@@ -136,57 +165,21 @@ def _evaluate_model(model: Model, matrix: np.ndarray, actual: np.ndarray) -> Mod
         model,
         matrix[some],
         actual[some],
-        lambda block: predict_outcome(model, block, 1),
+        lambda block: predict_point(model, block, 1),
         threads,
         IMPORTANCE_COLUMNS,
     )
+    outcome = predict_point(model, matrix, threads)
     return ModelEvaluation(
-        measure(model.target, actual, predict_outcome(model, matrix, threads)),
+        measure(model.target, actual, outcome, decide(model, outcome, groups)),
         importances,
         model,
         matrix[some],
     )
 
 
-def are_amounts(actual: Cells, predicted: Cells) -> bool:
-    """Whether two columns are measurements and not class labels."""
-    if actual.kind != "number" or predicted.kind != "number":
-        return False
-    values = np.concatenate([actual.values[:5000], predicted.values[:5000]]).astype(np.float64)
-    return bool((values != np.rint(values)).any()) or len(np.unique(values)) > 30
-
-
-def shared_classes(actual: Cells, predicted: Cells, positive: Any) -> tuple[Target, np.ndarray, np.ndarray]:
-    """The classes that either column holds, and both columns as class numbers."""
-    found = [
-        encode_target(name, cells, True)[0].classes
-        for name, cells in (("y_true", actual), ("y_pred", predicted))
-    ]
-    labels = {*found[0], *found[1]}
-    if labels <= {0, 1}:  # even if only one of them turns up
-        labels |= {type(next(iter(labels)))(each) for each in (0, 1)}
-    target = Target("y", tuple(sorted(labels, key=lambda label: (isinstance(label, str), label))))
-    truth, said = encode_actual(target, actual), encode_actual(target, predicted)
-    if len(target.classes) == 2:
-        target = replace(
-            target,
-            positive=default_positive(target.classes, truth)
-            if positive is None
-            else find_class(target.classes, positive),
-        )
-    return target, truth, said.astype(np.intp)
-
-
 def _evaluate_predictions(actual: Cells, predicted: Cells, probabilities: Any, positive: Any) -> Evaluation:
-    if (
-        len(actual.values) != len(predicted.values)
-        or actual.values.ndim != 1
-        or predicted.values.ndim != 1
-        or not len(actual.values)
-    ):
-        raise HornbeamError(
-            f"y_true and y_pred must be columns of one length, not of shapes {actual.values.shape} and {predicted.values.shape}."
-        )
+    check_same_length(actual, predicted)
     if are_amounts(actual, predicted) and probabilities is None:
         return measure(
             Target("y"),

@@ -7,22 +7,31 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import HornbeamError, count_of, quote
+from ..fairness.audit_result import Audit
+from ..fairness.auditing import audit_outcomes
+from ..fairness.groups import find_groups
+from ..fairness.proxies import find_proxies
+from ..fairness.thresholds import Chooser, Policy
+from ..fairness.trade_off import TradeOff, thresholds_text, trade_off
+from ..model.decision import Groups
 from ..model.fitted import Model
 from ..results import Result, paragraphs
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.metrics import Evaluation, measure
-from ..scoring.predict import predict_outcome
+from ..scoring.predict import predict_point
 from ..screening.check import ColumnCheck, Screening, screen
 from ..screening.holdout import hold_out
 from ..screening.problem import Problem, pose
 from ..tables.encoding import encode_frame
-from ..tables.reading.names import resolve_name
+from ..tables.reading.names import resolve_name, resolve_names
 from ..threads import thread_count
 from ..train.forest import ForestOptions, fit_forest
 from ..train.options import TreeOptions
-from ..train.tree import fit_tree
+from ..train.tree import assign_folds, fit_tree
 
 HELD_OUT = 0.2
+HELD_OUT_FOR_THRESHOLDS = 0.3
+FOLDS = 5
 IMPORTANCE_ROWS = 2000
 IMPORTANCE_COLUMNS = 30
 NAMES = {
@@ -48,6 +57,9 @@ class Fit(Result):
     left_out: list[ColumnCheck]
     suspects: list[ColumnCheck]
     _model: Model
+    audit: Audit | None = None
+    trade_off: TradeOff | None = None
+    thresholds: dict[str, float] | None = None
 
     def __str__(self) -> str:
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
@@ -57,6 +69,8 @@ class Fit(Result):
             f"{head}\nOn {self.measured_on}:",
             str(self.metrics),
             str(self.importances),
+            *(str(part) for part in (self.audit, self.trade_off) if part),
+            thresholds_text(rule) if (rule := self._model.thresholds) else "",
         )
 
 
@@ -78,33 +92,104 @@ def fit_table(
     parameters: dict[str, Any] | None = None,
     split_by: str | None = None,
     keep: Sequence[str] = (),
+    groups: Sequence[str] = (),
+    policy: Policy | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Fit:
-    problem, screening = screen(pose(data, target, aside=[split_by] if split_by else [], **options), keep)
-    parameters = parameters or {}
-    trained = train(
-        problem, model, parameters, split_by and resolve_name(split_by, problem.table.frame.columns), seed
-    )
+    """`groups` are audited and are not inputs, unless `keep` names them. A `policy` adds thresholds by group."""
+    if policy and not groups:
+        raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
+    problem = pose(data, target, aside=[*groups, *([split_by] if split_by else [])], **options)
+    names = problem.table.frame.columns
+    asked = set(problem.inputs) | (set(resolve_names(keep, names)) - {problem.target.name})
+    problem, screening = screen(problem.with_inputs([name for name in names if name in asked]), keep)
+    if policy and len(problem.target.classes) != 2:
+        raise HornbeamError(
+            "Thresholds decide between two classes. Pass --positive to name one against the rest."
+        )
+    parameters, split_by = parameters or {}, split_by and resolve_name(split_by, names)
+    trained = train(problem, model, parameters, split_by, seed)
     fitted = replace(
         trained.model, parameters=parameters | {"random_state": seed}, reading=dict(problem.table.habits)
     )
-    metrics = measure(problem.target, problem.actual[trained.rows], trained.outcomes)
-    sizes = (len(fitted.ensemble), len(fitted.ensemble.nodes))
-    return Fit(
+    actual = problem.actual[trained.rows]
+    result = Fit(
         problem.target.name,
         model,
         problem.rows,
         problem.inputs,
-        *sizes,
+        len(fitted.ensemble),
+        len(fitted.ensemble.nodes),
         fitted.tuned,
         trained.measured_on,
-        metrics,
+        measure(problem.target, actual, trained.outcomes),
         trained.importances,
         screening.left_out,
         screening.suspects,
         fitted,
     )
+    if not groups:
+        return result
+
+    members = find_groups({name: problem.cells(name) for name in resolve_names(groups, names)}, problem.rows)
+    decided = trained.outcomes.argmax(axis=1) if problem.target.classes else None
+    audit = audit_outcomes(
+        problem.target, actual, trained.outcomes, decided, members.take(trained.rows), None
+    )
+    result = replace(
+        result, audit=replace(audit, proxies=find_proxies(map(problem.encoded, problem.inputs), members))
+    )
+    if not policy:
+        return result
+    holdout = hold_out(problem, HELD_OUT_FOR_THRESHOLDS, split_by, seed)
+    # A group must be among the rows that choose the thresholds before they can be measured on it.
+    testing = holdout.testing[np.isin(members.of_row[holdout.testing], members.of_row[holdout.training])]
+    trial, chooser = _choose(problem, holdout.training, members, policy, model, parameters, seed)
+    shares = predict_point(
+        trial, encode_frame(trial.schema, problem.frame(testing), thread_count()), thread_count()
+    )
+    _, final = _choose(problem, np.arange(problem.rows), members, policy, model, parameters, seed)
+    rule = final.by_group(policy.tolerance)
+    costs = trade_off(chooser, problem.target, problem.actual[testing], shares, members.take(testing))
+    return replace(
+        result, trade_off=costs, thresholds=rule.by_name(), _model=replace(fitted, thresholds=rule)
+    )
+
+
+def _choose(
+    problem: Problem,
+    rows: np.ndarray,
+    groups: Groups,
+    policy: Policy,
+    method: str,
+    parameters: dict[str, Any],
+    seed: int,
+) -> tuple[Model, Chooser]:
+    """A model of `rows`, and a chooser of thresholds from their out-of-bag or cross-validated scores."""
+    threads, shares = thread_count(), np.full((len(rows), 2), np.nan)
+    if method == "forest":
+        model, bags = fit_forest(
+            problem.frame(rows),
+            problem.outcome(rows),
+            _options(ForestOptions, parameters | {"out_of_bag": True}),
+            seed,
+            threads,
+        )
+        shares = bags.outcomes(threads) if bags else shares
+    else:
+        model = fit_rows(problem, rows, method, parameters, seed)
+    folds = assign_folds(problem.outcome(rows), FOLDS, seed)
+    for fold in np.unique(folds[unscored := np.isnan(shares[:, 0])]):
+        trial, own = (
+            fit_rows(problem, rows[folds != fold], method, parameters, seed),
+            unscored & (folds == fold),
+        )
+        shares[own] = predict_point(
+            trial, encode_frame(trial.schema, problem.frame(rows[own]), threads), threads
+        )
+    positive = problem.target.positive
+    return model, Chooser(problem.actual[rows] == positive, shares[:, positive], groups.take(rows), policy)
 
 
 def train(
@@ -139,7 +224,7 @@ def train(
         trial,
         matrix[some],
         actual[some],
-        lambda block: predict_outcome(trial, block, 1),
+        lambda block: predict_point(trial, block, 1),
         threads,
         IMPORTANCE_COLUMNS,
     )
@@ -149,7 +234,7 @@ def train(
     return Trained(
         fit_rows(problem, None, method, parameters, seed),
         holdout.testing,
-        predict_outcome(trial, matrix, threads),
+        predict_point(trial, matrix, threads),
         measured_on,
         importances,
     )

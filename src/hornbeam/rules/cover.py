@@ -3,9 +3,7 @@
 import numpy as np
 
 from ..model.schema import Target
-
-NEWTON_STEPS = 24
-RIDGE = 1e-2
+from ..scoring.statistics import fit_logistic
 
 
 class Cover:
@@ -27,7 +25,7 @@ class Cover:
             axes[:, scales > 1e-6] / np.sqrt(scales[scales > 1e-6])
         )  # orthonormal over the rows
         self.cells = cells
-        fitted = _logistic(design, sizes, sums) if is_class else self.basis @ (self.basis.T @ sums)
+        fitted = fit_logistic(design, sizes, sums) if is_class else self.basis @ (self.basis.T @ sums)
         self.residuals = signal - fitted[cells]
         self.variances = fitted * (1 - fitted) if is_class else np.bincount(cells, self.residuals**2) / sizes
         self.sizes = sizes
@@ -79,21 +77,6 @@ class Cover:
             * max(abs(excess) - 0.5 * self.is_class, 0)
             / np.sqrt(variance + 1e-9 * self.noise + 1e-300)
         )
-
-
-def _logistic(design: np.ndarray, sizes: np.ndarray, hits: np.ndarray) -> np.ndarray:
-    share = np.clip(hits.sum() / sizes.sum(), 1e-9, 1 - 1e-9)
-    weights = np.append(np.log(share / (1 - share)), np.zeros(design.shape[1] - 1))
-    for _ in range(NEWTON_STEPS):
-        shares = 1 / (1 + np.exp(-np.clip(design @ weights, -30, 30)))
-        curvature = design.T @ (design * (sizes * shares * (1 - shares))[:, None]) + RIDGE * np.eye(
-            len(weights)
-        )
-        step = np.linalg.solve(curvature, design.T @ (hits - sizes * shares) - RIDGE * weights)
-        weights += step / max(np.abs(step).max() / 2, 1)
-        if np.abs(step).max() < 1e-6:
-            break
-    return 1 / (1 + np.exp(-np.clip(design @ weights, -30, 30)))
 
 
 def signal_of(target: Target, actual: np.ndarray, outcome: int) -> np.ndarray:

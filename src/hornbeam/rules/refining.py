@@ -123,7 +123,9 @@ class Refiner:
             if strengths.max() > -np.inf:
                 # At a sharp edge, the luck of a row or two moves the best cut.
                 size, excess = np.abs(inside[strengths.argmax(), :2])
-                slack = NOISE + strengths.max() * (ROUNDING_LOSS + STRAY_ROWS / max(excess if cover.is_class else size, 25))
+                slack = NOISE + strengths.max() * (
+                    ROUNDING_LOSS + STRAY_ROWS / max(excess if cover.is_class else size, 25)
+                )
                 rounds = rounding and (last - first > FEW_VALUES or not condition.column.step)
                 cut = cut_point(values, strengths, condition, side == "low", max(slack, 0) * rounds)
                 condition = replace(condition, low=cut) if side == "low" else replace(condition, high=cut)

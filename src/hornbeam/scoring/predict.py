@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..kernels.walk import walk_trees
-from ..model.ensemble import Ensemble
+from ..model.ensemble import Ensemble, Link
 from ..model.fitted import Model
 from ..model.schema import Target
 from ..threads import in_order
@@ -67,7 +67,36 @@ def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
     if ensemble.averaged:
         sums /= len(ensemble)
     sums += ensemble.base
-    return sums
+    return along_slopes(ensemble, sums, matrix)
+
+
+def along_slopes(ensemble: Ensemble, sums: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Turn the intercepts and slopes of linear leaves into values. A missing or infinite cell sits at the centre."""
+    if not ensemble.slope_columns:
+        return sums
+    offsets = np.nan_to_num(
+        matrix[:, ensemble.slope_columns] - np.array(ensemble.centres), posinf=0.0, neginf=0.0
+    )
+    return sums[:, :1] + np.einsum("ij,ij->i", sums[:, 1:], offsets)[:, None]
+
+
+def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
+    if link == "logistic":
+        return 1 / (1 + np.exp(-np.maximum(raw, -700)))
+    if link == "softmax":
+        shares = np.exp(raw - raw.max(axis=1, keepdims=True))
+        return shares / shares.sum(axis=1, keepdims=True)
+    # Sorting keeps quantiles from crossing, and never adds to their loss.
+    return np.exp(raw) if link == "exp" else np.sort(raw, axis=1) if link == "sorted" else raw
+
+
+def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
+    """(trees, rows, outputs): what each tree says on its own."""
+    block, sums = scored_block(ensemble, matrix), np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
+    for number, own in enumerate(sums):
+        tree = ensemble.tree(number)
+        walk_block(Ensemble(*tree, np.array([0, len(tree.nodes)]), ensemble.base), block, own)
+    return np.array([along_slopes(ensemble, own + ensemble.base, matrix) for own in sums])
 
 
 def find_leaves(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
@@ -83,9 +112,9 @@ def find_leaves(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
 
 
 def as_outcome(target: Target, linked: np.ndarray) -> np.ndarray:
-    """(rows, classes) probabilities for a classifier, else (rows,) values."""
+    """(rows, classes) probabilities for a classifier, else (rows,) values or (rows, quantiles)."""
     if not target.classes:
-        return linked[:, 0]
+        return linked if target.quantiles else linked[:, 0]
     if len(target.classes) > 2:
         return linked
     second = np.minimum(np.maximum(linked, 0.0), 1.0)
@@ -93,4 +122,12 @@ def as_outcome(target: Target, linked: np.ndarray) -> np.ndarray:
 
 
 def predict_outcome(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
-    return as_outcome(model.target, predict_raw(model.ensemble, matrix, threads))
+    return as_outcome(
+        model.target, apply_link(model.ensemble.link, predict_raw(model.ensemble, matrix, threads))
+    )
+
+
+def predict_point(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """As `predict_outcome`, with the middle one of several quantiles."""
+    outcome = predict_outcome(model, matrix, threads)
+    return outcome[:, model.target.middle] if model.target.quantiles else outcome

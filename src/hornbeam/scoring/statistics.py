@@ -2,8 +2,12 @@
 
 import math
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
+
+NEWTON_STEPS = 40
+RIDGE = 1e-2
 
 
 def z_score(error_rate: float) -> float:
@@ -70,3 +74,22 @@ def squared_errors(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
         - 2 * predicted[np.arange(len(actual)), actual.astype(np.intp)]
         + 1
     )
+
+
+def fit_logistic(
+    design: np.ndarray, sizes: np.ndarray, hits: np.ndarray, offsets: Any = 0.0, ridge: float = RIDGE
+) -> np.ndarray:
+    """The fitted chance for each row of `design`, which has `sizes` cases. Its first column is all ones."""
+    weights, ridges = np.zeros(design.shape[1]), np.append(RIDGE, np.full(design.shape[1] - 1, ridge))
+
+    def chances() -> np.ndarray:
+        return 1 / (1 + np.exp(-np.clip(design @ weights + offsets, -30, 30)))
+
+    for _ in range(NEWTON_STEPS):
+        shares = chances()
+        curvature = design.T @ (design * (sizes * shares * (1 - shares))[:, None]) + np.diag(ridges)
+        step = np.linalg.solve(curvature, design.T @ (hits - sizes * shares) - ridges * weights)
+        weights += step / max(np.abs(step).max() / 2, 1)
+        if np.abs(step).max() < 1e-6:
+            break
+    return chances()

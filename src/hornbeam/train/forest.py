@@ -1,7 +1,7 @@
 """Random forests and extra trees."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -86,13 +86,15 @@ def grow_forest(
             "shrinkage": shrinkage,
         }
 
+    keeps_bags = options.out_of_bag or bool(tuned and options.bootstrap and not outcome.class_count)
+
     def grow(tree_seed: int) -> tuple[Grown, np.ndarray | None]:
         grower.seed(tree_seed)
         grower.grow(settings, grower.counts, bagging.draw(grower.scratch.random, grower.counts))
         if options.ccp_alpha:
             grower.prune(options.price(outcome))
         tree, gains = grower.finish()
-        in_bag = np.packbits(grower.counts > 0, bitorder="little") if options.out_of_bag else None
+        in_bag = np.packbits(grower.counts > 0, bitorder="little") if keeps_bags else None
         return Grown(
             shrink(tree, outcome.target.outputs, shrinkage) if shrinkage else tree, shares(gains)
         ), in_bag
@@ -111,9 +113,12 @@ def grow_forest(
     ensemble = trees.build(np.zeros(outcome.target.outputs), table.level_scores)
     method: Method = "extra_trees" if options.random_cuts else "forest"
     model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
-    if not options.out_of_bag:
+    if not keeps_bags:
         return Forest(model, None)
-    return Forest(model, OutOfBag(model, table, np.array(bags)))
+    out_of_bag = OutOfBag(model, table, np.array(bags))
+    if not outcome.class_count:
+        model = replace(model, residuals=out_of_bag.residuals(outcome.values * outcome.unit))
+    return Forest(model, out_of_bag if options.out_of_bag else None)
 
 
 def _column_counts(columns: int, outcome: Outcome) -> list[int]:

@@ -81,7 +81,12 @@ class Pilot:
         strength = int(losses[cutoff].argmin())
         # Without a bootstrap the real trees see all rows, where the pilots saw two in three.
         growth = 1.0 if self.bagging.bootstrap or CUTOFFS[cutoff] == 2 else 1.5
-        return Choice(float(losses.min()), settings.max_features, int(CUTOFFS[cutoff] * growth), float(strengths[strength] * growth))
+        return Choice(
+            float(losses.min()),
+            settings.max_features,
+            int(CUTOFFS[cutoff] * growth),
+            float(strengths[strength] * growth),
+        )
 
     def _grow(self, settings: Settings, seed: int) -> tuple[Tree, np.ndarray, np.ndarray]:
         grower = self.grower

@@ -1,14 +1,19 @@
 """Predicting each training row with only the trees that did not see it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from ..model.ensemble import Ensemble
 from ..model.fitted import Model
 from ..scoring.importance import Importances, permutation_importance
-from ..scoring.predict import as_outcome, row_blocks, walk_block
+from ..scoring.intervals import calibrate
+from ..scoring.predict import along_slopes, as_outcome, row_blocks, walk_block
 from ..threads import in_order
 from .coding import CodedTable
+
+CALIBRATION_ROWS = 8000
 
 
 @dataclass(frozen=True)
@@ -29,8 +34,7 @@ class OutOfBag:
         return np.concatenate(list(in_order(work, blocks, threads, "Scoring out of bag")))
 
     def importances(self, actual: np.ndarray, rows: np.ndarray, threads: int, most: int) -> Importances:
-        bits = (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1
-        skipped = np.packbits(bits, axis=1, bitorder="little")
+        skipped = self._bits(rows)
         return permutation_importance(
             self.model,
             self.table.decode(rows),
@@ -40,11 +44,26 @@ class OutOfBag:
             most,
         )
 
-    def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
-        ensemble = self.model.ensemble
+    def residuals(self, actual: np.ndarray) -> dict[str, Any]:
+        """What prediction intervals need, from a sample of the rows."""
+        rows = np.sort(np.random.default_rng(0).permutation(len(actual))[:CALIBRATION_ROWS])
+        block, skipped = self.table.decode(rows), self._bits(rows)
+        return calibrate(
+            self.model.ensemble, actual[rows], lambda ensemble: self._means(ensemble, block, skipped)
+        )
+
+    def _bits(self, rows: np.ndarray) -> np.ndarray:
+        return np.packbits(
+            (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1, axis=1, bitorder="little"
+        )
+
+    def _means(self, ensemble: Ensemble, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(block), len(ensemble.base)))
         walk_block(ensemble, block, sums, skipped=np.ascontiguousarray(skipped))
         votes = len(ensemble) - np.unpackbits(skipped, axis=1, count=len(block), bitorder="little").sum(
             axis=0, dtype=np.int32
         )
-        return as_outcome(self.model.target, sums / np.where(votes, votes, np.nan)[:, None])
+        return along_slopes(ensemble, sums / np.where(votes, votes, np.nan)[:, None] + ensemble.base, block)
+
+    def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+        return as_outcome(self.model.target, self._means(self.model.ensemble, block, skipped))

@@ -54,7 +54,7 @@ def respell(cells: pl.Series, levels: Sequence[Level]) -> pl.Series:
     text = cells.cast(pl.String)
     exact = set(map(str, levels))
     strangers = [label for label in text.unique().drop_nulls() if label not in exact]
-    if not strangers:
+    if not strangers or not levels:
         return text
     known = {_key(label): label for label in sorted(exact)}
     if exact <= {"True", "False"} or exact <= {"0", "1"}:

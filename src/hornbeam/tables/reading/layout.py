@@ -223,7 +223,7 @@ def _without_footer(batch: pl.DataFrame, layout: Layout, is_whole: bool, announc
             if not (above[:, place].cast(pl.String).str.strip_chars() == cell).any()
         ]
         is_note = bool(new_words) and new_words[0][0] == 0 and filled(row) <= max(min(batch.width // 3, 2), 1)
-        if is_note and (layout.holds_values[0] or re.search(r"[\s#(:*=]|^--|(?i:^end$)", row[0])):
+        if is_note and (layout.holds_values[0] or re.search(r"[\s#(:*=]|^\W|(?i:^end$)", row[0])):
             kind = "a note"
         elif (len(words) == 1 and new_words and _TOTAL.fullmatch(words[0][1])) or (
             is_whole and _adds_up(row, above, values, len(words) - len(new_words))

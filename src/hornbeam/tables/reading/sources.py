@@ -22,6 +22,7 @@ from ..frames import frame_of, is_frame
 from ..writing import as_series
 from .conversion import Batches, type_native, type_text
 from .delimited import Delimited
+from .json_lines import is_json, read_json
 from .layout import JUNK
 from .names import check_width
 from .options import ReadOptions, Table
@@ -183,9 +184,9 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
             )
     file = TextFile(opener, name)
     with file.open() as stream:
-        if re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', stream.read(4096)):
+        if is_json(stream.read(4096)):
             stream.seek(0)
-            return _held(Table(_read_json(stream.read())), is_typed=False)
+            return _held(Table(read_json(stream.read(), name)), is_typed=False)
     delimited = Delimited(file, options)
     return Opened(delimited.batches, first_look=lambda: delimited.batches(parse_numbers=True))
 
@@ -262,11 +263,3 @@ def _parquet(scan: pl.LazyFrame) -> Opened:
     return Opened(
         lambda: (scan.slice(start, step).collect() for start in range(0, max(rows, 1), step)), is_typed=True
     )
-
-
-def _read_json(text: str) -> pl.DataFrame:
-    reader = pl.read_json if text.lstrip().startswith("[") else pl.read_ndjson
-    frame = reader(text.encode(), infer_schema_length=None)
-    while nested := [cells for cells in frame.get_columns() if cells.dtype == pl.Struct]:
-        frame = frame.unnest([cells.name for cells in nested], separator=".")
-    return frame

@@ -31,9 +31,15 @@ class TextFile:
             from charset_normalizer import from_bytes
 
             # Bytes that are valid UTF-8 are UTF-8, however odd the words; only UTF-16 has zero bytes.
-            candidates = ["utf_16", "utf_16_le", "utf_16_be"] if b"\0" in start else ["utf_8", "cp1252"]
+            candidates = (
+                ["utf_16", "utf_16_le", "utf_16_be"]
+                if start.count(b"\0") * 20 > len(start)
+                else ["utf_8", "cp1252"]
+            )
             matches = from_bytes(sample, cp_isolation=candidates, threshold=10)
-            self.encoding = min((match.encoding for match in matches), key=lambda name: name != "utf_8", default="")
+            self.encoding = min(
+                (match.encoding for match in matches), key=lambda name: name != "utf_8", default=""
+            )
         if not self.encoding or not _is_text(start[:4096].decode(self.encoding, "replace")):
             raise HornbeamError(
                 f"{name} is a binary file, not a table that Hornbeam reads. Save it as CSV, Excel or Parquet."

@@ -1,0 +1,161 @@
+"""Deterministic thresholds by group, around any classifier."""
+
+import os
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.utils.validation import check_is_fitted
+
+from ..errors import HornbeamError
+from ..export.as_json import to_json
+from ..export.as_sql import to_sql
+from ..fairness.groups import find_groups, group_columns
+from ..fairness.thresholds import DEFAULT_TOLERANCE, Chooser, Policy
+from ..fairness.trade_off import TradeOff, trade_off
+from ..model.decision import Groups, GroupThresholds
+from ..model.fitted import Model
+from ..model.schema import Target
+from ..model.storage import save_model
+from ..screening.problem import find_class
+from ..tables.cells import cells_of
+from ..tables.encoding import encode_actual
+from .forests import RandomForestClassifier
+
+
+class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
+    """Fit a two-class estimator, then choose each group's threshold on out-of-bag or cross-validated scores.
+
+    `constraint` is "equalized_odds", "equal_opportunity", "equal_fpr" or "demographic_parity". Of the
+    thresholds whose rates differ by at most `tolerance`, those with the least cost of errors are taken.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        constraint: str = "equalized_odds",
+        *,
+        tolerance: float = DEFAULT_TOLERANCE,
+        false_positive_cost: float = 1.0,
+        false_negative_cost: float = 1.0,
+        positive: Any = None,
+        cv: int = 5,
+    ) -> None:
+        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
+        policy = Policy(self.constraint, self.tolerance, self.false_positive_cost, self.false_negative_cost)
+        groups = find_groups(group_columns(sensitive_features), len(y))
+        estimator = (
+            RandomForestClassifier(random_state=0) if self.estimator is None else clone(self.estimator)
+        )
+        has_bags = getattr(estimator, "bootstrap", False) and hasattr(estimator, "oob_score")
+        (estimator.set_params(oob_score=True) if has_bags else estimator).fit(X, y)
+        classes = tuple(np.asarray(estimator.classes_).tolist())
+        if len(classes) != 2:
+            raise HornbeamError(f"Thresholds decide between two classes, and y has {len(classes)}.")
+        target = Target("y", classes, 1 if self.positive is None else find_class(classes, self.positive))
+        if has_bags:
+            shares = estimator.oob_decision_function_
+        else:
+            method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
+            shares = _as_shares(
+                cross_val_predict(
+                    clone(estimator),
+                    X,
+                    np.asarray(y),
+                    cv=StratifiedKFold(self.cv, shuffle=True, random_state=0),
+                    method=method,
+                )
+            )
+        shares = (
+            np.where(shares.sum(axis=1, keepdims=True) > 0, shares, _shares(estimator, X))
+            if not (shares.sum(axis=1) > 0).all()
+            else shares
+        )
+        truth = encode_actual(target, cells_of(y, "y")) == target.positive
+        self._chooser = Chooser(truth, shares[:, target.positive], groups, policy)
+        return self._adopt(estimator, target, self._chooser.by_group(policy.tolerance))
+
+    def _adopt(self, estimator: Any, target: Target, rule: GroupThresholds) -> Self:
+        self.estimator_, self.classes_, self.thresholds_ = estimator, estimator.classes_, rule.by_name()
+        self._target, self._rule = target, rule
+        return self
+
+    def _groups(self, X: Any, sensitive_features: Any, rows: int) -> Groups:
+        names = [column.name for column in self._rule.columns]
+        if sensitive_features is None and set(names) <= set(getattr(X, "columns", ())):
+            sensitive_features = {name: X[name] for name in names}
+        columns = group_columns(sensitive_features)
+        return find_groups(
+            {name: columns[name] for name in names} if set(columns) == set(names) else columns, rows
+        )
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The estimator's own probabilities, which the thresholds do not change."""
+        check_is_fitted(self)
+        return _shares(self.estimator_, X)
+
+    def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
+        """The groups may be left out if X has their columns."""
+        shares = self.predict_proba(X)
+        return self.classes_[
+            self._rule.decide(shares, self._target.positive, self._groups(X, sensitive_features, len(shares)))
+        ]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
+        return float(
+            np.average(
+                self.predict(X, sensitive_features=sensitive_features) == np.asarray(y), weights=sample_weight
+            )
+        )
+
+    def trade_off(self, X: Any, y: Any, *, sensitive_features: Any = None) -> TradeOff:
+        """On held-out rows: before and after, the best shared threshold, and the curve over tolerances."""
+        shares = self.predict_proba(X)
+        if not hasattr(self, "_chooser"):
+            raise HornbeamError(
+                "A saved model keeps its thresholds but not the scores behind them. Fit again for the trade-off."
+            )
+        return trade_off(
+            self._chooser,
+            self._target,
+            encode_actual(self._target, cells_of(y, "y")),
+            shares,
+            self._groups(X, sensitive_features, len(shares)),
+        )
+
+    @property
+    def _model(self) -> Model:
+        check_is_fitted(self)
+        if not hasattr(self.estimator_, "model_"):
+            raise HornbeamError("Only Hornbeam's own estimators can be saved or exported. Pickle this one.")
+        model = self.estimator_.model_
+        return replace(
+            model, thresholds=self._rule, target=replace(model.target, positive=self._target.positive)
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        save_model(self._model, path)
+
+    def to_json(self) -> str:
+        return to_json(self._model)
+
+    def to_sql(self, table: str, dialect: str = "postgresql") -> str:
+        return to_sql(self._model, table, dialect)
+
+
+def _shares(estimator: Any, X: Any) -> np.ndarray:
+    return _as_shares(
+        estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else estimator.decision_function(X)
+    )
+
+
+def _as_shares(scores: np.ndarray) -> np.ndarray:
+    """Margins keep their order when squashed to 0..1, which is all that a threshold needs."""
+    if scores.ndim == 2:
+        return scores
+    second = 0.5 + 0.5 * scores / (1 + np.abs(scores))
+    return np.column_stack([1 - second, second])

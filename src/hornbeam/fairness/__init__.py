@@ -1,0 +1,1 @@
+"""Who bears the errors, and decision rules that share them more evenly."""

@@ -1,0 +1,134 @@
+"""What evening out the errors costs, measured on held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import count_of, printable
+from ..model.decision import Groups, GroupThresholds
+from ..model.schema import Target
+from ..results import Result, paragraphs, percent, text_table
+from .auditing import audit_outcomes
+from .thresholds import CONSTRAINTS, Chooser
+
+TOLERANCES = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)
+MEASURES = {"fpr": "FPR gap", "fnr": "FNR gap", "selection_rate": "selection gap", "ppv": "PPV gap"}
+
+
+@dataclass(frozen=True)
+class Operation:
+    """How one set of thresholds does."""
+
+    thresholds: dict[str, float]
+    accuracy: float
+    ppv: float
+    selection_rate: float
+    gaps: dict[str, float]  # the widest between any two groups
+    gap: float  # the widest of those that the constraint names
+    tolerance: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class TradeOff(Result):
+    constraint: str
+    tolerance: float
+    rows: int
+    before: Operation
+    after: Operation
+    shared: Operation
+    curve: list[Operation]
+
+    @property
+    def headline(self) -> str:
+        before, after = self.before, self.after
+        return (
+            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} points. Accuracy goes from "
+            f"{percent(before.accuracy)} to {percent(after.accuracy)}, and PPV from {percent(before.ppv)} to {percent(after.ppv)}."
+        )
+
+    @property
+    def warning(self) -> str:
+        is_blunt = (
+            min(self.after.selection_rate, 1 - self.after.selection_rate)
+            < min(self.before.selection_rate, 1 - self.before.selection_rate) / 4
+        )
+        return (
+            "Meeting this tolerance takes nearly the same decision for everyone. The curve shows what a wider one would give."
+            * is_blunt
+        )
+
+    def __str__(self) -> str:
+        def cells(name: str, each: Operation) -> tuple[str, ...]:
+            return (
+                name,
+                percent(each.accuracy),
+                percent(each.ppv),
+                *(f"{each.gaps[measure] * 100:.1f}" for measure in MEASURES),
+            )
+
+        head = ("", "accuracy", "PPV", *MEASURES.values())
+        shared, before = (
+            f"{next(iter(each.thresholds.values())):.3g}" for each in (self.shared, self.before)
+        )
+        rules = [
+            cells(f"before: {before} for all", self.before),
+            cells("after: by group", self.after),
+            cells(f"best shared: {shared} for all", self.shared),
+        ]
+        return paragraphs(
+            f"{self.constraint.replace('_', ' ').capitalize()} within {self.tolerance * 100:g} points, on {count_of(self.rows, 'held-out row')}. {self.headline}",
+            self.warning,
+            text_table([head, *rules]),
+            "The trade-off, by tolerance:\n"
+            + text_table([head, *(cells(f"{each.tolerance:g}", each) for each in self.curve)]),
+            "Thresholds by group are not lawful everywhere. Check before you use them.",
+        )
+
+
+def thresholds_text(rule: GroupThresholds) -> str:
+    return (
+        "Thresholds: "
+        + ", ".join(
+            f"{printable(name)} {value:.3g}" if value <= 1 else f"{printable(name)} never"
+            for name, value in rule.by_name().items()
+        )
+        + "."
+    )
+
+
+def trade_off(
+    chooser: Chooser, target: Target, actual: np.ndarray, shares: np.ndarray, groups: Groups
+) -> TradeOff:
+    """Choose on the chooser's rows, and measure on these."""
+    policy = chooser.policy
+
+    def operate(rule: GroupThresholds, tolerance: float | None = None) -> Operation:
+        result = audit_outcomes(
+            target, actual, None, rule.decide(shares, target.positive, groups), groups, None
+        )
+        gaps = {measure: result.gaps[measure].widest for measure in MEASURES}
+        named = float(np.fmax.reduce([gaps[measure] for measure in CONSTRAINTS[policy.constraint]]))
+        return Operation(
+            rule.by_name(),
+            result.overall.accuracy,
+            result.overall.ppv,
+            result.overall.selection_rate,
+            gaps,
+            named,
+            tolerance,
+        )
+
+    curve = {
+        tolerance: operate(chooser.by_group(tolerance), tolerance)
+        for tolerance in sorted({*TOLERANCES, policy.tolerance})
+    }
+    before, shared = operate(chooser.shared(policy.break_even)), operate(chooser.best_shared())
+    return TradeOff(
+        policy.constraint,
+        policy.tolerance,
+        len(actual),
+        before,
+        curve[policy.tolerance],
+        shared,
+        list(curve.values()),
+    )

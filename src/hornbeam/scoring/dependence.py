@@ -1,0 +1,60 @@
+"""Partial dependence: the mean prediction as one column moves and the others stay."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.fitted import Model
+from ..model.schema import Kind, Level
+from ..results import Result, number, text_table
+from .predict import predict_outcome
+
+MOST_ROWS = 500
+MOST_POINTS = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Dependence(Result):
+    column: str
+    kind: Kind
+    values: list[Level]
+    outputs: list[str]
+    means: np.ndarray  # (values, outputs)
+
+    def __str__(self) -> str:
+        return text_table(
+            [
+                (self.column, *self.outputs),
+                *((value, *map(number, row)) for value, row in zip(self.values, self.means, strict=True)),
+            ]
+        )
+
+
+def partial_dependence(
+    model: Model, matrix: np.ndarray, place: int, threads: int, most_rows: int = MOST_ROWS
+) -> Dependence:
+    column, cells = model.schema.columns[place], matrix[:, place].astype(np.float64)
+    distinct, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
+    if column.kind == "category":
+        known = (distinct > 0) & (distinct < column.unseen_code)
+        grid = np.sort(distinct[known][np.argsort(-counts[known], kind="stable")[:MOST_POINTS]])
+    elif len(distinct) > MOST_POINTS:
+        grid = np.quantile(
+            np.repeat(distinct, counts), np.linspace(0.025, 0.975, MOST_POINTS), method="nearest"
+        )
+        grid = np.unique(
+            [float(f"{value:.3g}") if abs(value) < 10 * np.ptp(grid) else value for value in grid]
+        )
+    else:
+        grid = distinct
+    sample = np.array(matrix[np.random.default_rng(0).permutation(len(matrix))[:most_rows]], np.float64)
+    moved = np.tile(sample, (len(grid), 1))
+    moved[:, place] = np.repeat(grid, len(sample))
+    target = model.target
+    outputs = [str(label) for label in target.classes or target.quantiles or [target.name]]
+    means = predict_outcome(model, moved, threads).reshape(len(grid), len(sample), len(outputs)).mean(axis=1)
+    values = [
+        column.levels[int(value) - 1] if column.kind == "category" else column.decode(value) for value in grid
+    ]
+    spoken = [target.positive] if len(target.classes) == 2 else list(range(len(outputs)))
+    return Dependence(column.name, column.kind, values, [outputs[each] for each in spoken], means[:, spoken])

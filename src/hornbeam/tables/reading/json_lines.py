@@ -1,0 +1,46 @@
+"""JSON Lines, or one array of records."""
+
+import json
+import re
+
+import polars as pl
+
+from ...errors import HornbeamError
+
+_REMARK = r"(?m)^ *(?:#|//|```).*$"
+
+
+def is_json(opening: str) -> bool:
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', re.sub(_REMARK, "", opening)))
+
+
+def read_json(text: str, name: str) -> pl.DataFrame:
+    """Nested records become columns with dotted names."""
+    try:
+        frame = (pl.read_json if re.match(r"\s*\[", text) else pl.read_ndjson)(
+            text.encode(), infer_schema_length=None
+        )
+    except pl.exceptions.PolarsError:
+        # Python's parser is slower, but it takes the NaN that Python writes, and it says where a fault is.
+        frame = pl.from_dicts(
+            _records(re.sub(_REMARK, "", text), name), infer_schema_length=None, strict=False
+        )
+    while nested := [cells.name for cells in frame.get_columns() if cells.dtype == pl.Struct]:
+        frame = frame.unnest(nested, separator=".")
+    return frame
+
+
+def _records(text: str, name: str) -> list[dict[str, object]]:
+    decoder, space, records = json.JSONDecoder(), re.compile(r"\s*"), []
+    place = 0
+    while (place := space.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, place = decoder.raw_decode(text, place)
+        except json.JSONDecodeError as error:
+            raise HornbeamError(
+                f"{name} is cut short or is not JSON at line {error.lineno:,}: {error.msg}."
+            ) from None
+        records += value if isinstance(value, list) else [value]
+    if not all(isinstance(record, dict) for record in records):
+        raise HornbeamError(f"{name} holds JSON values that are not records.")
+    return records
