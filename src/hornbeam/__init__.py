@@ -14,6 +14,7 @@ _MODULES = {
     ],
     "estimators.thresholds": ["GroupThresholdClassifier"],
     "fairness.auditing": ["audit"],
+    "estimators.boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
     "estimators.loading": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "tables.reading.sources": ["read_table"],

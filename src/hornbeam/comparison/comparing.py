@@ -19,6 +19,8 @@ from ..screening.check import screen
 from ..screening.problem import Problem, pose
 from ..tables.encoding import encode_frame
 from ..threads import in_order, thread_count
+from ..train.boosting.fitting import fit_boosting
+from ..train.boosting.options import BoostingOptions
 from ..train.coding import code_table
 from ..train.forest import ForestOptions, fit_forest
 from ..train.options import TreeOptions
@@ -86,7 +88,7 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
             for size in LEAF_SIZES
             if size * 3 <= len(rows)
         ]
-    trials.append(Trial("forest", "forest"))
+    trials += [Trial("forest", "forest"), Trial("boosting", "boosting")]
     assigned = assign_folds(problem.outcome(rows), FOLDS, seed)
     for fold in range(FOLDS):
         _run_fold(trials, problem, rows[assigned != fold], rows[assigned == fold], seed)
@@ -155,8 +157,7 @@ def _run_fold(
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
     ensembles: dict[str, Callable[[], Model]] = {
-        "forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model
-    }
+        "forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model, "boosting": lambda: fit_boosting(frame, outcome, BoostingOptions(), seed, threads)}
     for trial in trials:
         if trial.family in ensembles:
             trial.run(ensembles[trial.family], lambda _: matrix, actual)

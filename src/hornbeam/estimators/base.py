@@ -48,6 +48,9 @@ class Estimator(BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to a NumPy array or a pandas, Polars or Arrow table. Text, dates and gaps need no preparation."""
+        return self._fit(X, y, sample_weight)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Self:
         frame = read_inputs(X)
         target, values = read_target(y, frame.rows, isinstance(self, Classifier))
         outcome = outcome_of(
@@ -56,7 +59,7 @@ class Estimator(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31 - 1)
-        model = self._train(frame, outcome, int(seed), read_categorical(self.categorical_features, frame))
+        model = self._train(frame, outcome, int(seed), read_categorical(self.categorical_features, frame), **extra)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
         return self

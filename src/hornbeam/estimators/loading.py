@@ -5,6 +5,7 @@ from typing import Any
 
 from ..model.storage import load_model
 from .base import Estimator
+from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from .thresholds import GroupThresholdClassifier
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
@@ -12,6 +13,7 @@ from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
     "forest": (RandomForestClassifier, RandomForestRegressor),
+    "boosting": (GradientBoostingClassifier, GradientBoostingRegressor),
     "extra_trees": (ExtraTreesClassifier, ExtraTreesRegressor),
 }
 

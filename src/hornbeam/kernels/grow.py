@@ -113,7 +113,7 @@ def grow_tree(
         codes = scratch.codes[first_code:]
         left_rows = rows - mark_sides(node, table.is_set[node.feature], codes, rows)
         moved = half_of(sample, depth, start)
-        move_rows(codes, rows, left_rows, own, moved)
+        move_rows(codes, rows, left_rows, own, moved, True)
         node.child = count
         start_node(nodes[count], start, left_rows, depth, node.lower, node.upper)
         start_node(nodes[count + 1], start + left_rows, rows - left_rows, depth, node.lower, node.upper)

@@ -1,5 +1,6 @@
 """Scalar machine operations that Numba does not spell."""
 
+import os
 from typing import Any
 
 from llvmlite import ir
@@ -89,3 +90,25 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.int64), generate
+
+
+@intrinsic
+def add_shared(typing: Any, array: Any, position: Any) -> Any:
+    """Add 1 to an int64 that other threads read, and publish all earlier writes. Return its old value."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[1].type(1), "acq_rel")
+
+    return types.int64(array, types.int64), generate
+
+
+@intrinsic
+def give_way(typing: Any) -> Any:
+    """Let the operating system run another thread."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = "SwitchToThread" if os.name == "nt" else "sched_yield"
+        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(cgutils.int32_t, []), name), [])
+
+    return types.int32(), generate

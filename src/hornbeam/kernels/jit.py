@@ -42,7 +42,7 @@ def inline(function: Compiled) -> Compiled:
 def cache_folder() -> Path:
     # Numba's own cache misses an edit to a helper in another file, so the key covers every source.
     key = hashlib.sha256(f"{numba.__version__} {sys.version} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parent.glob("*.py")):
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
         key.update(source.read_bytes())
     user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     root = os.environ.get("HORNBEAM_CACHE_DIR") or Path(user_cache) / "hornbeam"

@@ -68,7 +68,7 @@ def swap_padding(members: np.ndarray, rows: int, padding: Any) -> Any:
 
 
 @inline
-def move_rows(sides: np.ndarray, rows: int, left_rows: int, source: Sample, destination: Sample) -> None:
+def move_rows(sides: np.ndarray, rows: int, left_rows: int, source: Sample, destination: Sample, with_values: bool) -> None:
     """A stable partition with no branch: rows stay in ascending order, which keeps gathers local."""
     left, right = np.uint64(0), np.uint64(left_rows)
     i = 0
@@ -78,6 +78,7 @@ def move_rows(sides: np.ndarray, rows: int, left_rows: int, source: Sample, dest
         right += side
         left += np.uint64(1) - side
         destination.rows[place] = source.rows[i]
-        destination.weights[place] = source.weights[i]
-        destination.targets[place] = source.targets[i]
+        if with_values:
+            destination.weights[place] = source.weights[i]
+            destination.targets[place] = source.targets[i]
         i = next_step(i)

@@ -49,7 +49,7 @@ class Codes(NamedTuple):
     `wide` holds them.
     """
 
-    narrow: np.ndarray  # uint16
+    narrow: np.ndarray  # uint16, or uint8 for boosting
     wide: np.ndarray  # uint32, for an exact tree on a column with over 65,535 values
     rows: int
     columns: int

@@ -88,19 +88,21 @@ class Ensemble:
 class EnsembleBuilder:
     """Collects trees as they arrive, so that memory never holds two copies of them all."""
 
-    def __init__(self, expected_trees: int) -> None:
-        self.expected_trees = expected_trees
+    def __init__(self, expected_additions: int) -> None:
+        self.expected_additions, self.additions = expected_additions, 0
         self.starts, self.used = [0], [0] * len(Tree._fields)
         self.buffers = [np.empty(0, np.uint8) for _ in Tree._fields]
 
-    def add(self, tree: Tree) -> None:
-        self.starts.append(self.starts[-1] + len(tree.nodes))
-        trees = len(self.starts) - 1
+    def add(self, tree: Tree, sizes: list[int] | None = None) -> None:
+        """With `sizes`, `tree` is a run of several."""
+        for size in sizes or [len(tree.nodes)]:
+            self.starts.append(self.starts[-1] + size)
+        self.additions += 1
         for number, part in enumerate(tree):
             start, end = self.used[number], self.used[number] + part.nbytes
             if end > len(self.buffers[number]):
                 # Room for the trees to come costs nothing until it is written.
-                larger = np.empty(int(end * 1.25 * max(self.expected_trees / trees, 1)), np.uint8)
+                larger = np.empty(int(end * 1.25 * max(self.expected_additions / self.additions, 1)), np.uint8)
                 larger[:start] = self.buffers[number][:start]
                 self.buffers[number] = larger
             self.buffers[number][start:end] = part.view(np.uint8)  # NumPy copies records a field at a time

@@ -25,6 +25,8 @@ from ..screening.problem import Problem, pose
 from ..tables.encoding import encode_frame
 from ..tables.reading.names import resolve_name, resolve_names
 from ..threads import thread_count
+from ..train.boosting.fitting import fit_boosting
+from ..train.boosting.options import BoostingOptions
 from ..train.forest import ForestOptions, fit_forest
 from ..train.options import TreeOptions
 from ..train.tree import assign_folds, fit_tree
@@ -244,6 +246,8 @@ def fit_rows(
     problem: Problem, rows: np.ndarray | None, method: str, parameters: dict[str, Any], seed: int
 ) -> Model:
     frame, outcome, threads = problem.frame(rows), problem.outcome(rows), thread_count()
+    if method == "boosting":
+        return fit_boosting(frame, outcome, _options(BoostingOptions, parameters), seed, threads)
     if method == "tree":
         return fit_tree(frame, outcome, _options(TreeOptions, parameters), seed, threads)
     return fit_forest(frame, outcome, _options(ForestOptions, parameters), seed, threads).model

@@ -13,12 +13,12 @@ NOTHING_SKIPPED = np.empty((0, 0), np.uint8)
 NO_LEAVES = np.empty((0, 0), np.int64)
 
 
-def scored_block(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
+def scored_block(level_scores: dict[int, np.ndarray], matrix: np.ndarray) -> np.ndarray:
     """Rows as the kernels read them: contiguous, writable float64, with wide categories as scores."""
-    if not ensemble.level_scores:
+    if not level_scores:
         return np.require(matrix, np.float64, "CWAE")
     block = np.array(matrix, np.float64, order="C")
-    for column, scores in ensemble.level_scores.items():
+    for column, scores in level_scores.items():
         block[:, column] = scores[block[:, column].astype(np.intp)]
     return block
 
@@ -61,7 +61,7 @@ def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
     sums = np.zeros((len(matrix), len(ensemble.base)))
 
     def work(rows: slice) -> None:
-        walk_block(ensemble, scored_block(ensemble, matrix[rows]), sums[rows])
+        walk_block(ensemble, scored_block(ensemble.level_scores, matrix[rows]), sums[rows])
 
     list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads, "Predicting"))
     if ensemble.averaged:
@@ -92,7 +92,7 @@ def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
 
 def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     """(trees, rows, outputs): what each tree says on its own."""
-    block, sums = scored_block(ensemble, matrix), np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
+    block, sums = scored_block(ensemble.level_scores, matrix), np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
     for number, own in enumerate(sums):
         tree = ensemble.tree(number)
         walk_block(Ensemble(*tree, np.array([0, len(tree.nodes)]), ensemble.base), block, own)
@@ -104,7 +104,7 @@ def find_leaves(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
     leaves = np.empty((len(matrix), len(ensemble)), np.int64)
 
     def work(rows: slice) -> None:
-        block = scored_block(ensemble, matrix[rows])
+        block = scored_block(ensemble.level_scores, matrix[rows])
         walk_block(ensemble, block, np.empty((len(block), 0)), leaves[rows])
 
     list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads))

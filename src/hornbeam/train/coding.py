@@ -18,6 +18,7 @@ from ..threads import in_order
 from .level_scores import Scoring, score_levels
 from .outcome import Outcome
 
+BYTE_VALUES = 255
 NARROW_VALUES = 65_535
 MOST_ROWS = 2**30
 ROWS_WORTH_A_THREAD = 10_000
@@ -48,6 +49,12 @@ class CodedTable:
         cells = codes.wide if len(codes.wide) else codes.narrow
         return cells[: codes.rows * codes.columns].reshape(codes.columns, codes.rows)
 
+    def take(self, rows: np.ndarray | slice) -> "CodedTable":
+        """Some rows, coded as these are."""
+        cells = np.ascontiguousarray(self.by_column[:, rows])
+        stored = {"wide" if cells.dtype == np.uint32 else "narrow": cells.reshape(-1)}
+        return CodedTable(self.schema, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), self.level_scores)
+
     def decode(self, rows: np.ndarray | slice) -> np.ndarray:
         """Some rows as the trees saw them, in the form that prediction kernels read."""
         places = self.by_column[:, rows].T + self.codes.first_value[:-1]
@@ -68,8 +75,9 @@ def code_table(
         raise HornbeamError(
             f"The table has {rows:,} rows and {columns:,} columns; the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
         )
-    copies = 2 if 2 * rows * columns > CACHED_BYTES else 1
-    cells = np.empty(copies * rows * columns, np.uint16)
+    is_bytes = most_values is not None and most_values <= BYTE_VALUES  # for boosting, which has its own copy by row
+    copies = 2 if 2 * rows * columns > CACHED_BYTES and not is_bytes else 1
+    cells = np.empty(copies * rows * columns, np.uint8 if is_bytes else np.uint16)
     by_column = cells[: rows * columns].reshape(columns, rows)
     too_wide: dict[int, np.ndarray] = {}
 
@@ -100,7 +108,7 @@ def code_table(
         _copy_by_row(by_column, cells[rows * columns :].reshape(rows, columns), threads)
 
     codes = Codes(
-        narrow=cells if cells.dtype == np.uint16 else np.empty(0, np.uint16),
+        narrow=np.empty(0, np.uint16) if cells.dtype == np.uint32 else cells,
         wide=cells if cells.dtype == np.uint32 else np.empty(0, np.uint32),
         rows=rows,
         columns=columns,

@@ -1,6 +1,6 @@
 """The target and the row weights, scaled for the kernels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,9 @@ class Outcome:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    def take(self, rows: np.ndarray | slice) -> "Outcome":
+        return replace(self, values=self.values[rows], weights=None if self.weights is None else self.weights[rows], rows=None)
 
     @property
     def class_count(self) -> int:

@@ -1,0 +1,106 @@
+"""Gradient boosting."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from ..errors import HornbeamError
+from ..model.fitted import Model
+from ..scoring.predict import predict_raw
+from ..tables.encoding import encode_actual
+from ..tables.frames import Frame
+from ..train.boosting.fitting import Holdout, fit_boosting
+from ..train.boosting.options import BoostingOptions
+from ..train.outcome import Outcome
+from .base import Classifier, Estimator, Regressor
+from .inputs import read_column, read_inputs
+
+
+class _Boosting(Estimator):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """With `X_val` and `y_val`, those rows stop the rounds and none of X is held out."""
+        if (X_val is None) != (y_val is None):
+            raise HornbeamError("Pass both X_val and y_val, or neither.")
+        return self._fit(X, y, sample_weight, validation=None if X_val is None else (read_inputs(X_val), y_val))
+
+    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int], validation: Any = None) -> Model:
+        holdout = validation and Holdout(validation[0], encode_actual(outcome.target, read_column(validation[1], "y_val", validation[0].rows)))
+        return fit_boosting(frame, outcome, self._options(BoostingOptions), seed, self._threads, categorical, holdout)
+
+    @property
+    def n_estimators_(self) -> int:
+        """The rounds in the model."""
+        return len(self._model.ensemble) // self._model.target.outputs
+
+    @property
+    def validation_loss_(self) -> np.ndarray:
+        """The validation loss after each round of the run that chose their number; empty if none did."""
+        return np.array(self._model.curve)
+
+
+class GradientBoostingClassifier(_Boosting, Classifier):
+    """Boosted trees. By default, validation rows choose the depth, the rate and the number of rounds."""
+
+    def __init__(
+        self,
+        n_estimators: int | str = "auto",
+        *,
+        loss: str = "log_loss",
+        learning_rate: float | str = "auto",
+        max_depth: int | str | None = "auto",
+        min_samples_leaf: float | str = "auto",
+        l2_regularization: float = 1.0,
+        min_split_gain: float = 0.0,
+        subsample: float | str = "auto",
+        max_features: float | str | None = "auto",
+        max_bins: int | str = "auto",
+        early_stopping: bool | str = "auto",
+        validation: str = "random",
+        validation_fraction: float = 0.15,
+        n_iter_no_change: int | str = "auto",
+        class_weight: Any = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log-odds: (rows,) for two classes, else (rows, classes)."""
+        scores = predict_raw(self._model.ensemble, self._encode(X), self._threads)
+        return scores if scores.shape[1] > 1 else scores[:, 0]
+
+
+class GradientBoostingRegressor(_Boosting, Regressor):
+    """Boosted trees. By default, validation rows choose the depth, the rate and the number of rounds.
+
+    `loss` is "squared_error", "absolute_error", "huber", "poisson" or "quantile". With a list for
+    `quantile`, `predict` gives (rows, quantiles) in rising order, and they never cross.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int | str = "auto",
+        *,
+        loss: str = "squared_error",
+        learning_rate: float | str = "auto",
+        max_depth: int | str | None = "auto",
+        min_samples_leaf: float | str = "auto",
+        l2_regularization: float = 1.0,
+        min_split_gain: float = 0.0,
+        subsample: float | str = "auto",
+        max_features: float | str | None = "auto",
+        max_bins: int | str = "auto",
+        early_stopping: bool | str = "auto",
+        validation: str = "random",
+        validation_fraction: float = 0.15,
+        n_iter_no_change: int | str = "auto",
+        quantile: Any = None,
+        alpha: float = 0.9,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep(locals())

@@ -1,0 +1,1 @@
+"""Gradient boosting over shards of rows."""

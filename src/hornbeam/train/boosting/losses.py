@@ -1,0 +1,86 @@
+"""Each loss: where boosting starts, and how predictions are scored on validation rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...errors import HornbeamError, quote
+from ...kernels.boosting.records import HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
+from ...model.ensemble import Link
+from ...model.schema import Target
+from ..options import check, is_word
+from ..outcome import Outcome
+from .options import BoostingOptions
+
+KINDS = {"squared_error": SQUARED, "absolute_error": QUANTILE, "huber": HUBER, "quantile": QUANTILE, "poisson": POISSON}
+LINKS: dict[int, Link] = {LOGISTIC: "logistic", SOFTMAX: "softmax", POISSON: "exp"}
+LONGEST_STEPS = {LOGISTIC: 4.0, SOFTMAX: 3.0, POISSON: 1.5}
+"""In log units. Where curvature vanishes, as it does for a rare class, Newton's step would overshoot without end."""
+STARTING_ROWS = 200_000
+
+
+def starting_stride(rows: int) -> int:
+    """The start is read off every so-many-th row, which any set of shards can agree on."""
+    return rows // STARTING_ROWS + 1
+
+
+@dataclass(frozen=True)
+class Loss:
+    kind: int
+    target: Target
+    levels: np.ndarray
+    start: np.ndarray  # the first scores, in the scaled target's units
+    width: float  # of the parabola in a quantile or Huber loss, at the start
+    unit: float
+
+    @property
+    def link(self) -> Link:
+        return "sorted" if self.target.quantiles else LINKS.get(self.kind, "identity")
+
+    @property
+    def step_unit(self) -> float:
+        return 1.0 if self.kind in LINKS else self.unit
+
+    @property
+    def base(self) -> np.ndarray:
+        return self.start + np.log(self.unit) if self.kind == POISSON else self.start * self.step_unit
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        """(rounds, rows) losses, from (rounds, outputs, rows) scores and the target in the user's units."""
+        if self.kind == SOFTMAX:
+            shifted = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
+            return np.log(np.exp(shifted).sum(axis=1)) - shifted[:, actual.astype(np.intp), np.arange(len(actual))]
+        if self.kind == QUANTILE:
+            return np.maximum((actual - scores) * self.levels[:, None], (scores - actual) * (1 - self.levels[:, None])).mean(axis=1)
+        score = scores[:, 0]
+        if self.kind == LOGISTIC:
+            return np.log1p(np.exp(np.minimum(score * (1 - 2 * actual), 700)))
+        if self.kind == POISSON:
+            return np.exp(score) - actual * (score + 1 - np.log(np.maximum(actual, 1e-300)))
+        distance = np.abs(score - actual)
+        inner = np.minimum(distance, self.width * self.unit) if self.kind == HUBER else distance
+        return inner * (2 * distance - inner)
+
+
+def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
+    """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
+    target, values, weights = sample.target, sample.values, sample.weights
+    names = ("log_loss",) if target.classes else tuple(KINDS)
+    check("loss", options.loss, options.loss is None or is_word(options.loss, *names), " or ".join(map(quote, names)))
+    if target.classes:
+        sizes = np.bincount(values.astype(np.intp), weights, max(len(target.classes), 2))
+        logs = np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
+        kind, start = (SOFTMAX, logs) if len(sizes) > 2 else (LOGISTIC, logs[1:] - logs[0])
+        return Loss(kind, target, np.empty(0), start, 1.0, 1.0)
+    kind, mean = KINDS[options.loss or "squared_error"], np.average(values, weights=weights)
+    if kind == POISSON and (least < 0 or mean <= 0):
+        raise HornbeamError(f"The Poisson loss needs a target that is never negative and not all zero, and {quote(target.name)} is not.")
+    if kind in (SQUARED, POISSON):
+        return Loss(kind, target, np.empty(0), np.array([np.log(mean) if kind == POISSON else mean]), 1.0, sample.unit)
+    levels = np.unique(np.asarray(options.quantile if options.loss == "quantile" else 0.5, np.float64))
+    start = np.quantile(values, levels, weights=weights, method="inverted_cdf")
+    distances = np.abs(values - start.mean())
+    typical = np.minimum(distances, np.quantile(distances, 0.99) or distances.max()).mean() or 1.0
+    if kind == HUBER:
+        return Loss(kind, target, np.array([options.alpha]), start, float(np.quantile(distances, options.alpha) or typical), sample.unit)
+    return Loss(kind, replace(target, quantiles=tuple(levels.tolist())) if len(levels) > 1 else target, levels, start, float(typical / 2), sample.unit)

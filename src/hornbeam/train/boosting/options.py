@@ -1,0 +1,59 @@
+"""Boosting's parameters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..options import AUTO, check_fields, is_amount, is_share, is_whole, is_word
+
+DEFAULT_RATE, DEFAULT_DEPTH, DEFAULT_ROUNDS = 0.1, 6, 100
+"""What "auto" means when there is no validation to choose by."""
+
+
+def _are_levels(value: Any) -> bool:
+    return np.size(value) > 0 and all(is_amount(each) and 0 < each < 1 for each in np.ravel(value))
+
+
+_RULES = {
+    "n_estimators": (lambda v: is_word(v, AUTO) or is_whole(v, 1), '"auto" or a whole number from 1'),
+    "learning_rate": (lambda v: is_word(v, AUTO) or (is_amount(v) and v > 0), '"auto" or a number above 0'),
+    "max_depth": (lambda v: v is None or is_word(v, AUTO) or is_whole(v, 1), '"auto", None or a whole number from 1'),
+    "l2_regularization": (is_amount, "a number from 0"),
+    "min_split_gain": (is_amount, "a number from 0"),
+    "subsample": (lambda v: is_word(v, AUTO) or (is_amount(v) and 0 < v <= 1), '"auto" or a share of the rows'),
+    "max_bins": (lambda v: is_word(v, AUTO) or (is_whole(v, 2) and v <= 255), '"auto" or a whole number from 2 to 255'),
+    "early_stopping": (lambda v: is_word(v, AUTO) or isinstance(v, bool | np.bool_), '"auto", True or False'),
+    "validation": (lambda v: is_word(v, "random", "latest"), '"random" or "latest"'),
+    "validation_fraction": (lambda v: is_share(v) and v < 1, "a share of the rows"),
+    "n_iter_no_change": (lambda v: is_word(v, AUTO) or is_whole(v, 1), '"auto" or a whole number from 1'),
+    "quantile": (_are_levels, "a number between 0 and 1, or a list of them"),
+    "alpha": (lambda v: np.ndim(v) == 0 and _are_levels(v), "a number between 0 and 1"),
+}
+
+
+@dataclass(frozen=True)
+class BoostingOptions:
+    loss: str | None = None
+    n_estimators: Any = AUTO
+    learning_rate: Any = AUTO
+    max_depth: Any = AUTO
+    min_samples_leaf: Any = AUTO
+    l2_regularization: float = 1.0
+    min_split_gain: float = 0.0
+    subsample: Any = AUTO
+    max_features: Any = AUTO
+    max_bins: Any = AUTO
+    monotonic_cst: Any = None
+    early_stopping: Any = AUTO
+    validation: str = "random"
+    validation_fraction: float = 0.15
+    n_iter_no_change: Any = AUTO
+    quantile: Any = None
+    alpha: float = 0.9
+    leaves: str = "constant"
+
+    def __post_init__(self) -> None:
+        if self.quantile is None:  # scikit-learn's two boosters each have their own name for it
+            object.__setattr__(self, "quantile", self.alpha)
+        check_fields(self, _RULES)

@@ -1,0 +1,73 @@
+"""Running rounds until a count is reached or the validation loss stops falling."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ...model.ensemble import Ensemble, EnsembleBuilder
+from ...progress import report
+from ...scoring.predict import find_leaves
+from .losses import Loss
+from .teams import Team
+from .workspace import harvested
+
+NODES_PER_STRETCH = 500_000
+WORK_PER_STRETCH = 5_000_000
+"""Rows x trees between returns to Python: about a tenth of a second."""
+
+
+@dataclass
+class Validation:
+    block: np.ndarray  # encoded rows, with wide categories as their scores
+    actual: np.ndarray  # in the user's units
+    weights: np.ndarray | None
+    scores: np.ndarray = field(init=False)
+
+    def start(self, loss: Loss) -> None:
+        self.scores = np.repeat(loss.base[:, None], len(self.actual), axis=1)
+
+    def losses(self, loss: Loss, stretch: Ensemble, threads: int) -> np.ndarray:
+        """The mean loss after each of the stretch's rounds."""
+        leaves = find_leaves(stretch, self.block, threads).T + stretch.tree_starts[:-1, None]
+        scores = stretch.values[stretch.entry_starts[leaves]].reshape(-1, *self.scores.shape)
+        for steps in scores:
+            steps += self.scores
+            self.scores = steps
+        return np.average(loss.of(scores, self.actual), axis=1, weights=self.weights)
+
+
+@dataclass(frozen=True)
+class Run:
+    ensemble: Ensemble
+    gains: np.ndarray  # (rounds, columns)
+    curve: np.ndarray  # the validation loss after each round, if there was any
+
+    def first_rounds(self, rounds: int) -> "Run":
+        ensemble = self.ensemble
+        starts = ensemble.tree_starts[: rounds * len(ensemble.base) + 1]
+        nodes, entries = starts[-1], ensemble.entry_starts[starts[-1]]
+        shorter = replace(ensemble, nodes=ensemble.nodes[:nodes], stats=ensemble.stats[:nodes], outputs=ensemble.outputs[:entries], values=ensemble.values[:entries], tree_starts=starts)
+        return Run(shorter, self.gains[:rounds], self.curve)
+
+
+def run(team: Team, rounds: int, threads: int, label: str, validation: Validation | None = None, is_done: Callable[[np.ndarray], bool] = lambda _: False) -> Run:
+    recipe, loss = team.recipe, team.recipe.loss
+    outputs = len(loss.start)
+    stretch = max(min(NODES_PER_STRETCH // (outputs * recipe.most_nodes), WORK_PER_STRETCH // (outputs * recipe.objective.rows)), 1)
+    if validation:
+        validation.start(loss)
+        stretch = min(stretch, 10)
+    trees, gains, curve = EnsembleBuilder(-(-rounds // stretch) if not validation else 8), [], np.empty(0)
+    for first in range(0, rounds, stretch):
+        harvest = team.run(first, min(stretch, rounds - first))
+        grown, sizes = harvested(harvest)
+        trees.add(grown, sizes.tolist())
+        gains.append(harvest.gains)
+        report(label, min(first + stretch, rounds), rounds)
+        if validation:
+            curve = np.append(curve, validation.losses(loss, Ensemble(*grown, np.append(0, np.cumsum(sizes)), loss.base), threads))
+            if is_done(curve):
+                report(label, rounds, rounds)
+                break
+    return Run(trees.build(loss.base, {}, averaged=False, link=loss.link), np.concatenate(gains), curve)

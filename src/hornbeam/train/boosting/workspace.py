@@ -1,0 +1,122 @@
+"""The memory that the boosting kernels work in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...kernels.boosting.gradients import BLOCK
+from ...kernels.boosting.records import Bundles, Growth, Harvest, Objective, Plan, Search, Shard
+from ...kernels.records import GROWN, Codes, Sample
+from ...kernels.vectors import CODE_LANES
+from ...model.ensemble import NODE, STAT, Tree
+from ..coding import BYTE_VALUES, CodedTable
+from ..grower import empty_lefts
+from ..outcome import Outcome
+from .losses import Loss
+
+BYTE = BYTE_VALUES + 1
+ROWS_PER_CELL = 200
+"""Sharing a byte makes a node's search longer, which only many rows repay."""
+HISTOGRAM_CELLS = 2**22
+WIDEST_LEVEL = 128
+BUNDLING_ROWS = 2**14
+
+
+def bundle_columns(codes: Codes, rows: int) -> Bundles:
+    first_code = 1 - codes.has_missing.astype(np.int64)
+    radix = np.maximum(np.diff(codes.first_value) - first_code, 1)
+    bundle, stride, sizes = np.empty_like(radix), np.empty_like(radix), [1]
+    for column in np.argsort(radix, kind="stable"):
+        if sizes[-1] > 1 and sizes[-1] * radix[column] > min(BYTE, rows // ROWS_PER_CELL):
+            sizes.append(1)
+        bundle[column], stride[column] = len(sizes) - 1, sizes[-1]
+        sizes[-1] *= radix[column]
+    # An odd number of cache lines, so that the bundles' busiest cells do not evict each other.
+    return Bundles(len(sizes), int(8 * (-(-max(sizes) // 8) | 1)), bundle, stride, radix, first_code, np.array(sizes))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that shards must agree on."""
+
+    loss: Loss
+    objective: Objective
+    growth: Growth
+    bundles: Bundles
+
+    @property
+    def most_nodes(self) -> int:
+        return min(2 ** min(self.growth.max_depth + 1, 40), 2 * self.objective.rows // self.growth.min_leaf + 2)
+
+    @property
+    def cells(self) -> int:
+        return self.bundles.count * self.bundles.pitch
+
+    @property
+    def width(self) -> int:
+        """How many nodes are applied at once."""
+        return max(min(WIDEST_LEVEL, HISTOGRAM_CELLS // self.cells), 4)
+
+    @property
+    def slots(self) -> int:
+        return min(self.most_nodes // 2, self.width * (self.growth.max_depth + 1)) + 1
+
+    def plan(self) -> Plan:
+        def indices(*shape: int) -> np.ndarray:
+            return np.zeros(shape, np.int64)
+
+        nodes = self.most_nodes
+        return Plan(np.zeros(nodes, GROWN), indices(nodes, 2), indices(nodes), indices(nodes), indices(self.width), indices(2 * self.width), indices(self.slots), indices(5))
+
+    def search(self) -> Search:
+        room = BYTE + 2 * CODE_LANES
+        sums, order = np.zeros((2, room), np.int64), np.zeros((2, room), np.uint32)
+        return Search(np.empty(self.cells, np.int64), sums[0], sums[1], order[0], np.empty(room), order[1], empty_lefts(room), np.zeros(8, np.uint64))
+
+    def scales(self) -> np.ndarray:
+        return np.array([1024.0, 1024.0, self.loss.width, 0.0])
+
+    def harvest(self, rounds: int) -> Harvest:
+        trees = rounds * len(self.loss.start)
+        nodes = trees * self.most_nodes
+        columns = len(self.bundles.bundle)
+        return Harvest(np.empty(nodes, NODE), np.empty(nodes, STAT), np.empty(nodes, np.uint16), np.empty(nodes), np.empty(trees, np.int64), np.zeros((rounds, columns)), np.zeros(3, np.int64))
+
+    def shard(self, table: CodedTable, outcome: Outcome, rows: slice, first_row: int) -> Shard:
+        """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
+        size, bundles = rows.stop - rows.start, self.bundles
+        bundled = np.empty((size, bundles.count), np.uint8)
+        for start in range(0, size, BUNDLING_ROWS):
+            digits = table.by_column[:, rows][:, start : start + BUNDLING_ROWS] - bundles.first_code.astype(np.uint8)[:, None]
+            digits *= bundles.stride.astype(np.uint8)[:, None]
+            joined = np.zeros((bundles.count, digits.shape[1]), np.uint8)
+            for column, bundle in enumerate(bundles.bundle.tolist()):
+                joined[bundle] += digits[column]
+            bundled[start : start + BUNDLING_ROWS] = joined.T
+        scores, none = np.repeat(self.loss.start[:, None], size, axis=1), np.empty(0)
+        return Shard(
+            table=table.codes._replace(narrow=table.codes.narrow[rows.start :]),
+            bundled=bundled.reshape(-1),
+            first_row=first_row,
+            targets=np.require(outcome.values[rows], requirements="CW"),
+            weights=none if outcome.weights is None else outcome.weights[rows],
+            scores=scores,
+            packed=np.empty(scores.shape, np.int64),
+            scales=self.scales(),
+            sample=Sample(np.zeros(2 * (size + CODE_LANES), np.uint32), none, none),
+            codes=np.empty(size + CODE_LANES, np.uint32),
+            block=np.empty((4, BLOCK)),
+            spare_node=np.empty(1, GROWN),
+        )
+
+
+def objective_for(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int) -> Objective:
+    count_bits = max(min_leaf.bit_length() + 3, 8)
+    hessian_bits = (64 - count_bits) // 2 - 1
+    return Objective(loss.kind, loss.levels, float(subsample), seed % 2**31, rows, count_bits, count_bits + hessian_bits)
+
+
+def harvested(harvest: Harvest) -> tuple[Tree, np.ndarray]:
+    """The trees as one run of nodes, and each one's size."""
+    nodes, entries, trees = harvest.used
+    return Tree(harvest.nodes[:nodes], harvest.stats[:nodes], harvest.outputs[:entries], harvest.values[:entries]), harvest.sizes[:trees]
