@@ -11,7 +11,16 @@ import hornbeam as hb
 from .measure import CORES, Sheet, race
 from .tables import load, manifest
 
-TABLES = ["higgs_7500", "california_housing", "letter", "adult", "electricity", "flights", "covertype", 1_000_000]
+TABLES = [
+    "higgs_7500",
+    "california_housing",
+    "letter",
+    "adult",
+    "electricity",
+    "flights",
+    "covertype",
+    1_000_000,
+]
 DEPTH, RATE = 6, 0.1
 
 
@@ -22,18 +31,46 @@ def rounds_for(table):
 def equal_settings(table):
     (X, held_out), y, rounds = table.arrays, table.y_train, rounds_for(table)
     shared = {"n_estimators": rounds, "max_depth": DEPTH, "learning_rate": RATE}
-    ours, alone = (table.pick(hb, "GradientBoosting")(**shared, early_stopping=False, n_jobs=threads, random_state=0) for threads in (CORES, 1))
+    ours, alone = (
+        table.pick(hb, "GradientBoosting")(**shared, early_stopping=False, n_jobs=threads, random_state=0)
+        for threads in (CORES, 1)
+    )
     light = table.pick(lightgbm, "LGBM")(**shared, num_leaves=2**DEPTH, n_jobs=CORES, verbose=-1)
     extreme = table.pick(xgboost, "XGB")(**shared, n_jobs=CORES)
-    fit, one_thread, *rivals = race(*(lambda model=model: model.fit(X, y) for model in (ours, alone, light, extreme)))
-    cat = table.pick(catboost, "CatBoost")(**shared, thread_count=CORES, verbose=0, allow_writing_files=False).fit(X, y)
-    batch, xgboost_batch, catboost_batch = race(*(lambda model=model: table.predict(model, held_out) for model in (ours, extreme, cat)), repeats=5)
+    fit, one_thread, *rivals = race(
+        *(lambda model=model: model.fit(X, y) for model in (ours, alone, light, extreme))
+    )
+    cat = table.pick(catboost, "CatBoost")(
+        **shared, thread_count=CORES, verbose=0, allow_writing_files=False
+    ).fit(X, y)
+    batch, xgboost_batch, catboost_batch = race(
+        *(lambda model=model: table.predict(model, held_out) for model in (ours, extreme, cat)), repeats=5
+    )
     losses = [table.loss(ours, held_out) / table.loss(peer, held_out) for peer in (light, extreme)]
-    return table.name, rounds, fit, min(rivals) / fit, *losses, one_thread / fit, xgboost_batch / batch, catboost_batch / batch
+    return (
+        table.name,
+        rounds,
+        fit,
+        min(rivals) / fit,
+        *losses,
+        one_thread / fit,
+        xgboost_batch / batch,
+        catboost_batch / batch,
+    )
 
 
 def boosting():
-    columns = ["table", "rounds", "fit s", "fit ratio", "loss / LightGBM ratio", "loss / XGBoost ratio", "threads ratio", "predict, XGBoost ratio", "predict, CatBoost ratio"]
+    columns = [
+        "table",
+        "rounds",
+        "fit s",
+        "fit ratio",
+        "loss / LightGBM ratio",
+        "loss / XGBoost ratio",
+        "threads ratio",
+        "predict, XGBoost ratio",
+        "predict, CatBoost ratio",
+    ]
     Sheet("Boosting at equal settings", *columns).fill(map(equal_settings, load(TABLES)))
 
 
@@ -51,14 +88,34 @@ def defaults(table):
 
     seconds, loss = timed(table.pick(hb, "GradientBoosting")(random_state=0))
     cat = table.pick(catboost, "CatBoost")(cat_features=text, verbose=0, allow_writing_files=False)
-    cat_seconds, cat_loss = timed(cat, lambda part: part.assign(**{name: part[name].cat.codes for name in text}))
-    others = (timed(model, plain_names)[1] for model in (table.pick(lightgbm, "LGBM")(verbose=-1), table.pick(xgboost, "XGB")(enable_categorical=True)))
+    cat_seconds, cat_loss = timed(
+        cat, lambda part: part.assign(**{name: part[name].cat.codes for name in text})
+    )
+    others = (
+        timed(model, plain_names)[1]
+        for model in (
+            table.pick(lightgbm, "LGBM")(verbose=-1),
+            table.pick(xgboost, "XGB")(enable_categorical=True),
+        )
+    )
     return table.name, seconds, cat_seconds, loss / cat_loss, loss / min(others)
 
 
 def default_boosting():
     # CatBoost is too slow on the many text columns of diabetes_130.
-    tables = load([name for name in manifest() if name not in ("mushroom", "diabetes_130")] or [20_000], most_rows=50_000)
-    sheet = Sheet("Boosting at default settings", "table", "fit s", "CatBoost s", "loss / CatBoost ratio", "loss / better of the other two ratio")
+    tables = load(
+        [name for name in manifest() if name not in ("mushroom", "diabetes_130")] or [20_000],
+        most_rows=50_000,
+    )
+    sheet = Sheet(
+        "Boosting at default settings",
+        "table",
+        "fit s",
+        "CatBoost s",
+        "loss / CatBoost ratio",
+        "loss / better of the other two ratio",
+    )
     sheet.fill(map(defaults, tables))
-    print(f"\nIn all: {sum(row[1] for row in sheet.rows):.1f} s against CatBoost's {sum(row[2] for row in sheet.rows):.1f} s.")
+    print(
+        f"\nIn all: {sum(row[1] for row in sheet.rows):.1f} s against CatBoost's {sum(row[2] for row in sheet.rows):.1f} s."
+    )

@@ -132,10 +132,20 @@ def fit(
     criterion: Annotated[
         Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")
     ] = None,
-    learning_rate: Annotated[float | None, Option(metavar="RATE", help="For boosting. By default the data chooses.")] = None,
-    loss: Annotated[str | None, Option(metavar="NAME", help="For boosting: squared_error, absolute_error, huber, poisson or quantile.")] = None,
-    quantile: Annotated[list[float] | None, Option(metavar="Q", help="A quantile for boosting to predict. Repeatable.")] = None,
-    group: Annotated[list[str] | None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="For boosting. By default the data chooses.")
+    ] = None,
+    loss: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="For boosting: squared_error, absolute_error, huber, poisson or quantile."
+        ),
+    ] = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="Q", help="A quantile for boosting to predict. Repeatable.")
+    ] = None,
+    group: Annotated[
+        list[str] | None,
         Option(
             metavar="COL",
             help="Audit by this column, which is then no input unless --keep names it. Repeatable.",
@@ -169,7 +179,14 @@ def fit(
 
     check_output(out, data)
     parameters = given(
-        n_estimators=trees, max_depth=max_depth, min_samples_leaf=min_rows, criterion=criterion, learning_rate=learning_rate, loss=loss or (quantile and "quantile"), quantile=quantile)
+        n_estimators=trees,
+        max_depth=max_depth,
+        min_samples_leaf=min_rows,
+        criterion=criterion,
+        learning_rate=learning_rate,
+        loss=loss or (quantile and "quantile"),
+        quantile=quantile,
+    )
     terms = given(
         constraint=constraint,
         tolerance=tolerance,

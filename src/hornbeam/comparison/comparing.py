@@ -157,7 +157,9 @@ def _run_fold(
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
     ensembles: dict[str, Callable[[], Model]] = {
-        "forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model, "boosting": lambda: fit_boosting(frame, outcome, BoostingOptions(), seed, threads)}
+        "forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model,
+        "boosting": lambda: fit_boosting(frame, outcome, BoostingOptions(), seed, threads),
+    }
     for trial in trials:
         if trial.family in ensembles:
             trial.run(ensembles[trial.family], lambda _: matrix, actual)

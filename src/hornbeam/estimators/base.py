@@ -59,7 +59,9 @@ class Estimator(BaseEstimator):
         seed = self.random_state
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31 - 1)
-        model = self._train(frame, outcome, int(seed), read_categorical(self.categorical_features, frame), **extra)
+        model = self._train(
+            frame, outcome, int(seed), read_categorical(self.categorical_features, frame), **extra
+        )
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
         return self

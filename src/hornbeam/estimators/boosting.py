@@ -21,11 +21,20 @@ class _Boosting(Estimator):
         """With `X_val` and `y_val`, those rows stop the rounds and none of X is held out."""
         if (X_val is None) != (y_val is None):
             raise HornbeamError("Pass both X_val and y_val, or neither.")
-        return self._fit(X, y, sample_weight, validation=None if X_val is None else (read_inputs(X_val), y_val))
+        return self._fit(
+            X, y, sample_weight, validation=None if X_val is None else (read_inputs(X_val), y_val)
+        )
 
-    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int], validation: Any = None) -> Model:
-        holdout = validation and Holdout(validation[0], encode_actual(outcome.target, read_column(validation[1], "y_val", validation[0].rows)))
-        return fit_boosting(frame, outcome, self._options(BoostingOptions), seed, self._threads, categorical, holdout)
+    def _train(
+        self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int], validation: Any = None
+    ) -> Model:
+        holdout = validation and Holdout(
+            validation[0],
+            encode_actual(outcome.target, read_column(validation[1], "y_val", validation[0].rows)),
+        )
+        return fit_boosting(
+            frame, outcome, self._options(BoostingOptions), seed, self._threads, categorical, holdout
+        )
 
     @property
     def n_estimators_(self) -> int:

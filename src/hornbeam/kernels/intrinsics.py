@@ -109,6 +109,8 @@ def give_way(typing: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         name = "SwitchToThread" if os.name == "nt" else "sched_yield"
-        return builder.call(cgutils.get_or_insert_function(builder.module, ir.FunctionType(cgutils.int32_t, []), name), [])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(cgutils.int32_t, []), name), []
+        )
 
     return types.int32(), generate

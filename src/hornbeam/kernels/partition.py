@@ -68,7 +68,9 @@ def swap_padding(members: np.ndarray, rows: int, padding: Any) -> Any:
 
 
 @inline
-def move_rows(sides: np.ndarray, rows: int, left_rows: int, source: Sample, destination: Sample, with_values: bool) -> None:
+def move_rows(
+    sides: np.ndarray, rows: int, left_rows: int, source: Sample, destination: Sample, with_values: bool
+) -> None:
     """A stable partition with no branch: rows stay in ascending order, which keeps gathers local."""
     left, right = np.uint64(0), np.uint64(left_rows)
     i = 0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .intrinsics import select
-from .jit import kernel
+from .jit import inline, kernel
 from .records import MISSING
 
 BLOCK = 256
@@ -20,23 +20,29 @@ def transpose(source: np.ndarray, first: int, destination: np.ndarray) -> None:
                 line[row] = tile[row, np.uint64(first + column)]
 
 
+@inline
+def rank_block(values: np.ndarray, highest: np.ndarray, places: np.ndarray) -> None:
+    """Find the first position in `highest` that is not below each value, or else the last.
+
+    The binary searches advance in step, so that their cache misses overlap.
+    """
+    for i in range(len(values)):
+        places[i] = 0
+    remaining = len(highest)
+    while remaining > 1:
+        step = remaining >> 1
+        probes = highest[step - 1 :]
+        for i in range(len(values)):
+            places[i] += np.uint32(select(probes[places[i]] < values[i], step, 0))
+        remaining -= step
+
+
 @kernel
 def rank_values(values: np.ndarray, highest: np.ndarray, places: np.ndarray, codes: np.ndarray) -> None:
-    """Code each value as 1 + the first position in `highest` that is not below it.
-
-    A block of binary searches advances in step, so that their cache misses overlap.
-    """
+    """Code each value as 1 + its position in `highest`."""
     for start in range(0, len(values), BLOCK):
         block, coded = values[start : start + BLOCK], codes[start : start + BLOCK]
-        for i in range(len(block)):
-            places[i] = 0
-        remaining = len(highest)
-        while remaining > 1:
-            step = remaining >> 1
-            probes = highest[step - 1 :]
-            for i in range(len(block)):
-                places[i] += np.uint32(select(probes[places[i]] < block[i], step, 0))
-            remaining -= step
+        rank_block(block, highest, places)
         for i in range(len(block)):
             coded[i] = select(block[i] == block[i], np.int64(places[i]) + 1, MISSING)
 

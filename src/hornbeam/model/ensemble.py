@@ -102,7 +102,9 @@ class EnsembleBuilder:
             start, end = self.used[number], self.used[number] + part.nbytes
             if end > len(self.buffers[number]):
                 # Room for the trees to come costs nothing until it is written.
-                larger = np.empty(int(end * 1.25 * max(self.expected_additions / self.additions, 1)), np.uint8)
+                larger = np.empty(
+                    int(end * 1.25 * max(self.expected_additions / self.additions, 1)), np.uint8
+                )
                 larger[:start] = self.buffers[number][:start]
                 self.buffers[number] = larger
             self.buffers[number][start:end] = part.view(np.uint8)  # NumPy copies records a field at a time

@@ -7,6 +7,7 @@ from ..model.ensemble import Ensemble, Link
 from ..model.fitted import Model
 from ..model.schema import Target
 from ..threads import in_order
+from .sweeping import sweeper_for
 
 STEPS_WORTH_A_THREAD = 20_000
 NOTHING_SKIPPED = np.empty((0, 0), np.uint8)
@@ -58,10 +59,14 @@ def row_blocks(ensemble: Ensemble, rows: int, columns: int, threads: int) -> lis
 
 def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
     """(rows, outputs), before the link."""
-    sums = np.zeros((len(matrix), len(ensemble.base)))
+    sums, sweeper = np.zeros((len(matrix), len(ensemble.base))), sweeper_for(ensemble, len(matrix))
 
     def work(rows: slice) -> None:
-        walk_block(ensemble, scored_block(ensemble.level_scores, matrix[rows]), sums[rows])
+        block = scored_block(ensemble.level_scores, matrix[rows])
+        if sweeper:
+            sums[rows] = sweeper.add_up(block, len(ensemble.base)).T
+        else:
+            walk_block(ensemble, block, sums[rows])
 
     list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads, "Predicting"))
     if ensemble.averaged:
@@ -92,7 +97,10 @@ def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
 
 def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     """(trees, rows, outputs): what each tree says on its own."""
-    block, sums = scored_block(ensemble.level_scores, matrix), np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
+    block, sums = (
+        scored_block(ensemble.level_scores, matrix),
+        np.zeros((len(ensemble), len(matrix), len(ensemble.base))),
+    )
     for number, own in enumerate(sums):
         tree = ensemble.tree(number)
         walk_block(Ensemble(*tree, np.array([0, len(tree.nodes)]), ensemble.base), block, own)

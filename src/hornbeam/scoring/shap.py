@@ -44,7 +44,8 @@ def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     _check_constant_leaves(model)
     ensemble, (rows, columns) = model.ensemble, matrix.shape
     blocks = [
-        scored_block(ensemble.level_scores, matrix[start : start + BLOCK_ROWS]) for start in range(0, rows, BLOCK_ROWS)
+        scored_block(ensemble.level_scores, matrix[start : start + BLOCK_ROWS])
+        for start in range(0, rows, BLOCK_ROWS)
     ]
     parts = [np.zeros((len(ensemble.base), columns, len(block))) for block in blocks]
     for first in range(0, len(ensemble), TREES_AT_ONCE):

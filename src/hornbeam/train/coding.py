@@ -53,7 +53,9 @@ class CodedTable:
         """Some rows, coded as these are."""
         cells = np.ascontiguousarray(self.by_column[:, rows])
         stored = {"wide" if cells.dtype == np.uint32 else "narrow": cells.reshape(-1)}
-        return CodedTable(self.schema, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), self.level_scores)
+        return CodedTable(
+            self.schema, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), self.level_scores
+        )
 
     def decode(self, rows: np.ndarray | slice) -> np.ndarray:
         """Some rows as the trees saw them, in the form that prediction kernels read."""
@@ -75,7 +77,9 @@ def code_table(
         raise HornbeamError(
             f"The table has {rows:,} rows and {columns:,} columns; the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
         )
-    is_bytes = most_values is not None and most_values <= BYTE_VALUES  # for boosting, which has its own copy by row
+    is_bytes = (
+        most_values is not None and most_values <= BYTE_VALUES
+    )  # for boosting, which has its own copy by row
     copies = 2 if 2 * rows * columns > CACHED_BYTES and not is_bytes else 1
     cells = np.empty(copies * rows * columns, np.uint8 if is_bytes else np.uint16)
     by_column = cells[: rows * columns].reshape(columns, rows)

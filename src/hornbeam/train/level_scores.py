@@ -11,7 +11,7 @@ Scoring = Literal["plain", "reliable", "out_of_fold"]
 """`plain` is each level's mean. `reliable` ties all levels that chance could explain, which keeps one tree
 honest and readable. `out_of_fold` codes each training row without its own label, for ensembles."""
 
-FOLDS = 5
+FOLDS = 10
 FOLD_SEED = 0x5EED_F01D
 """Not a seed that anyone would generate data with, or folds could follow a column."""
 FALSE_ALARMS = 0.5

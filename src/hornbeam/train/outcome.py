@@ -21,7 +21,12 @@ class Outcome:
         return len(self.values)
 
     def take(self, rows: np.ndarray | slice) -> "Outcome":
-        return replace(self, values=self.values[rows], weights=None if self.weights is None else self.weights[rows], rows=None)
+        return replace(
+            self,
+            values=self.values[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            rows=None,
+        )
 
     @property
     def class_count(self) -> int:

@@ -7,7 +7,19 @@ import numpy as np
 from ..intrinsics import as_bits, as_float
 from ..jit import inline, kernel
 from ..tally import ROUNDER, ROUNDER_BITS
-from .records import GRADIENT, HEAVIEST_HESSIAN, HESSIAN, HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, WIDTH, Objective, Shard
+from .records import (
+    GRADIENT,
+    HEAVIEST_HESSIAN,
+    HESSIAN,
+    HUBER,
+    LOGISTIC,
+    POISSON,
+    QUANTILE,
+    SOFTMAX,
+    WIDTH,
+    Objective,
+    Shard,
+)
 
 BLOCK = 512
 LARGEST_TERM = 2.0**30
@@ -23,7 +35,9 @@ def exp(x: float) -> float:
     power = min(max(x, -60.0), 60.0) * LOG2_E
     whole = power + ROUNDER
     r = (power - (whole - ROUNDER)) * LN_2
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))))))
+    series = 1 + r * (
+        1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040))))))
+    )
     return series * as_float((as_bits(whole) + np.uint64(1023)) << np.uint64(52))
 
 
@@ -50,7 +64,14 @@ def prepare_softmax(scores: np.ndarray, start: int, tops: np.ndarray, scales: np
 
 
 @inline
-def derivatives(objective: Objective, output: int, width: float, targets: np.ndarray, scores: np.ndarray, block: np.ndarray) -> int:
+def derivatives(
+    objective: Objective,
+    output: int,
+    width: float,
+    targets: np.ndarray,
+    scores: np.ndarray,
+    block: np.ndarray,
+) -> int:
     """Fill the block's gradients (downhill) and Hessians. Return the statistic that chooses the next width.
 
     Quantile and Huber losses have no curvature to speak of, so they use that of the parabola that touches
@@ -93,7 +114,10 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
     """Fill `shard.packed`, and `sums` (outputs, 4) with what `choose_scales` needs."""
     block, rows, outputs = shard.block, len(shard.targets), len(shard.scores)
     gradient_scale, hessian_scale = shard.scales[GRADIENT], shard.scales[HESSIAN]
-    key, kept_below = scramble(round_number, objective.seed), np.uint32(min(objective.subsample * 2.0**32, 2.0**32 - 1))
+    key, kept_below = (
+        scramble(round_number, objective.seed),
+        np.uint32(min(objective.subsample * 2.0**32, 2.0**32 - 1)),
+    )
     hessian_shift, gradient_shift = objective.count_bits & 63, objective.gradient_shift & 63
     for output in range(outputs):
         for place in range(4):
@@ -103,8 +127,15 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
         if objective.loss == SOFTMAX:
             prepare_softmax(shard.scores, start, block[2][: len(targets)], block[3])
         for output in range(outputs):
-            sums[output, WIDTH] += derivatives(objective, output, shard.scales[WIDTH], targets, shard.scores[output][start:], block)
-            gradients, hessians, packed, weights = block[0], block[1], shard.packed[output][start:], shard.weights[start:]
+            sums[output, WIDTH] += derivatives(
+                objective, output, shard.scales[WIDTH], targets, shard.scores[output][start:], block
+            )
+            gradients, hessians, packed, weights = (
+                block[0],
+                block[1],
+                shard.packed[output][start:],
+                shard.weights[start:],
+            )
             if len(weights):
                 for i in range(len(targets)):
                     gradients[i], hessians[i] = gradients[i] * weights[i], hessians[i] * weights[i]
@@ -112,11 +143,29 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
             for i in range(len(targets)):
                 # Rounding up by chance keeps the sums unbiased, however few bits a row has.
                 bits = scramble(first + i, key)
-                dither, kept = np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998, -np.int64(bits <= kept_below)
-                gradient = np.int64(as_bits(min(max(gradients[i] * gradient_scale + dither, -LARGEST_TERM), LARGEST_TERM) + ROUNDER)) - ROUNDER_BITS
-                hessian = np.int64(as_bits(min(hessians[i] * hessian_scale + dither, LARGEST_TERM) + ROUNDER)) - ROUNDER_BITS
+                dither, kept = (
+                    np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998,
+                    -np.int64(bits <= kept_below),
+                )
+                gradient = (
+                    np.int64(
+                        as_bits(
+                            min(max(gradients[i] * gradient_scale + dither, -LARGEST_TERM), LARGEST_TERM)
+                            + ROUNDER
+                        )
+                    )
+                    - ROUNDER_BITS
+                )
+                hessian = (
+                    np.int64(as_bits(min(hessians[i] * hessian_scale + dither, LARGEST_TERM) + ROUNDER))
+                    - ROUNDER_BITS
+                )
                 packed[i] = ((gradient << gradient_shift) + (hessian << hessian_shift) + 1) & kept
-                gradient_sum, hessian_sum, heaviest = gradient_sum + abs(gradient), hessian_sum + hessian, max(heaviest, np.int32(hessian))
+                gradient_sum, hessian_sum, heaviest = (
+                    gradient_sum + abs(gradient),
+                    hessian_sum + hessian,
+                    max(heaviest, np.int32(hessian)),
+                )
             sums[output, GRADIENT] += gradient_sum
             sums[output, HESSIAN] += hessian_sum
             sums[output, HEAVIEST_HESSIAN] = max(sums[output, HEAVIEST_HESSIAN], heaviest)
@@ -127,7 +176,11 @@ def choose_scales(sums: np.ndarray, objective: Objective, scales: np.ndarray) ->
     """From all shards' `sums`: whether the packed rows fill their fields without overflow. If not, mend `scales`."""
     fits, statistic, heaviest = True, 0, 0
     for field in (GRADIENT, HESSIAN):
-        room = 2.0 ** (63 - objective.gradient_shift if field == GRADIENT else objective.gradient_shift - objective.count_bits - 1)
+        room = 2.0 ** (
+            63 - objective.gradient_shift
+            if field == GRADIENT
+            else objective.gradient_shift - objective.count_bits - 1
+        )
         largest = 0
         for output in range(sums.shape[1]):
             total = 0

@@ -61,7 +61,19 @@ def run_rounds(
                 advance_shard(shard, bundles, growth, plan, output, spans[thread], histograms[thread])
                 if not meet(arrivals, threads, stop):
                     return
-                search_nodes(plan, thread, threads, histograms, shard.table, bundles, objective, growth, shard.scales, round_number * outputs + output, search)
+                search_nodes(
+                    plan,
+                    thread,
+                    threads,
+                    histograms,
+                    shard.table,
+                    bundles,
+                    objective,
+                    growth,
+                    shard.scales,
+                    round_number * outputs + output,
+                    search,
+                )
                 if not meet(arrivals, threads, stop):
                     return
                 if thread == 0:
@@ -71,5 +83,13 @@ def run_rounds(
                 if plan.counts[APPLYING] == 0:
                     break
             if thread == 0:
-                harvest_tree(plan, spans, shard.table, output, round_number - rounds[0], growth.learning_rate * unit, harvest)
+                harvest_tree(
+                    plan,
+                    spans,
+                    shard.table,
+                    output,
+                    round_number - rounds[0],
+                    growth.learning_rate * unit,
+                    harvest,
+                )
             meet(arrivals, threads, stop)

@@ -8,7 +8,19 @@ from ..finish import write_leaf, write_split
 from ..grow import start_node
 from ..jit import inline, kernel
 from ..records import LEAF, Codes
-from .records import APPLYING, FREE, GRADIENT, HESSIAN, NODES, SEARCHING, WAITING, Growth, Harvest, Objective, Plan
+from .records import (
+    APPLYING,
+    FREE,
+    GRADIENT,
+    HESSIAN,
+    NODES,
+    SEARCHING,
+    WAITING,
+    Growth,
+    Harvest,
+    Objective,
+    Plan,
+)
 from .splits import LEAST_HESSIAN, gradient_of, hessian_of
 
 
@@ -18,7 +30,13 @@ def start_tree(plan: Plan) -> None:
     for slot in range(len(plan.free)):
         plan.free[slot] = len(plan.free) - 1 - slot
     counts = plan.counts
-    counts[NODES], counts[WAITING], counts[APPLYING], counts[SEARCHING], counts[FREE] = 1, 0, 0, 1, len(plan.free) - 1
+    counts[NODES], counts[WAITING], counts[APPLYING], counts[SEARCHING], counts[FREE] = (
+        1,
+        0,
+        0,
+        1,
+        len(plan.free) - 1,
+    )
     plan.searching[0], plan.slots[0] = 0, 0
 
 
@@ -44,7 +62,10 @@ def extend_plan(plan: Plan, objective: Objective, growth: Growth, scales: np.nda
             set_step(node, plan.totals[0, 0], objective, growth, scales)
         if node.feature != LEAF:
             node.child, counts[NODES] = left, left + 2
-            plan.totals[left, 0], plan.totals[left + 1, 0] = plan.totals[index, 1], plan.totals[index, 0] - plan.totals[index, 1]
+            plan.totals[left, 0], plan.totals[left + 1, 0] = (
+                plan.totals[index, 1],
+                plan.totals[index, 0] - plan.totals[index, 1],
+            )
             for child in range(left, left + 2):
                 start_node(nodes[child], 0, 0, node.depth + 1, node.lower, node.upper)
                 set_step(nodes[child], plan.totals[child, 0], objective, growth, scales)
@@ -69,7 +90,15 @@ def extend_plan(plan: Plan, objective: Objective, growth: Growth, scales: np.nda
 
 
 @kernel
-def harvest_tree(plan: Plan, spans: np.ndarray, table: Codes, output: int, round_number: int, step_scale: float, harvest: Harvest) -> None:
+def harvest_tree(
+    plan: Plan,
+    spans: np.ndarray,
+    table: Codes,
+    output: int,
+    round_number: int,
+    step_scale: float,
+    harvest: Harvest,
+) -> None:
     """Append the planned tree. `spans` is (shards, nodes, 2)."""
     size, (first, entries, trees) = plan.counts[NODES], (harvest.used[0], harvest.used[1], harvest.used[2])
     nodes, stats = harvest.nodes[first:], harvest.stats[first:]

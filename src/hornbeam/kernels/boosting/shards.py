@@ -17,7 +17,14 @@ GROUP = 4
 
 
 @kernel
-def fill_bundles(members: np.ndarray, bundled: np.ndarray, packed: np.ndarray, count: int, pitch: int, histogram: np.ndarray) -> None:
+def fill_bundles(
+    members: np.ndarray,
+    bundled: np.ndarray,
+    packed: np.ndarray,
+    count: int,
+    pitch: int,
+    histogram: np.ndarray,
+) -> None:
     for cell in range(len(histogram)):
         histogram[cell] = 0
     whole, step = count & -GROUP, np.uint64(pitch)
@@ -27,7 +34,12 @@ def fill_bundles(members: np.ndarray, bundled: np.ndarray, packed: np.ndarray, c
             prefetch(bundled, np.int64(members[i + AHEAD]) * count)
             prefetch(bundled, np.int64(members[i + AHEAD]) * count + count - 1)
             prefetch(packed, members[i + AHEAD])
-        row, value, cells, first = bundled[np.uint64(members[i]) * np.uint64(count) :], packed[members[i]], np.uint64(0), 0
+        row, value, cells, first = (
+            bundled[np.uint64(members[i]) * np.uint64(count) :],
+            packed[members[i]],
+            np.uint64(0),
+            0,
+        )
         while first < whole:
             a, b, c, d = row[first], row[first + 1], row[first + 2], row[first + 3]
             histogram[cells + a] += value
@@ -59,7 +71,15 @@ def choose_sides(shard: Shard, node: Any, members: np.ndarray, rows: int) -> int
 
 
 @kernel
-def advance_shard(shard: Shard, bundles: Bundles, growth: Growth, plan: Plan, output: int, spans: np.ndarray, histograms: np.ndarray) -> None:
+def advance_shard(
+    shard: Shard,
+    bundles: Bundles,
+    growth: Growth,
+    plan: Plan,
+    output: int,
+    spans: np.ndarray,
+    histograms: np.ndarray,
+) -> None:
     """Apply the plan's next splits and leaves, and fill the histograms that it will search next.
 
     `spans` (nodes, 2) holds where each node's rows start in this shard, and how many there are.
@@ -69,7 +89,9 @@ def advance_shard(shard: Shard, bundles: Bundles, growth: Growth, plan: Plan, ou
         for row in range(len(packed)):
             sample.rows[row] = row
         spans[0, 0], spans[0, 1] = 0, len(packed)
-        fill_bundles(sample.rows[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0])
+        fill_bundles(
+            sample.rows[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0]
+        )
     for index in plan.applying[: plan.counts[APPLYING]]:
         node, start, rows = plan.nodes[index], spans[index, 0], spans[index, 1]
         own = half_of(sample, np.int64(node.depth), start)
@@ -79,9 +101,20 @@ def advance_shard(shard: Shard, bundles: Bundles, growth: Growth, plan: Plan, ou
             continue
         left, right = np.int64(node.child), node.child + 1
         left_rows = rows - choose_sides(shard, node, own.rows, rows)
-        spans[left, 0], spans[left, 1], spans[right, 0], spans[right, 1] = start, left_rows, start + left_rows, rows - left_rows
+        spans[left, 0], spans[left, 1], spans[right, 0], spans[right, 1] = (
+            start,
+            left_rows,
+            start + left_rows,
+            rows - left_rows,
+        )
         if node.depth + 1 == growth.max_depth:  # leaves need their steps, not their rows in order
-            add_steps(own.rows[:rows], shard.codes, plan.nodes[left].mean * growth.learning_rate, plan.nodes[right].mean * growth.learning_rate, scores)
+            add_steps(
+                own.rows[:rows],
+                shard.codes,
+                plan.nodes[left].mean * growth.learning_rate,
+                plan.nodes[right].mean * growth.learning_rate,
+                scores,
+            )
             continue
         moved = half_of(sample, node.depth + 1, start)
         move_rows(shard.codes, rows, left_rows, own, moved, False)

@@ -51,7 +51,9 @@ def list_codes(histogram: np.ndarray, feature: int, bundles: Bundles, search: Se
 def order_levels(count: int, smoothing: float, objective: Objective, search: Search) -> None:
     for position in range(count):
         level = search.column[position]
-        search.level_keys[position] = gradient_of(level, objective) / (hessian_of(level, objective) + smoothing)
+        search.level_keys[position] = gradient_of(level, objective) / (
+            hessian_of(level, objective) + smoothing
+        )
         search.running[search.order[position]] = level
     sort_levels(search.order[:count], search.level_keys, search.level_order)
     for position in range(count):
@@ -59,7 +61,16 @@ def order_levels(count: int, smoothing: float, objective: Objective, search: Sea
 
 
 @inline
-def sum_lefts(sums: np.ndarray, cuts: int, total: int, l2: float, objective: Objective, growth: Growth, scales: np.ndarray, search: Search) -> None:
+def sum_lefts(
+    sums: np.ndarray,
+    cuts: int,
+    total: int,
+    l2: float,
+    objective: Objective,
+    growth: Growth,
+    scales: np.ndarray,
+    search: Search,
+) -> None:
     """Fill `search.lefts` for a cut after each of `sums`. Its rows are 1 where both sides are large enough, else 0."""
     left, position, lefts = 0, 0, search.lefts
     while position < cuts:
@@ -72,14 +83,24 @@ def sum_lefts(sums: np.ndarray, cuts: int, total: int, l2: float, objective: Obj
     for i in range((cuts + 3) & -4):
         left = search.running[i]
         own, other = hessian_of(left, objective), hessian - hessian_of(left, objective)
-        has_rows = (((left & mask) >= growth.min_leaf) | (own > proof)) & ((((total - left) & mask) >= growth.min_leaf) | (other > proof))
+        has_rows = (((left & mask) >= growth.min_leaf) | (own > proof)) & (
+            (((total - left) & mask) >= growth.min_leaf) | (other > proof)
+        )
         lefts.weights[i], lefts.moments[i] = own + l2, gradient_of(left, objective)
         lefts.rows[i] = 1.0 if has_rows & (min(own, other) >= least) else 0.0
 
 
 @inline
 def search_node(
-    node: Any, totals: np.ndarray, histogram: np.ndarray, table: Codes, bundles: Bundles, objective: Objective, growth: Growth, scales: np.ndarray, search: Search
+    node: Any,
+    totals: np.ndarray,
+    histogram: np.ndarray,
+    table: Codes,
+    bundles: Bundles,
+    objective: Objective,
+    growth: Growth,
+    scales: np.ndarray,
+    search: Search,
 ) -> None:
     """Record the best split in `node`, and its left child's packed sum in `totals[1]`."""
     total, l2, to_step = totals[0], growth.l2 * scales[HESSIAN], scales[HESSIAN] / scales[GRADIENT]
@@ -90,7 +111,10 @@ def search_node(
     to_loss, wanted = to_step / scales[GRADIENT], growth.max_features
     best = (growth.min_gain / to_loss + penalty) * (hessian + 2 * l2)
     for feature in range(table.columns):
-        if wanted < table.columns - feature and np.int64(random_below(search.random, table.columns - feature)) >= wanted:
+        if (
+            wanted < table.columns - feature
+            and np.int64(random_below(search.random, table.columns - feature)) >= wanted
+        ):
             continue
         wanted -= 1
         count = list_codes(histogram, feature, bundles, search)
@@ -104,15 +128,27 @@ def search_node(
             sum_lefts(search.column[skipped:], count - 1, total, l2, objective, growth, scales, search)
             score = best_gain(count - 1, whole, 1, search.lefts)
             if growth.monotone[feature]:
-                score = best_monotone_gain(count - 1, whole, np.int64(growth.monotone[feature]), node.lower / to_step, node.upper / to_step, search.lefts)
+                score = best_monotone_gain(
+                    count - 1,
+                    whole,
+                    np.int64(growth.monotone[feature]),
+                    node.lower / to_step,
+                    node.upper / to_step,
+                    search.lefts,
+                )
             if not score > best * TIE:
                 continue
             position = np.int64(least_best(score, count - 1, search.lefts.positions, search.lefts))
             if is_set or search.order[position + skipped] != MISSING:
                 best, totals[1], node.feature = score, search.running[position], feature
                 node.gain = (score / (hessian + 2 * l2) - penalty) * to_loss
-                node.above, node.missing_side = search.order[position + skipped + 1], (2 * skipped - 1) * has_missing
-                node.cut = EVERY_VALUE if node.above == MISSING else np.int64(search.order[position + skipped])
+                node.above, node.missing_side = (
+                    search.order[position + skipped + 1],
+                    (2 * skipped - 1) * has_missing,
+                )
+                node.cut = (
+                    EVERY_VALUE if node.above == MISSING else np.int64(search.order[position + skipped])
+                )
                 if is_set:
                     record_levels(node, search.order[:count], position)
 
@@ -147,4 +183,14 @@ def search_nodes(
         search.random[0] = (tree_number << 32) + index + objective.seed * 0x2545F491
         search.random[0] = random_bits(search.random)
         plan.nodes[index].feature = LEAF
-        search_node(plan.nodes[index], plan.totals[index], histogram, table, bundles, objective, growth, scales, search)
+        search_node(
+            plan.nodes[index],
+            plan.totals[index],
+            histogram,
+            table,
+            bundles,
+            objective,
+            growth,
+            scales,
+            search,
+        )

@@ -12,7 +12,13 @@ from ..options import check, is_word
 from ..outcome import Outcome
 from .options import BoostingOptions
 
-KINDS = {"squared_error": SQUARED, "absolute_error": QUANTILE, "huber": HUBER, "quantile": QUANTILE, "poisson": POISSON}
+KINDS = {
+    "squared_error": SQUARED,
+    "absolute_error": QUANTILE,
+    "huber": HUBER,
+    "quantile": QUANTILE,
+    "poisson": POISSON,
+}
 LINKS: dict[int, Link] = {LOGISTIC: "logistic", SOFTMAX: "softmax", POISSON: "exp"}
 LONGEST_STEPS = {LOGISTIC: 4.0, SOFTMAX: 3.0, POISSON: 1.5}
 """In log units. Where curvature vanishes, as it does for a rare class, Newton's step would overshoot without end."""
@@ -49,9 +55,14 @@ class Loss:
         """(rounds, rows) losses, from (rounds, outputs, rows) scores and the target in the user's units."""
         if self.kind == SOFTMAX:
             shifted = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
-            return np.log(np.exp(shifted).sum(axis=1)) - shifted[:, actual.astype(np.intp), np.arange(len(actual))]
+            return (
+                np.log(np.exp(shifted).sum(axis=1))
+                - shifted[:, actual.astype(np.intp), np.arange(len(actual))]
+            )
         if self.kind == QUANTILE:
-            return np.maximum((actual - scores) * self.levels[:, None], (scores - actual) * (1 - self.levels[:, None])).mean(axis=1)
+            return np.maximum(
+                (actual - scores) * self.levels[:, None], (scores - actual) * (1 - self.levels[:, None])
+            ).mean(axis=1)
         score = scores[:, 0]
         if self.kind == LOGISTIC:
             return np.log1p(np.exp(np.minimum(score * (1 - 2 * actual), 700)))
@@ -66,7 +77,12 @@ def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
     """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
     target, values, weights = sample.target, sample.values, sample.weights
     names = ("log_loss",) if target.classes else tuple(KINDS)
-    check("loss", options.loss, options.loss is None or is_word(options.loss, *names), " or ".join(map(quote, names)))
+    check(
+        "loss",
+        options.loss,
+        options.loss is None or is_word(options.loss, *names),
+        " or ".join(map(quote, names)),
+    )
     if target.classes:
         sizes = np.bincount(values.astype(np.intp), weights, max(len(target.classes), 2))
         logs = np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
@@ -74,13 +90,31 @@ def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
         return Loss(kind, target, np.empty(0), start, 1.0, 1.0)
     kind, mean = KINDS[options.loss or "squared_error"], np.average(values, weights=weights)
     if kind == POISSON and (least < 0 or mean <= 0):
-        raise HornbeamError(f"The Poisson loss needs a target that is never negative and not all zero, and {quote(target.name)} is not.")
+        raise HornbeamError(
+            f"The Poisson loss needs a target that is never negative and not all zero, and {quote(target.name)} is not."
+        )
     if kind in (SQUARED, POISSON):
-        return Loss(kind, target, np.empty(0), np.array([np.log(mean) if kind == POISSON else mean]), 1.0, sample.unit)
+        return Loss(
+            kind, target, np.empty(0), np.array([np.log(mean) if kind == POISSON else mean]), 1.0, sample.unit
+        )
     levels = np.unique(np.asarray(options.quantile if options.loss == "quantile" else 0.5, np.float64))
     start = np.quantile(values, levels, weights=weights, method="inverted_cdf")
     distances = np.abs(values - start.mean())
     typical = np.minimum(distances, np.quantile(distances, 0.99) or distances.max()).mean() or 1.0
     if kind == HUBER:
-        return Loss(kind, target, np.array([options.alpha]), start, float(np.quantile(distances, options.alpha) or typical), sample.unit)
-    return Loss(kind, replace(target, quantiles=tuple(levels.tolist())) if len(levels) > 1 else target, levels, start, float(typical / 2), sample.unit)
+        return Loss(
+            kind,
+            target,
+            np.array([options.alpha]),
+            start,
+            float(np.quantile(distances, options.alpha) or typical),
+            sample.unit,
+        )
+    return Loss(
+        kind,
+        replace(target, quantiles=tuple(levels.tolist())) if len(levels) > 1 else target,
+        levels,
+        start,
+        float(typical / 2),
+        sample.unit,
+    )

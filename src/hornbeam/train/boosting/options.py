@@ -18,11 +18,20 @@ def _are_levels(value: Any) -> bool:
 _RULES = {
     "n_estimators": (lambda v: is_word(v, AUTO) or is_whole(v, 1), '"auto" or a whole number from 1'),
     "learning_rate": (lambda v: is_word(v, AUTO) or (is_amount(v) and v > 0), '"auto" or a number above 0'),
-    "max_depth": (lambda v: v is None or is_word(v, AUTO) or is_whole(v, 1), '"auto", None or a whole number from 1'),
+    "max_depth": (
+        lambda v: v is None or is_word(v, AUTO) or is_whole(v, 1),
+        '"auto", None or a whole number from 1',
+    ),
     "l2_regularization": (is_amount, "a number from 0"),
     "min_split_gain": (is_amount, "a number from 0"),
-    "subsample": (lambda v: is_word(v, AUTO) or (is_amount(v) and 0 < v <= 1), '"auto" or a share of the rows'),
-    "max_bins": (lambda v: is_word(v, AUTO) or (is_whole(v, 2) and v <= 255), '"auto" or a whole number from 2 to 255'),
+    "subsample": (
+        lambda v: is_word(v, AUTO) or (is_amount(v) and 0 < v <= 1),
+        '"auto" or a share of the rows',
+    ),
+    "max_bins": (
+        lambda v: is_word(v, AUTO) or (is_whole(v, 2) and v <= 255),
+        '"auto" or a whole number from 2 to 255',
+    ),
     "early_stopping": (lambda v: is_word(v, AUTO) or isinstance(v, bool | np.bool_), '"auto", True or False'),
     "validation": (lambda v: is_word(v, "random", "latest"), '"random" or "latest"'),
     "validation_fraction": (lambda v: is_share(v) and v < 1, "a share of the rows"),

@@ -8,6 +8,7 @@ import numpy as np
 from ...model.ensemble import Ensemble, EnsembleBuilder
 from ...progress import report
 from ...scoring.predict import find_leaves
+from ...scoring.sweeping import sweeper_for
 from .losses import Loss
 from .teams import Team
 from .workspace import harvested
@@ -27,10 +28,15 @@ class Validation:
     def start(self, loss: Loss) -> None:
         self.scores = np.repeat(loss.base[:, None], len(self.actual), axis=1)
 
-    def losses(self, loss: Loss, stretch: Ensemble, threads: int) -> np.ndarray:
+    def losses(self, loss: Loss, stretch: Ensemble) -> np.ndarray:
         """The mean loss after each of the stretch's rounds."""
-        leaves = find_leaves(stretch, self.block, threads).T + stretch.tree_starts[:-1, None]
-        scores = stretch.values[stretch.entry_starts[leaves]].reshape(-1, *self.scores.shape)
+        if sweeper := sweeper_for(stretch, len(self.block)):
+            scores = sweeper.add_up(self.block, None)
+        else:
+            scores = stretch.values[
+                stretch.entry_starts[find_leaves(stretch, self.block, 1).T + stretch.tree_starts[:-1, None]]
+            ]
+        scores = scores.reshape(-1, *self.scores.shape)
         for steps in scores:
             steps += self.scores
             self.scores = steps
@@ -47,14 +53,33 @@ class Run:
         ensemble = self.ensemble
         starts = ensemble.tree_starts[: rounds * len(ensemble.base) + 1]
         nodes, entries = starts[-1], ensemble.entry_starts[starts[-1]]
-        shorter = replace(ensemble, nodes=ensemble.nodes[:nodes], stats=ensemble.stats[:nodes], outputs=ensemble.outputs[:entries], values=ensemble.values[:entries], tree_starts=starts)
+        shorter = replace(
+            ensemble,
+            nodes=ensemble.nodes[:nodes],
+            stats=ensemble.stats[:nodes],
+            outputs=ensemble.outputs[:entries],
+            values=ensemble.values[:entries],
+            tree_starts=starts,
+        )
         return Run(shorter, self.gains[:rounds], self.curve)
 
 
-def run(team: Team, rounds: int, threads: int, label: str, validation: Validation | None = None, is_done: Callable[[np.ndarray], bool] = lambda _: False) -> Run:
+def run(
+    team: Team,
+    rounds: int,
+    label: str,
+    validation: Validation | None = None,
+    is_done: Callable[[np.ndarray], bool] = lambda _: False,
+) -> Run:
     recipe, loss = team.recipe, team.recipe.loss
     outputs = len(loss.start)
-    stretch = max(min(NODES_PER_STRETCH // (outputs * recipe.most_nodes), WORK_PER_STRETCH // (outputs * recipe.objective.rows)), 1)
+    stretch = max(
+        min(
+            NODES_PER_STRETCH // (outputs * recipe.most_nodes),
+            WORK_PER_STRETCH // (outputs * recipe.objective.rows),
+        ),
+        1,
+    )
     if validation:
         validation.start(loss)
         stretch = min(stretch, 10)
@@ -66,7 +91,12 @@ def run(team: Team, rounds: int, threads: int, label: str, validation: Validatio
         gains.append(harvest.gains)
         report(label, min(first + stretch, rounds), rounds)
         if validation:
-            curve = np.append(curve, validation.losses(loss, Ensemble(*grown, np.append(0, np.cumsum(sizes)), loss.base), threads))
+            curve = np.append(
+                curve,
+                validation.losses(
+                    loss, Ensemble(*grown, np.append(0, np.cumsum(sizes)), loss.base, averaged=False)
+                ),
+            )
             if is_done(curve):
                 report(label, rounds, rounds)
                 break

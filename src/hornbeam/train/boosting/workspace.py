@@ -32,7 +32,9 @@ def bundle_columns(codes: Codes, rows: int) -> Bundles:
         bundle[column], stride[column] = len(sizes) - 1, sizes[-1]
         sizes[-1] *= radix[column]
     # An odd number of cache lines, so that the bundles' busiest cells do not evict each other.
-    return Bundles(len(sizes), int(8 * (-(-max(sizes) // 8) | 1)), bundle, stride, radix, first_code, np.array(sizes))
+    return Bundles(
+        len(sizes), int(8 * (-(-max(sizes) // 8) | 1)), bundle, stride, radix, first_code, np.array(sizes)
+    )
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ class Recipe:
 
     @property
     def most_nodes(self) -> int:
-        return min(2 ** min(self.growth.max_depth + 1, 40), 2 * self.objective.rows // self.growth.min_leaf + 2)
+        return min(
+            2 ** min(self.growth.max_depth + 1, 40), 2 * self.objective.rows // self.growth.min_leaf + 2
+        )
 
     @property
     def cells(self) -> int:
@@ -66,12 +70,30 @@ class Recipe:
             return np.zeros(shape, np.int64)
 
         nodes = self.most_nodes
-        return Plan(np.zeros(nodes, GROWN), indices(nodes, 2), indices(nodes), indices(nodes), indices(self.width), indices(2 * self.width), indices(self.slots), indices(5))
+        return Plan(
+            np.zeros(nodes, GROWN),
+            indices(nodes, 2),
+            indices(nodes),
+            indices(nodes),
+            indices(self.width),
+            indices(2 * self.width),
+            indices(self.slots),
+            indices(5),
+        )
 
     def search(self) -> Search:
         room = BYTE + 2 * CODE_LANES
         sums, order = np.zeros((2, room), np.int64), np.zeros((2, room), np.uint32)
-        return Search(np.empty(self.cells, np.int64), sums[0], sums[1], order[0], np.empty(room), order[1], empty_lefts(room), np.zeros(8, np.uint64))
+        return Search(
+            np.empty(self.cells, np.int64),
+            sums[0],
+            sums[1],
+            order[0],
+            np.empty(room),
+            order[1],
+            empty_lefts(room),
+            np.zeros(8, np.uint64),
+        )
 
     def scales(self) -> np.ndarray:
         return np.array([1024.0, 1024.0, self.loss.width, 0.0])
@@ -80,14 +102,25 @@ class Recipe:
         trees = rounds * len(self.loss.start)
         nodes = trees * self.most_nodes
         columns = len(self.bundles.bundle)
-        return Harvest(np.empty(nodes, NODE), np.empty(nodes, STAT), np.empty(nodes, np.uint16), np.empty(nodes), np.empty(trees, np.int64), np.zeros((rounds, columns)), np.zeros(3, np.int64))
+        return Harvest(
+            np.empty(nodes, NODE),
+            np.empty(nodes, STAT),
+            np.empty(nodes, np.uint16),
+            np.empty(nodes),
+            np.empty(trees, np.int64),
+            np.zeros((rounds, columns)),
+            np.zeros(3, np.int64),
+        )
 
     def shard(self, table: CodedTable, outcome: Outcome, rows: slice, first_row: int) -> Shard:
         """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
         size, bundles = rows.stop - rows.start, self.bundles
         bundled = np.empty((size, bundles.count), np.uint8)
         for start in range(0, size, BUNDLING_ROWS):
-            digits = table.by_column[:, rows][:, start : start + BUNDLING_ROWS] - bundles.first_code.astype(np.uint8)[:, None]
+            digits = (
+                table.by_column[:, rows][:, start : start + BUNDLING_ROWS]
+                - bundles.first_code.astype(np.uint8)[:, None]
+            )
             digits *= bundles.stride.astype(np.uint8)[:, None]
             joined = np.zeros((bundles.count, digits.shape[1]), np.uint8)
             for column, bundle in enumerate(bundles.bundle.tolist()):
@@ -113,10 +146,14 @@ class Recipe:
 def objective_for(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int) -> Objective:
     count_bits = max(min_leaf.bit_length() + 3, 8)
     hessian_bits = (64 - count_bits) // 2 - 1
-    return Objective(loss.kind, loss.levels, float(subsample), seed % 2**31, rows, count_bits, count_bits + hessian_bits)
+    return Objective(
+        loss.kind, loss.levels, float(subsample), seed % 2**31, rows, count_bits, count_bits + hessian_bits
+    )
 
 
 def harvested(harvest: Harvest) -> tuple[Tree, np.ndarray]:
     """The trees as one run of nodes, and each one's size."""
     nodes, entries, trees = harvest.used
-    return Tree(harvest.nodes[:nodes], harvest.stats[:nodes], harvest.outputs[:entries], harvest.values[:entries]), harvest.sizes[:trees]
+    return Tree(
+        harvest.nodes[:nodes], harvest.stats[:nodes], harvest.outputs[:entries], harvest.values[:entries]
+    ), harvest.sizes[:trees]
