@@ -7,6 +7,7 @@ import logging
 SECTIONS = {
     "forests": ["forest", "tree", "default_forest", "forest_memory"],
     "commands": ["commands", "reading"],
+    "forecasting": ["forecasting"],
     "boosting": ["boosting", "default_boosting"],
 }
 MODULES = {section: module for module, sections in SECTIONS.items() for section in sections}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 # Names load on first use, so the command line never pays for scikit-learn.
 _MODULES = {
-    "errors": ["HornbeamError"],
+    "errors": ["ExtrapolationWarning", "HornbeamError"],
     "estimators.forests": [
         "ExtraTreesClassifier",
         "ExtraTreesRegressor",
@@ -15,6 +15,7 @@ _MODULES = {
     "estimators.thresholds": ["GroupThresholdClassifier"],
     "fairness.auditing": ["audit"],
     "estimators.boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
+    "forecast.forecaster": ["Forecaster"],
     "estimators.loading": ["load"],
     "estimators.trees": ["DecisionTreeClassifier", "DecisionTreeRegressor"],
     "tables.reading.sources": ["read_table"],

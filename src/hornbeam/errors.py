@@ -9,6 +9,10 @@ class HornbeamError(ValueError):
     """Input that cannot be used. The message names the thing, the cause and the next step."""
 
 
+class ExtrapolationWarning(UserWarning):
+    """Rows lie beyond the training range, where constant leaves give a flat prediction."""
+
+
 def quote(text: object, limit: int = 200) -> str:
     """A user's text for a message: quoted, on one line and of bounded length."""
     text = str(text)

@@ -76,6 +76,9 @@ def rules(
         int | None, Option(min=1, metavar="N", help="The fewest held-out rows that a rule may cover.")
     ] = None,
     tree: Annotated[bool, Option("--tree", help="Show one small tree, and its leaves as rules.")] = False,
+    leaves: Annotated[
+        Literal["constant", "linear"], Option(help="With --tree: linear leaves print a formula.")
+    ] = "constant",
     split_by: SplitBy = None,
     keep: Keep = None,
     seed: Seed = 0,
@@ -92,7 +95,7 @@ def rules(
         split_by=split_by,
         keep=keep,
     )
-    show(find_rules(data, target, tree=tree, seed=seed, **options), output.json)
+    show(find_rules(data, target, tree=tree, leaves=leaves, seed=seed, **options), output.json)
 
 
 @command
@@ -131,6 +134,10 @@ def fit(
     ] = None,
     criterion: Annotated[
         Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")
+    ] = None,
+    leaves: Annotated[
+        Literal["constant", "linear"] | None,
+        Option(help="By default, linear ones are tried if the target trends with time."),
     ] = None,
     learning_rate: Annotated[
         float | None, Option(metavar="RATE", help="For boosting. By default the data chooses.")
@@ -183,6 +190,7 @@ def fit(
         max_depth=max_depth,
         min_samples_leaf=min_rows,
         criterion=criterion,
+        leaves=leaves,
         learning_rate=learning_rate,
         loss=loss or (quantile and "quantile"),
         quantile=quantile,
@@ -332,6 +340,54 @@ def audit(
         )
     else:
         raise HornbeamError("Pass either --score (with --threshold, if it is not a decision) or --model.")
+
+
+@command
+def forecast(
+    data: Data,
+    target: Target,
+    horizon: Annotated[
+        int, Option(min=1, metavar="H", help="How many steps to forecast.", show_default=False)
+    ],
+    reading: Reading,
+    output: Output,
+    time: Annotated[
+        str | None,
+        Option(metavar="COL", help="The dates or periods. By default, the only column that looks like them."),
+    ] = None,
+    series: Annotated[str | None, Option(metavar="COL", help="The column that tells series apart.")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Option(
+            "--input", metavar="COL", help="A column known ahead, in future rows with no target. Repeatable."
+        ),
+    ] = None,
+    season_length: Annotated[
+        int | None, Option(min=1, metavar="N", help="Steps in a season. By default it follows the frequency.")
+    ] = None,
+    transform: Annotated[
+        Literal["auto", "difference", "rate", "log", "none"], Option(help="What the trees predict.")
+    ] = "auto",
+    level: Annotated[
+        float, Option(metavar="SHARE", help="The share of outcomes that intervals should hold.")
+    ] = 0.9,
+    out: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Also write the forecast as CSV or Parquet."),
+    ] = None,
+) -> None:
+    """Forecast one series or many, and show a backtest beside simple baselines."""
+    from ..forecast.forecaster import Forecaster
+    from ..tables.writing import write_table
+
+    check_output(out, data)
+    forecaster = Forecaster(season_length, level, horizon=horizon, transform=transform)
+    result = forecaster.fit(
+        data, target=target, time=time, series=series, inputs=inputs or (), **given(reading)
+    ).forecast(horizon)
+    if out:
+        write_table([result.table], out)
+    show(result, output.json)
 
 
 @command

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import warnings
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, Self
@@ -11,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from ..errors import HornbeamError, quote, suggest
+from ..errors import ExtrapolationWarning, HornbeamError, quote, suggest
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
@@ -21,6 +22,7 @@ from ..scoring.dependence import Dependence, partial_dependence
 from ..scoring.explanation import Explanation, explain
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.predict import find_leaves, predict_outcome, predict_point
+from ..scoring.ranges import OutOfRange, out_of_range
 from ..scoring.shap import expected_value, shap_values
 from ..tables.encoding import encode_actual, encode_frame
 from ..tables.frames import Frame
@@ -118,6 +120,10 @@ class Estimator(BaseEstimator):
         """Write the model to a file that `hornbeam.load` and the command line read."""
         save_model(self._model, path)
 
+    def out_of_range(self, X: Any) -> OutOfRange:
+        """How many rows lie beyond the training range, in the columns that matter to the model."""
+        return out_of_range(self._model, self._encode(X))
+
     def permutation_importance(self, X: Any, y: Any) -> Importances:
         """How much the loss on held-out rows rises when each column is shuffled."""
         model, matrix = self._model, self._encode(X)
@@ -190,7 +196,11 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     def predict(self, X: Any) -> np.ndarray:
-        return self._outcome(X)
+        """Warns with `ExtrapolationWarning` if over one row in a hundred lies where the prediction is flat."""
+        matrix = self._encode(X)
+        if (found := out_of_range(self._model, matrix)).beyond * 100 > found.rows:
+            warnings.warn(str(found), ExtrapolationWarning, stacklevel=2)
+        return predict_outcome(self._model, matrix, self._threads)
 
 
 def _plain(value: Any) -> Any:

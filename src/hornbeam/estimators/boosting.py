@@ -39,7 +39,9 @@ class _Boosting(Estimator):
     @property
     def n_estimators_(self) -> int:
         """The rounds in the model."""
-        return len(self._model.ensemble) // self._model.target.outputs
+        return len(self._model.ensemble) // self._model.target.outputs - bool(
+            self._model.ensemble.slope_columns
+        )
 
     @property
     def validation_loss_(self) -> np.ndarray:
@@ -107,6 +109,7 @@ class GradientBoostingRegressor(_Boosting, Regressor):
         n_iter_no_change: int | str = "auto",
         quantile: Any = None,
         alpha: float = 0.9,
+        leaves: str = "constant",
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,

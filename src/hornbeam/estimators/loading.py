@@ -1,9 +1,13 @@
 """From a model file back to an estimator."""
 
 import os
+from pathlib import Path
 from typing import Any
 
-from ..model.storage import load_model
+from ..errors import quote
+from ..forecast import forecaster
+from ..model import storage
+from ..model.fitted import Model
 from .base import Estimator
 from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
@@ -19,8 +23,15 @@ _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model written by `save` or by `hornbeam fit`. The file is checked, and no code in it is run."""
-    model = load_model(path)
+    """Read a model or a forecaster written by `save` or by `hornbeam fit`. The file is checked, and no code in it is run."""
+    formats = {storage.FORMAT: storage.VERSION, forecaster.FORMAT: forecaster.VERSION}
+    with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
+        if header["format"] == forecaster.FORMAT:
+            return forecaster.Forecaster.read(archive, header)
+        return _as_estimator(storage.read_model(archive, header))
+
+
+def _as_estimator(model: Model) -> Any:
     classifier, regressor = _ESTIMATORS[model.method]
     estimator = classifier() if model.target.classes else regressor()
     for name in estimator.get_params().keys() & model.parameters.keys():

@@ -67,6 +67,7 @@ class DecisionTreeRegressor(_Tree, Regressor):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
+        leaves: str = "constant",
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         random_state: Any = None,

@@ -101,7 +101,7 @@ def prune_tree(grown: np.ndarray, price: float, sample: Sample, worth: np.ndarra
         own = half_of(sample, np.int64(node.depth), np.int64(node.start))
         other = half_of(sample, node.depth + 1, np.int64(node.start))
         for i in range(node.rows):
-            other.weights[i], other.targets[i] = own.weights[i], own.targets[i]
+            other.rows[i], other.weights[i], other.targets[i] = own.rows[i], own.weights[i], own.targets[i]
     places[0], kept = 0, 0
     for index in range(len(grown)):
         if places[index] == LEAF:

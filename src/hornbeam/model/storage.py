@@ -5,8 +5,10 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -27,6 +29,11 @@ LEAST_SAVING = 0.1
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as file:
+        write_model(model, file)
+
+
+def write_model(model: Model, file: IO[bytes]) -> None:
     ensemble = model.ensemble
     header = {
         "format": FORMAT,
@@ -49,7 +56,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "link": ensemble.link,
         "scored_columns": list(ensemble.level_scores),
     }
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         _write(archive, HEADER, json.dumps(header).encode())
         for name, array in _arrays(ensemble).items():
             # The same byte of every element goes together: high bytes repeat, and so compress well.
@@ -84,30 +91,40 @@ def _arrays(ensemble: Ensemble) -> dict[str, np.ndarray]:
     }
 
 
+@contextmanager
+def opened(
+    file: IO[bytes], name: str, formats: dict[str, int]
+) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """An archive of one of `formats`, up to its version, and its header. Any failure inside is reported as damage."""
+    is_archive = file.read(2) == b"PK"
+    foreign = HornbeamError(f"{name} is not a Hornbeam model. Make one with `hornbeam fit` or `save`.")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
+            if not isinstance(header, dict) or header.get("format") not in formats:
+                raise foreign
+            if header["version"] > formats[header["format"]]:
+                raise HornbeamError(
+                    f"{name} has format version {header['version']}, and this Hornbeam reads up to "
+                    f"{formats[header['format']]}. Upgrade Hornbeam to open it."
+                )
+            yield archive, header
+    except HornbeamError:
+        raise
+    except Exception as error:  # damage can surface as almost any error of zipfile, zlib, json or NumPy
+        if not is_archive:
+            raise foreign from None
+        cause = "it is cut short or corrupt" if isinstance(error, zipfile.BadZipFile) else quote(error)
+        raise HornbeamError(f"The model {name} is damaged: {cause}. Copy or fit it again.") from None
+
+
 def load_model(path: str | os.PathLike[str]) -> Model:
-    name = quote(path)
-    with Path(path).open("rb") as file:
-        is_archive = file.read(2) == b"PK"
-        foreign = HornbeamError(f"{name} is not a Hornbeam model. Make one with `hornbeam fit` or `save`.")
-        try:
-            with zipfile.ZipFile(file) as archive:
-                header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
-                if not isinstance(header, dict) or header.get("format") != FORMAT:
-                    raise foreign
-                if header["version"] > VERSION:
-                    raise HornbeamError(
-                        f"{name} has format version {header['version']}, and this Hornbeam reads up to "
-                        f"{VERSION}. Upgrade Hornbeam to open it."
-                    )
-                model = _read_model(archive, header)
-            validate(model)
-        except HornbeamError:
-            raise
-        except Exception as error:  # damage can surface as almost any error of zipfile, zlib, json or NumPy
-            if not is_archive:
-                raise foreign from None
-            cause = "it is cut short or corrupt" if isinstance(error, zipfile.BadZipFile) else quote(error)
-            raise HornbeamError(f"The model {name} is damaged: {cause}. Copy or fit it again.") from None
+    with Path(path).open("rb") as file, opened(file, quote(path), {FORMAT: VERSION}) as (archive, header):
+        return read_model(archive, header)
+
+
+def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
+    validate(model := _read_model(archive, header))
     return model
 
 

@@ -18,6 +18,7 @@ from ..progress import notify
 from ..scoring.explanation import Explanation, explain
 from ..scoring.intervals import predict_interval
 from ..scoring.predict import predict_outcome
+from ..scoring.ranges import out_of_range
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
@@ -47,7 +48,7 @@ def read_batches(
     )
     is_source = isinstance(data, str | os.PathLike)
     unseen: dict[str, Counter[str]] = {}
-    first_row = 1
+    first_row, ranges = 1, None
     with explained(data if is_source else "The data"):
         for batch in open_source(data, options).batches() if is_source else [as_polars(data)]:
             if not batch.height:
@@ -69,10 +70,13 @@ def read_batches(
                         .iter_rows()
                     ):
                         counts[label if len(counts) < 100 or label in counts else "..."] += rows
+            ranges = out_of_range(model, matrix) if ranges is None else ranges + out_of_range(model, matrix)
             yield Batch(batch, typed, matrix, first_row)
             first_row += batch.height
     if first_row == 1:
         raise HornbeamError(f"{name_of(data)} has no rows.")
+    if ranges and ranges.beyond:
+        notify(str(ranges))
     for name, counts in unseen.items():
         notify(
             f"Column {quote(name)} has levels that the model never saw, in {count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They follow the larger branch."

@@ -15,12 +15,13 @@ from ..fairness.thresholds import Chooser, Policy
 from ..fairness.trade_off import TradeOff, thresholds_text, trade_off
 from ..model.decision import Groups
 from ..model.fitted import Model
-from ..results import Result, paragraphs
+from ..progress import notify
+from ..results import Result, number, paragraphs
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.metrics import Evaluation, measure
 from ..scoring.predict import predict_point
 from ..screening.check import ColumnCheck, Screening, screen
-from ..screening.holdout import hold_out
+from ..screening.holdout import Holdout, hold_out
 from ..screening.problem import Problem, pose
 from ..tables.encoding import encode_frame
 from ..tables.reading.names import resolve_name, resolve_names
@@ -30,10 +31,12 @@ from ..train.boosting.options import BoostingOptions
 from ..train.forest import ForestOptions, fit_forest
 from ..train.options import TreeOptions
 from ..train.tree import assign_folds, fit_tree
+from .trends import latest_rows_of_a_trend
 
 HELD_OUT = 0.2
 HELD_OUT_FOR_THRESHOLDS = 0.3
 FOLDS = 5
+TREND_TRIAL_ROWS = 20_000
 IMPORTANCE_ROWS = 2000
 IMPORTANCE_COLUMNS = 30
 NAMES = {
@@ -111,7 +114,15 @@ def fit_table(
             "Thresholds decide between two classes. Pass --positive to name one against the rest."
         )
     parameters, split_by = parameters or {}, split_by and resolve_name(split_by, names)
-    trained = train(problem, model, parameters, split_by, seed)
+    holdout = hold_out(problem, HELD_OUT, split_by, seed) if split_by else None
+    if (
+        "leaves" not in parameters
+        and "loss" not in parameters
+        and (latest := latest_rows_of_a_trend(problem))
+    ):
+        parameters = parameters | {"leaves": _better_leaves(problem, latest, model, parameters, seed)}
+        holdout = holdout or (latest if parameters["leaves"] == "linear" else None)
+    trained = train(problem, model, parameters, holdout, seed)
     fitted = replace(
         trained.model, parameters=parameters | {"random_state": seed}, reading=dict(problem.table.habits)
     )
@@ -159,6 +170,28 @@ def fit_table(
     )
 
 
+def _better_leaves(
+    problem: Problem, latest: Holdout, method: str, parameters: dict[str, Any], seed: int
+) -> str:
+    errors, training, testing = (
+        {},
+        problem.sample(TREND_TRIAL_ROWS, latest.training),
+        problem.sample(TREND_TRIAL_ROWS, latest.testing),
+    )
+    for leaves in ("constant", "linear"):
+        trial = fit_rows(problem, training, method, parameters | {"leaves": leaves}, seed)
+        predicted = predict_point(
+            trial, encode_frame(trial.schema, problem.frame(testing), 1), thread_count()
+        )
+        errors[leaves] = float(np.sqrt(np.mean((predicted - problem.actual[testing]) ** 2)))
+    better = min(errors, key=errors.__getitem__)
+    notify(
+        f"The target trends with time. On the latest rows ({latest.description}), RMSE is {number(errors['constant'])} with "
+        f"constant leaves and {number(errors['linear'])} with linear ones, so the model has {better} leaves."
+    )
+    return better
+
+
 def _choose(
     problem: Problem,
     rows: np.ndarray,
@@ -195,10 +228,10 @@ def _choose(
 
 
 def train(
-    problem: Problem, method: str, parameters: dict[str, Any], split_by: str | None, seed: int
+    problem: Problem, method: str, parameters: dict[str, Any], holdout: Holdout | None, seed: int
 ) -> Trained:
     threads = thread_count()
-    if method == "forest" and not split_by:
+    if method == "forest" and not holdout:
         model, bags = fit_forest(
             problem.frame(),
             problem.outcome(),
@@ -215,7 +248,7 @@ def train(
             )
             return Trained(model, rows, outcomes[rows], count_of(len(rows), "out-of-bag row"), importances)
 
-    holdout = hold_out(problem, HELD_OUT, split_by, seed)
+    holdout = holdout or hold_out(problem, HELD_OUT, None, seed)
     trial = fit_rows(problem, holdout.training, method, parameters, seed)
     matrix, actual = (
         encode_frame(trial.schema, problem.frame(holdout.testing), threads),

@@ -33,6 +33,7 @@ def find_rules(
     max_conditions: int = 3,
     min_rows: int | None = None,
     tree: bool = False,
+    leaves: str = "constant",
     split_by: str | None = None,
     keep: Sequence[str] = (),
     seed: int = 0,
@@ -57,6 +58,7 @@ def find_rules(
         "a whole number from 1 to 8",
     )
     check("min_rows", min_rows, min_rows is None or is_whole(min_rows, 1), "a whole number from 1")
+    check("leaves", leaves, tree or leaves == "constant", '"constant" without --tree')
     problem, screening = screen(pose(data, target, aside=[split_by] if split_by else [], **options), keep)
     if tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by:
         holdout, held_out_rows = Holdout(np.arange(problem.rows), np.arange(problem.rows), ""), 0
@@ -84,7 +86,16 @@ def find_rules(
         [],
     )
     if tree:
-        return _with_tree(result, problem, holdout, rows, max_rules, least if min_rows else None, seed)
+        return _with_tree(
+            result,
+            problem,
+            holdout,
+            rows,
+            TreeOptions(
+                max_leaf_nodes=max_rules, min_samples_leaf=least if min_rows else "auto", leaves=leaves
+            ),
+            seed,
+        )
     candidates = Miner(problem, rows, least, max_conditions, seed, thread_count()).mine(max_rules)
     rules = Examiner(problem, holdout, len(candidates)).confirm(candidates)
     return replace(
@@ -105,11 +116,9 @@ def _with_tree(
     problem: Problem,
     holdout: Holdout,
     rows: np.ndarray,
-    leaves: int,
-    min_rows: int | None,
+    options: TreeOptions,
     seed: int,
 ) -> Rules:
-    options = TreeOptions(max_leaf_nodes=leaves, min_samples_leaf=min_rows or "auto")
     model = fit_tree(problem.frame(rows), problem.outcome(rows), options, seed, thread_count())
     facts, nodes = NodeFacts(model, 0), []
     examiner = Examiner(problem, holdout, int(facts.tree.is_leaf.sum()))
@@ -133,8 +142,11 @@ def _with_tree(
                 step.depth,
                 last,
                 bool(facts.tree.is_leaf[step.node]),
-                examiner.measure(path, outcome),
+                replace(
+                    examiner.measure(path, outcome),
+                    formula=facts.formula(step.node) if model.ensemble.slope_columns else None,
+                ),
             )
         )
-    rules = [node.summary for node in nodes if node.leaf and node.depth]
+    rules = [node.summary for node in nodes if node.leaf and (node.depth or node.summary.formula)]
     return replace(result, tested=len(rules), rules=rules, _nodes=nodes, _model=model)

@@ -28,6 +28,7 @@ class Rule:
     interval: tuple[float, float]
     average: float  # the rate among all held-out rows
     lift: float
+    formula: str | None = None  # of a linear leaf
 
     def finding(self, target: str, rows: str) -> str:
         if not self.rows:
@@ -38,7 +39,8 @@ class Rule:
                 if is_defined(self.lift)
                 else f"against {number(self.average)} on average"
             )
-            return f"mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to {number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
+            lead = f"{printable(target)} = {self.formula}; " if self.formula else ""
+            return f"{lead}mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to {number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
         low, high = (percent(end, 0) for end in self.interval)
         return f"{outcome_words(target, self.outcome)} {percent(self.rate, 0)} ({low[:-1]}-{high}), {number(self.lift, 2)}x the average, {count_of(self.rows, rows)}"
 

@@ -59,7 +59,7 @@ def permutation_importance(
 
     def shuffle(place: int) -> ColumnImportance:
         name = model.schema.names[place]
-        if not model.importances[place] or not scored.any():
+        if (not model.importances[place] and place not in model.ensemble.slope_columns) or not scored.any():
             return ColumnImportance(name, 0.0, 0.0)
         shuffled = np.array(matrix, np.float64, order="C")
         shuffled[:, place] = matrix[order, place]

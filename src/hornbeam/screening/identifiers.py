@@ -1,43 +1,16 @@
 """Columns that name rows and say nothing about them."""
 
-import re
-
 import numpy as np
 
 from ..errors import quote
+from ..model.name_hints import KEY_WORDS, is_named_as_time, words_of
 from ..scoring.statistics import correlation, ranks
 from .profile import Profile
 
 NEARLY_UNIQUE = 0.9
 FEWEST_ROWS = 10
 CLOCKLIKE = 0.9
-_KEY_WORDS = frozenset({"id", "ids", "key", "pk", "uuid", "guid", "nbr", "index", "idx", "rowid", "serial"})
 _NUMBER_WORDS = frozenset({"no", "nr", "number", "num", "code", "ref"})
-_TIME_WORDS = frozenset(
-    {
-        "t",
-        "time",
-        "timestamp",
-        "ts",
-        "epoch",
-        "date",
-        "year",
-        "yr",
-        "quarter",
-        "month",
-        "week",
-        "day",
-        "period",
-    }
-)
-
-
-def words_of(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
-
-
-def is_named_as_time(name: str) -> bool:
-    return not _TIME_WORDS.isdisjoint(words_of(name)) and _KEY_WORDS.isdisjoint(words_of(name))
 
 
 def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
@@ -48,7 +21,7 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
         return None
     share, counts = profile.distinct / present, f"{profile.distinct:,} different values in {present:,} rows"
     words = words_of(column.name)
-    is_named = (not _KEY_WORDS.isdisjoint(words[-1:] + words[:1]) and words[-1] != "index") or words == [
+    is_named = (not KEY_WORDS.isdisjoint(words[-1:] + words[:1]) and words[-1] != "index") or words == [
         "index"
     ]
     if column.kind == "category":

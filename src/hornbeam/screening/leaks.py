@@ -9,7 +9,7 @@ from ..errors import quote
 from ..model.schema import Target
 from ..results import percent
 from ..scoring.statistics import correlation, ranks, wilson
-from .identifiers import is_named_as_time
+from ..model.name_hints import is_named_as_time
 from .profile import Profile
 
 SAME = 0.99

@@ -57,6 +57,10 @@ class CodedTable:
             self.schema, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), self.level_scores
         )
 
+    def values(self, place: int) -> np.ndarray:
+        """One column as the trees saw it."""
+        return self.codes.highest[self.codes.first_value[place] :].take(self.by_column[place])
+
     def decode(self, rows: np.ndarray | slice) -> np.ndarray:
         """Some rows as the trees saw them, in the form that prediction kernels read."""
         places = self.by_column[:, rows].T + self.codes.first_value[:-1]

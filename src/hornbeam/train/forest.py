@@ -16,6 +16,7 @@ from .bagging import Bagging
 from .coding import CodedTable, code_table
 from .forest_tuning import Pilot
 from .grower import Grower, Grown
+from .linear import find_trend
 from .options import AUTO, TreeOptions, column_count, total_whole_weight
 from .out_of_bag import OutOfBag
 from .outcome import Outcome
@@ -61,6 +62,12 @@ def fit_forest(
 def grow_forest(
     table: CodedTable, outcome: Outcome, options: ForestOptions, seed: int, threads: int
 ) -> Forest:
+    trend = (
+        find_trend(table, outcome, options.monotonic_cst, seed, threads)
+        if options.leaves == "linear"
+        else None
+    )
+    original, outcome = outcome, trend.residuals if trend else outcome
     bagging = Bagging(outcome, options.bootstrap, options.max_samples, options.balance_samples)
     whole_weight = bagging.draws if options.bootstrap else total_whole_weight(outcome)
     settings = options.settings(table.schema, outcome, None if options.balance_samples else whole_weight)
@@ -95,9 +102,8 @@ def grow_forest(
             grower.prune(options.price(outcome))
         tree, gains = grower.finish()
         in_bag = np.packbits(grower.counts > 0, bitorder="little") if keeps_bags else None
-        return Grown(
-            shrink(tree, outcome.target.outputs, shrinkage) if shrinkage else tree, shares(gains)
-        ), in_bag
+        tree = shrink(tree, outcome.target.outputs, shrinkage) if shrinkage else tree
+        return Grown(trend.with_slopes(grower, tree) if trend else tree, shares(gains)), in_bag
 
     # A tree's seed depends only on its number, so threads cannot change the forest.
     seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators).tolist()
@@ -111,13 +117,15 @@ def grow_forest(
         bags.append(in_bag)
         gains += grown.gains
     ensemble = trees.build(np.zeros(outcome.target.outputs), table.level_scores)
+    if trend:
+        ensemble, gains = trend.add_to(ensemble), trend.shares
     method: Method = "extra_trees" if options.random_cuts else "forest"
     model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
     if not keeps_bags:
         return Forest(model, None)
     out_of_bag = OutOfBag(model, table, np.array(bags))
     if not outcome.class_count:
-        model = replace(model, residuals=out_of_bag.residuals(outcome.values * outcome.unit))
+        model = replace(model, residuals=out_of_bag.residuals(original.values * original.unit))
     return Forest(model, out_of_bag if options.out_of_bag else None)
 
 

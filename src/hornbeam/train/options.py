@@ -62,6 +62,7 @@ _RULES = {
         "None, a whole number from 1 or a share of the rows",
     ),
     "min_impurity_decrease": (is_amount, "a number from 0"),
+    "leaves": (lambda v: is_word(v, "constant", "linear"), '"constant" or "linear"'),
     "ccp_alpha": (is_amount, "a number from 0"),
     "bootstrap": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
 }
@@ -87,6 +88,7 @@ class TreeOptions:
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
     monotonic_cst: Any = None
+    leaves: str = "constant"
 
     def __post_init__(self) -> None:
         check_fields(self, {})

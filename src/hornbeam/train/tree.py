@@ -14,6 +14,7 @@ from ..tables.frames import Frame
 from ..threads import in_order, stop_flag
 from .coding import CodedTable, code_table
 from .grower import Grower, Grown
+from .linear import Trend, find_trend
 from .options import TreeOptions, total_whole_weight
 from .outcome import Outcome
 
@@ -41,6 +42,17 @@ def fit_tree(
 def grow_single_tree(
     table: CodedTable, outcome: Outcome, options: TreeOptions, seed: int, threads: int
 ) -> Model:
+    trend = (
+        find_trend(table, outcome, options.monotonic_cst, seed, threads)
+        if options.leaves == "linear"
+        else None
+    )
+    return grow_on_trend(table, trend.residuals if trend else outcome, trend, options, seed, threads)
+
+
+def grow_on_trend(
+    table: CodedTable, outcome: Outcome, trend: Trend | None, options: TreeOptions, seed: int, threads: int
+) -> Model:
     settings = options.settings(table.schema, outcome, total_whole_weight(outcome))
     grower, price = Grower(table, outcome, stop_flag()), options.price(outcome)
     tuned: dict[str, Any] = {}
@@ -54,10 +66,13 @@ def grow_single_tree(
         grower.grow(settings, np.ones(len(outcome), np.uint32), outcome.weights)
         if price:
             grower.prune(price)
-        return grower.finish(outcome.weight_unit)
+        tree, gains = grower.finish(outcome.weight_unit)
+        return Grown(trend.with_slopes(grower, tree) if trend else tree, gains)
 
     ((tree, gains),) = in_order(grow, [None], 1, stop=grower.stop)
     ensemble = ensemble_of(tree, table, outcome)
+    if trend:
+        ensemble, gains = trend.add_to(ensemble), trend.shares
     return Model("tree", table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
 
 

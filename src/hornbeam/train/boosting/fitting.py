@@ -14,9 +14,11 @@ from ...scoring.predict import scored_block
 from ...tables.encoding import encode_frame
 from ...tables.frames import Frame
 from ..coding import BYTE_VALUES, CodedTable, code_table
+from ..linear import find_trend, predict_block
 from ..options import AUTO, FEWEST_ROWS_TO_TUNE, column_count, directions, row_count
-from ..outcome import Outcome
+from ..outcome import Outcome, outcome_of
 from ..tree import assign_folds, shares
+from .linear_start import joined, linear_start
 from .losses import LONGEST_STEPS, Loss, loss_for, starting_stride
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, DEFAULT_ROUNDS, BoostingOptions
 from .rounds import Run, Validation, run
@@ -113,7 +115,28 @@ def fit_boosting(
     holdout: Holdout | None = None,
 ) -> Model:
     table = code_table(frame, outcome, threads, categorical, bins_for(options, len(outcome)))
-    return Booster(table, outcome, seed, threads).fit(options, holdout)
+    if options.leaves == "constant":
+        return Booster(table, outcome, seed, threads).fit(options, holdout)
+    if options.loss == "poisson" or (options.loss == "quantile" and np.size(options.quantile) > 1):
+        raise HornbeamError(
+            'Linear leaves cannot keep a Poisson mean positive or several quantiles apart. Use leaves="constant".'
+        )
+    fine = code_table(frame, outcome, threads, categorical)
+    if (trend := find_trend(fine, outcome, options.monotonic_cst, seed, threads)) is None:
+        return Booster(table, outcome, seed, threads).fit(options, holdout)
+    first = linear_start(fine, outcome, trend, seed, threads)
+    blocks = (fine.decode(slice(start, start + 50_000)) for start in range(0, len(outcome), 50_000))
+    rest = outcome_of(
+        outcome.target,
+        outcome.values * outcome.unit - np.concatenate([predict_block(first, block) for block in blocks]),
+    )
+    if holdout:
+        block = scored_block(fine.level_scores, encode_frame(fine.schema, holdout.frame, threads))
+        holdout = replace(holdout, actual=holdout.actual - predict_block(first, block))
+    model = Booster(table, replace(outcome, values=rest.values, unit=rest.unit), seed, threads).fit(
+        options, holdout
+    )
+    return replace(model, ensemble=joined(first, model.ensemble), importances=trend.shares)
 
 
 class Booster:
@@ -176,7 +199,7 @@ class Booster:
 
     def _affordable(self, rounds: int, loss: Loss) -> int:
         """A round grows a tree for each output, so with many outputs there are fewer and larger steps."""
-        return max(round(rounds / len(loss.start) ** 0.55), 50)
+        return max(round(rounds / len(loss.start) ** 0.7), 50)
 
     def _loss(self, options: BoostingOptions, outcome: Outcome) -> Loss:
         return loss_for(

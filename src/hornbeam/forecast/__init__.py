@@ -1,0 +1,1 @@
+"""Forecasting one series or thousands, with trees that predict changes and not levels."""

@@ -1,0 +1,150 @@
+"""The regular grid that a time column lies on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..errors import HornbeamError, quote
+from ..model.schema import SECONDS_PER_DAY, Column
+from ..tables.cells import Cells
+from ..tables.writing import as_series
+
+HOUR, WEEK = 3600, 7 * SECONDS_PER_DAY
+EPOCH = np.datetime64("1970-01-01")
+
+
+def _days(seconds: np.ndarray) -> np.ndarray:
+    return np.floor(seconds / SECONDS_PER_DAY).astype("datetime64[D]")
+
+
+@dataclass(frozen=True)
+class Calendar:
+    """Period 0 is at `origin`, and each is `step` units long."""
+
+    unit: str  # number, second, month or weekday
+    origin: float
+    step: float
+    day_of_month: int = 1  # 31 for month ends
+    utc: bool = False
+
+    def periods(self, times: np.ndarray, name: str) -> np.ndarray:
+        exact = (self._counted(self.unit, times) - self.origin) / self.step
+        if len(astray := np.flatnonzero(np.abs(exact - np.rint(exact)) > 0.02)):
+            time = Column(name, "number" if self.unit == "number" else "date").decode(times[astray[0]])
+            raise HornbeamError(
+                f"The times in {quote(name)} are not evenly spaced: {time} lies between two periods. Add the rows up by day, week or month first."
+            )
+        return np.rint(exact).astype(np.int64)
+
+    @staticmethod
+    def _counted(unit: str, times: np.ndarray) -> np.ndarray:
+        if unit == "month":
+            return _days(times).astype("datetime64[M]").astype(np.float64)
+        return (
+            np.busday_count(EPOCH, _days(times)) + 0.5 * ~np.is_busday(_days(times))
+            if unit == "weekday"
+            else times
+        )
+
+    def seconds(self, periods: np.ndarray) -> np.ndarray:
+        counted = self.origin + periods * self.step
+        if self.unit == "month":
+            months = counted.astype("datetime64[M]")
+            days = (
+                np.minimum(
+                    months.astype("datetime64[D]") + self.day_of_month, (months + 1).astype("datetime64[D]")
+                )
+                - 1
+            )
+        elif self.unit == "weekday":
+            days = np.busday_offset(EPOCH, counted.astype(np.int64))
+        else:
+            return counted
+        return days.astype(np.float64) * SECONDS_PER_DAY
+
+    def times(self, periods: np.ndarray) -> pl.Series:
+        values = self.seconds(periods)
+        if self.unit == "number":
+            return pl.Series(
+                "time", values.astype(np.int64) if self.origin % 1 == self.step % 1 == 0 else values.round(10)
+            )
+        moments = as_series("time", Cells("date", values, utc=self.utc))
+        are_days = self.unit != "second" or self.origin % SECONDS_PER_DAY == self.step % SECONDS_PER_DAY == 0
+        return moments.cast(pl.Date) if are_days and not self.utc else moments
+
+    @property
+    def season(self) -> int | None:
+        """None where the frequency does not say."""
+        cycles = {
+            "month": [12],
+            "weekday": [5],
+            "second": [HOUR * (self.step < 300), SECONDS_PER_DAY, WEEK, 52 * WEEK],
+        }
+        if self.unit == "number":
+            return None
+        return next(
+            (
+                int(cycle // self.step)
+                for cycle in cycles[self.unit]
+                if cycle > self.step and cycle % self.step == 0
+            ),
+            1,
+        )
+
+    @property
+    def frequency(self) -> str:
+        names = {
+            ("month", 1): "monthly",
+            ("month", 3): "quarterly",
+            ("month", 12): "yearly",
+            ("weekday", 1): "each weekday",
+        }
+        names |= {
+            ("second", HOUR): "hourly",
+            ("second", SECONDS_PER_DAY): "daily",
+            ("second", WEEK): "weekly",
+        }
+        return names.get(
+            (self.unit, self.step), f"in steps of {self.step:g}" + f" {self.unit}s" * (self.unit != "number")
+        )  # type: ignore[arg-type]
+
+    def features(self, periods: np.ndarray) -> list[np.ndarray]:
+        """Month and day, for cycles other than the season."""
+        if self.unit == "number":
+            return []
+        days = _days(self.seconds(periods))
+        months = days.astype("datetime64[M]")
+        by_day = (
+            [(days - months).astype(np.float64), days.astype(np.float64) % 7] if self.unit != "month" else []
+        )
+        return [months.astype(np.float64) % 12, *by_day]
+
+
+def infer_calendar(cells: Cells, name: str) -> Calendar:
+    if cells.kind == "category":
+        raise HornbeamError(
+            f"The time column {quote(name)} holds text such as {quote(cells.labels[0])}. It needs dates or period numbers."
+        )
+    times = np.unique(cells.values).astype(np.float64)
+    if len(times) < 2:
+        raise HornbeamError(f"The time column {quote(name)} has only one value, so it shows no frequency.")
+    unit, day_of_month = "number", 1
+    if cells.kind == "date":
+        days, unit = _days(times), "second"
+        months = days.astype("datetime64[M]")
+        is_end, numbers = (days + 1).astype("datetime64[M]") != months, (days - months).astype(int) + 1
+        if np.diff(times).min() >= 27 * SECONDS_PER_DAY and ((numbers == numbers.max()) | is_end).all():
+            unit, day_of_month = "month", 31 if is_end.all() else int(numbers.max())
+        elif (
+            len(days) > 7
+            and np.is_busday(days).all()
+            and np.median(np.diff(times)) == np.diff(times).min() == SECONDS_PER_DAY
+        ):
+            unit = "weekday"
+    counted = Calendar._counted(unit, times)
+    gaps = np.diff(counted)
+    step = float(np.median(gaps[gaps < 1.5 * gaps.min()]))
+    if unit == "number" and (counted % 1).any():  # rounding in the file must not add up over the span
+        step = float((counted[-1] - counted[0]) / np.rint(gaps / step).sum())
+    return Calendar(unit, float(counted[0]), step, day_of_month, cells.utc)

@@ -1,0 +1,93 @@
+"""A forecast as it is reported."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ..errors import count_of, quote
+from ..results import Result, number, paragraphs, percent, plain, text_table
+from .backtest import Score
+
+MOST_ROWS_SHOWN = 60
+_TRANSFORMS = {
+    "log": "changes in logarithm",
+    "rate": "rates of change",
+    "difference": "differences",
+    "none": "the level itself",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Forecast(Result):
+    target: str
+    frequency: str
+    season_length: int
+    transform: str
+    level: float
+    backtest_origins: int
+    backtest: list[Score]
+    _table: pl.DataFrame
+    _history: pl.DataFrame  # series, time, value: of the first few series
+    _contrasts: pl.DataFrame  # series, time, method, value
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self._table
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"forecast": plain(self._table.to_dicts())}
+
+    @property
+    def headline(self) -> str:
+        count, last = self._table["series"].n_unique(), self._table.row(-1, named=True)
+        if count > 1:
+            return f"Forecasts of {quote(self.target)} for {count:,} series, {count_of(len(self._table) // count, 'step')} ahead."
+        return f"{quote(self.target)} is forecast at {number(last['value'], 4)} for {last['time']}, with a {percent(self.level, 0)} interval of {number(last['lower'], 4)} to {number(last['upper'], 4)}."
+
+    @property
+    def method(self) -> str:
+        season = f"a season of {self.season_length}" if self.season_length > 1 else "no season"
+        text = (
+            f"The data is {self.frequency}, with {season}. The trees predict {_TRANSFORMS[self.transform]}."
+        )
+        rivals = [score for score in self.backtest[1:] if score.series]
+        return text + "".join(
+            f" The {score.method} clearly won the backtest, and is used for {score.series:,} series."
+            for score in rivals
+        )
+
+    def __str__(self) -> str:
+        first = int(self._table["series"].n_unique() == 1)
+        rows = [
+            self._table.columns[first:],
+            *(
+                [str(series), str(time), *(number(value, 4) for value in values)][first:]
+                for series, time, *values in self._table.head(MOST_ROWS_SHOWN).rows()
+            ),
+        ]
+        more = (
+            f"\n  ... and {len(self._table) - MOST_ROWS_SHOWN:,} more rows. Pass -o FILE or --json for all."
+            * (len(self._table) > MOST_ROWS_SHOWN)
+        )
+        scores = [
+            ("method", "MAE", "MASE", "sMAPE", ""),
+            *(
+                (
+                    each.method,
+                    number(each.mae),
+                    f"{each.mase:.3f}",
+                    f"{each.smape:.1f}%",
+                    "used" * bool(each.series),
+                )
+                for each in self.backtest
+            ),
+        ]
+        backtest = (
+            f"Backtest from {count_of(self.backtest_origins, 'rolling origin')}:\n{text_table(scores)}"
+            if self.backtest
+            else "The history is too short for a backtest, so the intervals are rough."
+        )
+        return paragraphs(
+            f"{self.headline}\n{self.method}", text_table(rows, (0, 1 - first)) + more, backtest
+        )
