@@ -25,7 +25,7 @@ DEPTH, RATE = 6, 0.1
 
 
 def rounds_for(table):
-    return 100 if len(table.y) > 100_000 or table.y.max() > 1 and table.classify else 200
+    return 100 if len(table.y) > 100_000 or (table.y.max() > 1 and table.classify) else 200
 
 
 def equal_settings(table):

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class HornbeamError(ValueError):
@@ -51,3 +52,10 @@ def hide_passwords(text: str) -> str:
     """Blank the password of any URL or connection string in a message."""
     text = re.sub(r"(://[^:/@\s]*:).*@", r"\1***@", text)
     return re.sub(r"(?i)(password\s*=\s*)('[^']*'|[^&\s\"]+)", r"\1***", text)
+
+
+def require_extra(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise HornbeamError(
+            f'{purpose} need an extra. In the folder of Hornbeam\'s source, run: pip install ".[{extra}]"'
+        )

@@ -1,13 +1,15 @@
 """What every result can do, and the number formats and text tables that they share."""
 
 import dataclasses
-import html
 import math
+import os
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from .atomic import replacing
 from .errors import printable
 
 
@@ -21,8 +23,29 @@ class Result:
     def __repr__(self) -> str:
         return str(self)
 
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """One self-contained page, which is also written to `path` if that is given."""
+        return write_page(self, path)
+
+    def charts(self) -> dict[str, Any]:
+        """The page's charts as Altair objects, by name."""
+        return report().altair_charts(self)
+
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(str(self))}</pre>"
+        return report().notebook_view(self)
+
+
+def report() -> Any:
+    # The one call upward: a result offers its page, but nothing below the report needs it to work.
+    return import_module("hornbeam.report.page")
+
+
+def write_page(result: Any, path: str | os.PathLike[str] | None) -> str:
+    page = report().to_html(result)
+    if path is not None:
+        with replacing(path) as file:
+            file.write(page.encode("utf-8", "backslashreplace"))
+    return page
 
 
 def _fields(record: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from samples import error_of, numeric
 
 import hornbeam as hb
 
-FAMILIES = ["DecisionTree", "RandomForest", "ExtraTrees"]
+FAMILIES = ["DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting"]
 
 
 def fit(family, x, y, kind="Classifier", weights=None, **settings):
@@ -129,7 +129,7 @@ def test_levels_are_matched_by_value():
 @pytest.mark.parametrize("family", FAMILIES)
 def test_weights_are_frequencies(family):
     assert fit(family, [0, 0], [0, 1], weights=[1, 99]).predict_proba([[0]])[0, 1] == pytest.approx(
-        0.99, abs=0.005 if family == "RandomForest" else 1e-12
+        0.99, abs=1e-12 if family in ("DecisionTree", "ExtraTrees") else 0.005
     )
 
 

@@ -151,7 +151,7 @@ def test_buckets_do_not_blur_a_sharp_edge():
     assert (forest.predict(x) == (x[:, 0] > 1234)).all()
 
 
-@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "ExtraTrees"])
+@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting"])
 @pytest.mark.parametrize("leaf", [1, "auto"])
 @pytest.mark.parametrize("classes", [0, 2])
 def test_monotone_constraints_hold(family, leaf, classes):

@@ -51,7 +51,7 @@ def strangers(seed):
     )
 
 
-@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest"])
+@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "GradientBoosting"])
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize("gaps", [False, True])
 def test_sql_equals_predict(execute, family, classes, gaps):
@@ -155,3 +155,35 @@ def test_graphviz_shows_awkward_text_as_it_is(program):
         check=True,
     )
     assert "a&quot;[b], &lt;c is &quot;&amp;lt;\\N&quot;" in drawn.stdout
+
+
+@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "GradientBoosting"])
+def test_sql_for_linear_leaves(execute, family):
+    X, y = mixed()
+    model = getattr(hb, family + "Regressor")(leaves="linear", max_depth=3, random_state=0)
+    model.set_params(**{"n_estimators": 5} if family != "DecisionTree" else {}).fit(X, y)
+    assert model.model_.ensemble.slope_columns
+    np.testing.assert_allclose(execute(model, strangers(0)), model.predict(strangers(0)), atol=1e-8)
+
+
+@pytest.mark.parametrize("settings", [{"loss": "poisson"}, {"loss": "quantile", "quantile": [0.1, 0.5, 0.9]}])
+def test_sql_for_links(execute, settings):
+    X, y = mixed()
+    model = hb.GradientBoostingRegressor(4, max_depth=2, **settings).fit(X, np.abs(y))
+    assert_same(execute(model, X), np.median(model.predict(X).reshape(500, -1), axis=1))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        hb.RandomForestClassifier(8, max_depth=4, random_state=0),
+        hb.GradientBoostingClassifier(5, max_depth=3),
+    ],
+)
+@pytest.mark.parametrize("positive", ["class '0", "class '1"])
+def test_sql_for_thresholds_by_group(execute, estimator, positive):
+    X, y = mixed(classes=2)
+    model = hb.GroupThresholdClassifier(estimator, "demographic_parity", positive=positive).fit(
+        X.drop("level"), y, sensitive_features=X["level"]
+    )
+    assert_same(execute(model, X), model.predict(X))

@@ -15,7 +15,7 @@ import hornbeam as hb
 
 ESTIMATORS = [
     getattr(hb, family + kind)()
-    for family in ("DecisionTree", "RandomForest", "ExtraTrees")
+    for family in ("DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting")
     for kind in ("Classifier", "Regressor")
 ]
 

@@ -9,7 +9,14 @@ from samples import error_of, mixed, outcome
 import hornbeam as hb
 from hornbeam.atomic import replacing
 
-NAMES = ["DecisionTreeClassifier", "DecisionTreeRegressor", "RandomForestClassifier", "ExtraTreesRegressor"]
+NAMES = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "RandomForestClassifier",
+    "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+]
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def model(cli, churn, tmp_path):
     return tmp_path / "model.hb"
 
 
-@pytest.mark.parametrize("kind", ["tree", "forest"])
+@pytest.mark.parametrize("kind", ["tree", "forest", "boosting"])
 def test_fit_predict_and_evaluate_agree_with_python(cli, churn, tmp_path, kind):
     fitted = cli("fit", churn, "--target", " CHURN", "--model", kind, "-o", tmp_path / "m", "--json").json
     assert [column["name"] for column in fitted["left_out"]] == [

@@ -56,7 +56,7 @@ def check(data: Data, target: Target, columns: Columns, reading: Reading, output
     """Say which columns are IDs, leaks, suspects or constants, and why."""
     from ..screening.check import check_columns
 
-    show(check_columns(data, target, **given(columns, reading)), output.json)
+    show(check_columns(data, target, **given(columns, reading)), output)
 
 
 @command
@@ -95,7 +95,7 @@ def rules(
         split_by=split_by,
         keep=keep,
     )
-    show(find_rules(data, target, tree=tree, leaves=leaves, seed=seed, **options), output.json)
+    show(find_rules(data, target, tree=tree, leaves=leaves, seed=seed, **options), output)
 
 
 @command
@@ -111,7 +111,7 @@ def compare(
     """Cross-validate trees of many sizes beside ensembles, and recommend one."""
     from ..comparison.comparing import compare
 
-    show(compare(data, target, seed=seed, **given(columns, reading, keep=keep)), output.json)
+    show(compare(data, target, seed=seed, **given(columns, reading, keep=keep)), output)
 
 
 @command
@@ -212,7 +212,7 @@ def fit(
         **given(columns, reading, split_by=split_by, keep=keep),
     )
     save_model(result._model, out)
-    show(result, output.json)
+    show(result, output)
 
 
 @command
@@ -268,7 +268,7 @@ def evaluate(
     """Measure a saved model on a table whose outcomes are known."""
     from ..modelling.evaluating import evaluate
 
-    show(evaluate(model, data, **given(reading, target=target, positive=positive)), output.json)
+    show(evaluate(model, data, **given(reading, target=target, positive=positive)), output)
 
 
 @command
@@ -292,7 +292,7 @@ def explain(
     from ..modelling.applying import explain_row
     from ..tables.reading.options import ReadOptions
 
-    show(explain_row(load_model(model), data, ReadOptions(**given(reading)), row), output.json)
+    show(explain_row(load_model(model), data, ReadOptions(**given(reading)), row), output)
 
 
 @command
@@ -332,11 +332,11 @@ def audit(
 
     options = ReadOptions(**given(reading, drop=drop, only=only))
     if score is not None and model is None:
-        show(audit_score(data, target, group, score, threshold, positive, reference, options), output.json)
+        show(audit_score(data, target, group, score, threshold, positive, reference, options), output)
     elif model is not None and score is None:
         show(
             audit_model(data, target, group, load_model(model), threshold, positive, reference, options),
-            output.json,
+            output,
         )
     else:
         raise HornbeamError("Pass either --score (with --threshold, if it is not a decision) or --model.")
@@ -387,7 +387,7 @@ def forecast(
     ).forecast(horizon)
     if out:
         write_table([result.table], out)
-    show(result, output.json)
+    show(result, output)
 
 
 @command

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..errors import HornbeamError, quote
+from ..errors import HornbeamError, quote, require_extra
 
 
 def _option(panel: str, *names: str, **settings: Any) -> Any:
@@ -87,6 +87,9 @@ class Columns:
 @dataclass
 class Output:
     json: Annotated[bool, _output("--json", help="Print the result as JSON, and nothing else.")] = False
+    report: Annotated[
+        Path | None, _output(metavar="FILE.html", help="Also write the result as one page.")
+    ] = None
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -104,6 +107,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             name: group(**{field.name: arguments.pop(field.name) for field in dataclasses.fields(group)})
             for name, group in groups.items()
         }
+        if (output := grouped.get("output")) and output.report:
+            check_output(output.report, *(arguments.get(name) for name in ("data", "model")))
+            if arguments.get("out") and Path(arguments["out"]).resolve() == output.report.resolve():
+                raise HornbeamError("--report and -o name the same file. Choose two names.")
+            for module in ("jinja2", "vl_convert"):
+                require_extra(module, "report", "Reports")
         command(**arguments, **grouped)
 
     run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # type: ignore[attr-defined]

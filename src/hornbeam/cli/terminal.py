@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from .. import progress
+from ..errors import quote
+from .options import Output
 
 PATIENCE = 0.7
 """Seconds of work before a progress bar appears."""
@@ -73,5 +75,8 @@ def showing_progress() -> Iterator[None]:
         progress.logger.setLevel(logging.NOTSET)
 
 
-def show(result: Any, as_json: bool) -> None:
-    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result)
+def show(result: Any, output: Output) -> None:
+    if output.report:
+        result.to_html(output.report)
+        progress.notify(f"Wrote the report to {quote(output.report)}.")
+    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if output.json else result)

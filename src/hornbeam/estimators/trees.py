@@ -1,10 +1,12 @@
 """Single decision trees."""
 
+import os
 from typing import Any
 
 import numpy as np
 
 from ..model.fitted import Model
+from ..results import report, write_page
 from ..tables.frames import Frame
 from ..train.options import TreeOptions
 from ..train.outcome import Outcome
@@ -22,6 +24,20 @@ class _Tree(Estimator):
     def apply(self, X: Any) -> np.ndarray:
         """(rows,): the number of the leaf that each row reaches."""
         return super().apply(X)[:, 0]
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The tree as one self-contained page, which is also written to `path` if that is given."""
+        return write_page(self._model, path)
+
+    def _repr_html_(self) -> str:
+        return (
+            report().notebook_view(self.model_, self.to_text)
+            if hasattr(self, "model_")
+            else super()._repr_html_()
+        )
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def get_depth(self) -> int:
         return self._model.ensemble.tree(0).depth

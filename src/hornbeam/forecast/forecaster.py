@@ -16,9 +16,9 @@ from ..atomic import replacing
 from ..errors import HornbeamError, count_of, listing, quote
 from ..kernels.series import ERROR_SCALE
 from ..model import storage
+from ..model.name_hints import is_named_as_time
 from ..model.validation import require
 from ..progress import notify
-from ..model.name_hints import is_named_as_time
 from ..tables.cells import cells_of
 from ..tables.encoding import describe
 from ..tables.reading.names import resolve_name, resolve_names

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .buckets import vectors_for
-from .intrinsics import as_bits, as_float, bit, lowest_bit, next_step
+from .intrinsics import as_bits, as_float, lowest_bit, next_step
 from .jit import inline
 from .records import BUCKETS, Scratch
 from .summary import Extent, padded

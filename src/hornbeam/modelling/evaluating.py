@@ -15,6 +15,7 @@ from ..model.schema import Column, Target
 from ..model.storage import load_model
 from ..progress import notify
 from ..results import Result, paragraphs
+from ..scoring.dependence import Dependence, main_dependences
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.metrics import Evaluation, measure
 from ..scoring.predict import predict_point
@@ -42,6 +43,9 @@ class ModelEvaluation(Result):
         if name.startswith("_") or name == "metrics":
             raise AttributeError(name)
         return getattr(self.metrics, name)
+
+    def dependences(self) -> list[Dependence]:
+        return main_dependences(self._model, self._sample, self.importances, thread_count())
 
     def to_dict(self) -> dict[str, Any]:
         return self.metrics.to_dict() | {"importances": self.importances.to_dict()}

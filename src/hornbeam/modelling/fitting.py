@@ -17,6 +17,7 @@ from ..model.decision import Groups
 from ..model.fitted import Model
 from ..progress import notify
 from ..results import Result, number, paragraphs
+from ..scoring.dependence import Dependence, main_dependences
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.metrics import Evaluation, measure
 from ..scoring.predict import predict_point
@@ -62,16 +63,23 @@ class Fit(Result):
     left_out: list[ColumnCheck]
     suspects: list[ColumnCheck]
     _model: Model
+    _sample: np.ndarray
     audit: Audit | None = None
     trade_off: TradeOff | None = None
     thresholds: dict[str, float] | None = None
 
-    def __str__(self) -> str:
+    def dependences(self) -> list[Dependence]:
+        return main_dependences(self._model, self._sample, self.importances, thread_count())
+
+    @property
+    def headline(self) -> str:
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
-        head = f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}, on {count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
+        return f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}, on {count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
+
+    def __str__(self) -> str:
         return paragraphs(
             str(Screening(self.left_out, self.suspects)),
-            f"{head}\nOn {self.measured_on}:",
+            f"{self.headline}\nOn {self.measured_on}:",
             str(self.metrics),
             str(self.importances),
             *(str(part) for part in (self.audit, self.trade_off) if part),
@@ -141,6 +149,7 @@ def fit_table(
         screening.left_out,
         screening.suspects,
         fitted,
+        encode_frame(fitted.schema, problem.frame(problem.sample(IMPORTANCE_ROWS)), 1),
     )
     if not groups:
         return result

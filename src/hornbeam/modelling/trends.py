@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..errors import quote
+from ..model.name_hints import is_named_as_time
 from ..scoring.statistics import correlation, ranks
 from ..screening.holdout import Holdout
-from ..model.name_hints import is_named_as_time
 from ..screening.problem import Problem
 
 TRENDING = 0.2

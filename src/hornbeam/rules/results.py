@@ -57,6 +57,16 @@ class TreeNode:
     leaf: bool
     summary: Rule
 
+    @property
+    def caption(self) -> str:
+        rule = self.summary
+        level = (
+            number(rule.rate)
+            if rule.outcome is None
+            else f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}"
+        )
+        return f"{level}, {count_of(rule.rows, 'row')}"
+
     def to_dict(self) -> dict[str, Any]:
         facts = self.summary
         return {
@@ -100,6 +110,24 @@ class Rules(Result):
         return described | ({"tree": path[0]} if path else {})
 
     @property
+    def strongest(self) -> Rule:
+        """The rule that is surely furthest above the average or, if none is above it, the first."""
+        return max(
+            self.rules,
+            key=lambda rule: (
+                max(rule.interval[0] - rule.average, 0) * rule.rows**0.25 if rule.rows > 1 else 0
+            ),
+        )
+
+    @property
+    def scale(self) -> tuple[float, float]:
+        """A range that holds every interval and the average."""
+        ends = [end for rule in self.rules for end in (*rule.interval, rule.average) if is_defined(end)] + [
+            0.0
+        ] * bool(self.classes)
+        return min(ends), max(ends) if max(ends) > min(ends) else min(ends) + 1
+
+    @property
     def method(self) -> str:
         if not self.held_out_rows:
             return f"With only {count_of(self.rows, 'row')}, none was held out: these figures are from the rows that grew the tree."
@@ -129,20 +157,9 @@ class Rules(Result):
         head = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}" + (
             f" (overall, {average})" if len(self.classes) <= 2 else ""
         )
-        outline = "\n".join(
-            f"{indent(node.depth)}{node.rule}: {_brief(node.summary)}" for node in self._nodes or ()
-        )
+        outline = "\n".join(f"{indent(node.depth)}{node.rule}: {node.caption}" for node in self._nodes or ())
         listed = "\n".join(
             f"{place:>2}. {rule.text}\n      {rule.finding(self.target, rows)}"
             for place, rule in enumerate(self.rules, 1)
         )
         return paragraphs(screening, head, outline, listed, self.method)
-
-
-def _brief(rule: Rule) -> str:
-    level = (
-        number(rule.rate)
-        if rule.outcome is None
-        else f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}"
-    )
-    return f"{level}, {count_of(rule.rows, 'row')}"

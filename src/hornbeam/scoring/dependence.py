@@ -7,10 +7,12 @@ import numpy as np
 from ..model.fitted import Model
 from ..model.schema import Kind, Level
 from ..results import Result, number, text_table
+from .importance import Importances
 from .predict import predict_outcome
 
 MOST_ROWS = 500
 MOST_POINTS = 20
+MOST_COLUMNS = 6
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,9 +41,9 @@ def partial_dependence(
         known = (distinct > 0) & (distinct < column.unseen_code)
         grid = np.sort(distinct[known][np.argsort(-counts[known], kind="stable")[:MOST_POINTS]])
     elif len(distinct) > MOST_POINTS:
-        grid = np.quantile(
-            np.repeat(distinct, counts), np.linspace(0.025, 0.975, MOST_POINTS), method="nearest"
-        )
+        # No value counts for more than one point, or a pile of zeros would take them all.
+        spread = np.repeat(distinct, np.minimum(counts, counts.sum() // (4 * MOST_POINTS) + 1))
+        grid = np.quantile(spread, np.linspace(0.025, 0.975, MOST_POINTS), method="nearest")
         grid = np.unique(
             [float(f"{value:.3g}") if abs(value) < 10 * np.ptp(grid) else value for value in grid]
         )
@@ -58,3 +60,11 @@ def partial_dependence(
     ]
     spoken = [target.positive] if len(target.classes) == 2 else list(range(len(outputs)))
     return Dependence(column.name, column.kind, values, [outputs[each] for each in spoken], means[:, spoken])
+
+
+def main_dependences(
+    model: Model, sample: np.ndarray, importances: Importances, threads: int
+) -> list[Dependence]:
+    """For the few columns that matter most."""
+    names = [each.name for each in importances.columns[:MOST_COLUMNS] if each.importance > 0]
+    return [partial_dependence(model, sample, model.schema.names.index(name), threads, 200) for name in names]

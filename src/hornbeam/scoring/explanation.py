@@ -46,7 +46,7 @@ class Explanation(Result):
     baseline: float | None
     contributions: list[Contribution]  # the largest first
 
-    def _amount(self, value: float, signed: bool = False) -> str:
+    def amount(self, value: float, signed: bool = False) -> str:
         text = percent(value) if self.unit == "probability" else number(value, 3 if signed else 4)
         return f"+{text}" if signed and value > 0 else text
 
@@ -63,7 +63,7 @@ class Explanation(Result):
     def consensus(self) -> str:
         if not self.agreement:
             return ""
-        spread = f"The middle 80% of the trees say {self._amount(self.agreement['low'])} to {self._amount(self.agreement['high'])}."
+        spread = f"The middle 80% of the trees say {self.amount(self.agreement['low'])} to {self.amount(self.agreement['high'])}."
         return spread + (
             f" {percent(self.agreement['share'], 0)} of them pick this class."
             if "share" in self.agreement
@@ -73,7 +73,7 @@ class Explanation(Result):
     def __str__(self) -> str:
         steps = [
             (
-                self._amount(step.level),
+                self.amount(step.level),
                 f"of {step.rows:,} rows:",
                 f"{step.text} (here {cell_text(step.value)})",
             )
@@ -81,7 +81,7 @@ class Explanation(Result):
         ]
         shown, rest = self.contributions[:MOST_SHOWN], self.contributions[MOST_SHOWN:]
         shares = [
-            (each.column, cell_text(each.value), self._amount(each.contribution, True))
+            (each.column, cell_text(each.value), self.amount(each.contribution, True))
             for each in shown
             if each.contribution
         ]
@@ -89,13 +89,13 @@ class Explanation(Result):
             (
                 count_of(len(rest), "other column"),
                 "",
-                self._amount(sum(each.contribution for each in rest), True),
+                self.amount(sum(each.contribution for each in rest), True),
             )
         ] * any(each.contribution for each in rest)
         return paragraphs(
             f"{self.headline} {self.consensus}".strip(),
             "The steps through the tree:\n" + text_table(steps, (2,)) if steps else "",
-            f"From the average {self.unit} of {self._amount(self.baseline or 0)}, each column adds:\n"
+            f"From the average {self.unit} of {self.amount(self.baseline or 0)}, each column adds:\n"
             + text_table(shares, (0, 1))
             if shares
             else "",

@@ -68,11 +68,17 @@ class Check(Result):
     def suspects(self) -> list[ColumnCheck]:
         return [column for column in self.columns if column.verdict == "suspect"]
 
+    @property
+    def ranked(self) -> list[ColumnCheck]:
+        return sorted(
+            self.columns, key=lambda column: ("leak", "suspect", "id", "constant", "ok").index(column.verdict)
+        )
+
     def __str__(self) -> str:
-        order = ["leak", "suspect", "id", "constant", "ok"]
-        ranked = sorted(self.columns, key=lambda column: order.index(column.verdict))
         rows = [("column", "kind", "missing", "verdict", "evidence")]
-        rows += [(each.name, each.kind, f"{each.missing:,}", each.verdict, each.evidence) for each in ranked]
+        rows += [
+            (each.name, each.kind, f"{each.missing:,}", each.verdict, each.evidence) for each in self.ranked
+        ]
         head = f"{count_of(len(self.columns), 'column')} checked against {quote(self.target)}, on {count_of(self.rows, 'row')}."
         if self.sampled_rows < self.rows:
             head += f" Counts cover all of them; the search for leaks used a sample of {self.sampled_rows:,}."

@@ -41,7 +41,7 @@ def clock_remark(profile: Profile, others: list[Profile], signal: np.ndarray) ->
     if profile.column.kind != "number":
         return ""
     for other in others:
-        if other.column.kind == "date" or is_named_as_time(other.name) and other.column.kind == "number":
+        if other.column.kind == "date" or (is_named_as_time(other.name) and other.column.kind == "number"):
             both = np.flatnonzero(~profile.is_missing & ~other.is_missing)[:5000]
             if (
                 len(both) >= FEWEST_ROWS

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import quote
+from ..model.name_hints import is_named_as_time
 from ..model.schema import Target
 from ..results import percent
 from ..scoring.statistics import correlation, ranks, wilson
-from ..model.name_hints import is_named_as_time
 from .profile import Profile
 
 SAME = 0.99

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.vectors import LANES
+from ..kernels.node_values import node_values
 from ..kernels.records import Settings
 from ..kernels.shrinkage import try_regularisers
+from ..kernels.vectors import LANES
 from ..model.ensemble import Tree
-from ..kernels.node_values import node_values
 from ..threads import in_order
 from .bagging import Bagging
 from .grower import Grower

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..kernels.node_values import node_values
 from ..kernels.shrinkage import shrink_downward
 from ..model.ensemble import Tree
-from ..kernels.node_values import node_values
 
 
 def shrink(tree: Tree, outputs: int, strength: float) -> Tree:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from ...errors import HornbeamError, hide_passwords, listing, printable, quote, suggest
+from ...errors import HornbeamError, hide_passwords, listing, printable, quote, require_extra, suggest
 from ...model.sql_text import identifier
 from .conversion import chosen_columns
 from .names import find_name, unique_names
@@ -43,12 +43,9 @@ _KEYS = """
 
 
 def read_postgres(url: str, options: ReadOptions) -> Table:
-    try:
-        import psycopg
-    except ImportError:
-        raise HornbeamError(
-            'Reading PostgreSQL needs an extra. In Hornbeam\'s folder, run: pip install ".[postgres]"'
-        ) from None
+    require_extra("psycopg", "postgres", "PostgreSQL sources")
+    import psycopg
+
     url = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url)
     credentials = url.removeprefix("postgresql://").split("password=")[0].rpartition("@")[0]
     password = credentials.partition(":")[2]

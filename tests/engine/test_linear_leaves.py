@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from samples import error_of, mixed
+
+import hornbeam as hb
+
+X = np.linspace(0, 10, 100)[:, None]
+LINE = X[:, 0] / 2
+
+
+@pytest.fixture(params=["DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting"])
+def linear(request):
+    return lambda **settings: getattr(hb, request.param + "Regressor")(
+        **{"leaves": "linear", "random_state": 0} | settings
+    )
+
+
+@pytest.mark.parametrize("shift", [0, 1.7e9])
+def test_a_line_goes_on(linear, shift):
+    assert np.abs(linear().fit(X[:70] + shift, LINE[:70]).predict(X[70:] + shift) - LINE[70:]).mean() < 1e-5
+
+
+def test_a_noisy_line_goes_on(linear):
+    noisy = (LINE + np.random.default_rng(seed).normal(0, 0.3, 100) for seed in range(20))
+    assert (
+        np.mean([np.abs(linear().fit(X[:70], y[:70]).predict(X[70:]) - LINE[70:]).mean() for y in noisy])
+        < 0.12
+    )
+
+
+def test_a_bent_line_keeps_its_last_slope(linear):
+    y = np.where(X[:, 0] < 4, LINE, 2 - 1.5 * (X[:, 0] - 4))
+    assert np.abs(linear().fit(X[:70], y[:70]).predict(X[70:]) - y[70:]).mean() < 0.05
+
+
+@pytest.mark.parametrize("is_steep", [False, True])
+def test_a_narrow_leaf_cannot_shoot_off(linear, is_steep):
+    random = np.random.default_rng(0)
+    x = np.concatenate([np.linspace(0, 0.005, 40), np.linspace(1, 5, 160)])
+    y = np.concatenate([x[:40] * 1000 if is_steep else random.random(40) * 5, random.random(160) * 5])
+    assert -5 < linear(min_samples_leaf=1).fit(x[:, None], y).predict([[-3]])[0] < 10
+
+
+def test_gaps_categories_and_collinear_columns(linear, tmp_path):
+    frame, y = mixed(1500)
+    frame = frame.with_columns(twice=frame["count"] * 2)
+    model, flat = (linear(leaves=leaves).fit(frame[:1000], y[:1000]) for leaves in ("linear", "constant"))
+    assert model.score(frame[1000:], y[1000:]) > flat.score(frame[1000:], y[1000:]) - 0.03
+    model.save(tmp_path / "model")
+    assert (hb.load(tmp_path / "model").predict(frame) == model.predict(frame)).all()
+
+
+def test_a_monotone_constraint_is_refused(linear):
+    assert "monotone" in error_of(lambda: linear(monotonic_cst=[1]).fit(X, LINE))
+
+
+def test_constant_leaves_say_where_they_go_flat(linear):
+    model = linear(leaves="constant").fit(X[:70], LINE[:70])
+    with pytest.warns(hb.ExtrapolationWarning, match="30 of 100 rows .* flat"):
+        model.predict(X)
+    assert (
+        model.out_of_range(X).columns[0].above == 30
+        and not linear().fit(X[:70], LINE[:70]).out_of_range(X).beyond
+    )
+
+
+def test_the_command_line_picks_linear_leaves_for_a_trend(cli, tmp_path):
+    (tmp_path / "past.csv").write_text(
+        "year,sales\n" + "".join(f"{1950 + row},{3 + row / 2}\n" for row in range(60))
+    )
+    (tmp_path / "next.csv").write_text("year\n2050\n")
+    assert "linear leaves" in cli("fit", tmp_path / "past.csv", "--target", "sales", "-o", tmp_path / "m").err
+    assert float(cli("predict", tmp_path / "m", tmp_path / "next.csv").out.split(",")[-1]) == pytest.approx(
+        53
+    )
+    cli("fit", tmp_path / "past.csv", "--target", "sales", "--leaves", "constant", "-o", tmp_path / "m")
+    assert "flat" in cli("predict", tmp_path / "m", tmp_path / "next.csv").err
+    assert (
+        "sales = -972 + 0.5 * year"
+        in cli("rules", tmp_path / "past.csv", "--target", "sales", "--tree", "--leaves", "linear").out
+    )

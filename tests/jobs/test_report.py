@@ -1,0 +1,170 @@
+"""The pages, driven in a real browser."""
+
+import numpy as np
+import polars as pl
+import pytest
+from playwright.sync_api import sync_playwright
+from samples import mixed
+
+import hornbeam as hb
+
+HOSTILE = "</script><img src=x>"
+QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Open a page; when the test ends, it must have logged nothing and fetched nothing."""
+    page, trouble = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(str(error)))
+    page.on(
+        "request",
+        lambda request: trouble.extend([request.url] * (not request.url.startswith(("file:", "data:")))),
+    )
+
+    def go(path):
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[data-drawn]")
+        return page
+
+    yield go
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def hostile(churn):
+    table = hb.read_table(churn).with_columns(
+        pl.col("contract").replace("Month-to-month", HOSTILE),
+        pl.col("region").replace("North", HOSTILE + "'"),
+        t=pl.int_range(pl.len()),
+    )
+    table.rename({"tenure": HOSTILE}).write_csv(path := churn.with_name("hostile.csv"))
+    return path
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "check DATA --target churn",
+        "rules DATA --target churn",
+        "rules DATA --target monthly_charge --tree",
+        "compare DATA --target churn --only contract --only customer_id --only HOSTILE --only exit_reason --keep exit_reason",
+        "fit DATA --target churn --group region --constraint equal_fpr -o MODEL",
+        "fit DATA --target contract --model tree -o MODEL",
+        "fit DATA --target HOSTILE --model boosting -o MODEL",
+        "evaluate MODEL DATA",
+        "explain MODEL DATA --row 2",
+        "audit DATA --target churn --group region --model MODEL",
+        "forecast DATA --target HOSTILE --time t --horizon 5",
+    ],
+)
+def test_every_report_draws_fits_a_phone_and_keeps_text_as_text(words, hostile, cli, visit, tmp_path):
+    if "-o MODEL" not in words and "MODEL" in words:
+        cli("fit", hostile, "--target", "churn", "--model", "tree", "-o", tmp_path / "m")
+    cli(
+        *(
+            {"DATA": hostile, "MODEL": tmp_path / "m", "HOSTILE": HOSTILE}.get(word, word)
+            for word in words.split()
+        ),
+        "--report",
+        tmp_path / "r.html",
+    )
+    page = visit(tmp_path / "r.html")
+    assert page.locator("h1").count() == 1 and page.locator("img").count() == 0
+    assert page.locator("figure svg").count() == page.locator("figure").count()
+    assert HOSTILE in page.inner_text("main") or words.startswith(("compare", "rules DATA --target monthly"))
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390 and "C00002" not in page.content()
+
+
+@pytest.mark.parametrize(("classes", "leaves"), [(3, None), (0, "constant"), (0, "linear")])
+def test_an_entered_case_gives_the_models_prediction(classes, leaves, visit, tmp_path):
+    X, y = mixed(900, classes)
+    tree = (
+        hb.DecisionTreeClassifier(min_samples_leaf=3)
+        if classes
+        else hb.DecisionTreeRegressor(min_samples_leaf=3, leaves=leaves)
+    ).fit(X, y)
+    tree.to_html(tmp_path / "r.html")
+    page, cases = visit(tmp_path / "r.html"), mixed(8, seed=9)[0]
+    for case, expected in zip(cases.rows(named=True), tree.predict(cases), strict=True):
+        for field in page.locator(".case input").all():
+            value = case[field.get_attribute("data-column")]
+            text = (
+                ""
+                if value is None
+                else str(np.datetime64(value, "s")).removesuffix(":00")
+                if hasattr(value, "year")
+                else str(value)
+            )
+            field.fill(text)
+        shown = page.get_attribute("output", "data-prediction")
+        assert shown == expected if classes else float(shown) == pytest.approx(expected)
+        assert page.locator(".node.lit").count() > 3
+
+
+def test_a_large_tree_opens_folded_and_folds_by_mouse_and_keyboard(visit, tmp_path):
+    X, y = mixed(40_000)
+    hb.DecisionTreeRegressor(min_samples_leaf=1).fit(X, y).to_html(tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    assert (tmp_path / "r.html").stat().st_size < 2e6 and page.locator(".node").count() == 15
+    page.locator(".node circle").first.click(force=True)
+    assert page.locator(".node").count() == 1
+    page.keyboard.press("Enter")
+    assert page.locator(".node").count() == 15
+
+
+def test_sliders_give_the_audits_counts(visit, tmp_path):
+    random = np.random.default_rng(0)
+    y, scores, groups = (
+        random.integers(2, size=5000),
+        random.integers(1, 11, 5000),
+        random.choice(["a", "b"], 5000),
+    )
+    hb.audit(y, scores, sensitive_features=groups, threshold=5).to_html(tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    for slider, thresholds in (
+        ("[data-shared]", {"a": 6, "b": 6}),
+        ("[data-group=b] input", {"a": 6, "b": 7}),
+    ):
+        page.locator(slider).press("ArrowRight")
+        for name, threshold in thresholds.items():
+            shown = [
+                int(text.replace(",", ""))
+                for text in page.locator(f"[data-group={name}] [data-cell]").all_inner_texts()
+            ]
+            assert shown == list(
+                hb.audit(y, scores, sensitive_features=groups, threshold=threshold)
+                .groups[name]
+                .counts.values()
+            )
+
+
+def test_rules_sort_and_offer_altair_charts(churn, visit, tmp_path):
+    rules = hb.find_rules(churn, "churn")
+    rules.to_html(tmp_path / "r.html")
+    page = visit(tmp_path / "r.html")
+    page.get_by_role("button", name="Coverage").press("Enter")
+    assert page.inner_text(".rules tbody td").startswith(
+        max(rules.rules, key=lambda rule: rule.all_rows).text
+    )
+    assert [row["rate"] for row in rules.charts()["rules"].to_dict()["datasets"].popitem()[1]] == [
+        rule.rate for rule in rules.rules
+    ]
+    assert (
+        "<iframe" in rules._repr_html_()
+        and "<iframe" in hb.DecisionTreeClassifier().fit([[0], [1]], [0, 1])._repr_mimebundle_()["text/html"]
+    )
