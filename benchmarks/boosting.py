@@ -117,5 +117,6 @@ def default_boosting():
     )
     sheet.fill(map(defaults, tables))
     print(
-        f"\nIn all: {sum(row[1] for row in sheet.rows):.1f} s against CatBoost's {sum(row[2] for row in sheet.rows):.1f} s."
+        f"\nIn all: {sum(row[1] for row in sheet.rows):.1f} s against CatBoost's "
+        f"{sum(row[2] for row in sheet.rows):.1f} s."
     )

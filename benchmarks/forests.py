@@ -145,7 +145,8 @@ def forest_memory():
     script = """
 import numpy as np, {module} as module
 X = np.random.default_rng(0).normal(size=({rows}, 28))
-module.RandomForestClassifier({trees}, min_samples_leaf=1, n_jobs=-1).fit(X, X[:, :8].sum(axis=1) + X[:, 9] * X[:, 10] > 0)
+y = X[:, :8].sum(axis=1) + X[:, 9] * X[:, 10] > 0
+module.RandomForestClassifier({trees}, min_samples_leaf=1, n_jobs=-1).fit(X, y)
 """
     sheet = Sheet("Peak memory of a process that fits a forest", "rows x 28", "trees", "MB", "memory ratio")
     for rows in (100_000, 1_000_000):

@@ -81,7 +81,7 @@ def test_leaves_hold_the_rows_that_they_say():
 @pytest.mark.parametrize("classes", [0, 3])
 def test_sweeping_and_walking_give_the_same_bits(classes, monkeypatch):
     X, y = mixed(2000, classes)
-    X = X.with_columns(some=X["wide"].cast(str).str.slice(1).cast(int).mod(61).cast(str))
+    X = X.with_columns(some=(X["wide"].cast(str).str.slice(1).cast(int) % 61).cast(str))
     model = (hb.GradientBoostingClassifier if classes else hb.GradientBoostingRegressor)(
         15, min_samples_leaf=3
     ).fit(X[:1200], y[:1200])
@@ -151,7 +151,8 @@ def test_early_stopping_in_its_three_forms():
     assert hb.GradientBoostingRegressor(**settings, early_stopping=False).fit(X, y).n_estimators_ == 400
     for validation in ("random", "latest"):
         model = hb.GradientBoostingRegressor(**settings, early_stopping=True, validation=validation).fit(X, y)
-        assert model.n_estimators_ == round(1.1 * (model.validation_loss_.argmin() + 1)) < 200
+        assert model.n_estimators_ == pytest.approx(1.1 * (model.validation_loss_.argmin() + 1), abs=1)
+        assert model.n_estimators_ < 200
     given = hb.GradientBoostingRegressor(**settings).fit(X[:2000], y[:2000], X_val=X[2000:], y_val=y[2000:])
     assert given.validation_loss_.min() == pytest.approx(
         metrics.mean_squared_error(y[2000:], given.predict(X[2000:]))

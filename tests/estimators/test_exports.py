@@ -18,7 +18,7 @@ from benchmarks.postgres import upload
 def execute(request):
     """Run a model's SQL on a frame, and return the predictions in the frame's order."""
 
-    def run(model, frame):
+    def run(model, frame, more_columns=0):
         frame = frame.with_columns(position=pl.int_range(len(frame)))
         if request.param == "sqlite":
             connection = into_sqlite(frame)
@@ -28,8 +28,8 @@ def execute(request):
         else:
             upload(connection := request.getfixturevalue("database"), "data", frame)
         rows = connection.execute(model.to_sql("data", request.param)).fetchall()
-        assert len(rows[0]) == frame.width + 1
-        return np.array([row[-1] for row in sorted(rows, key=lambda row: row[-2])])
+        assert len(rows[0]) == frame.width + 1 + more_columns
+        return np.array([row[frame.width] for row in sorted(rows, key=lambda row: row[frame.width - 1])])
 
     return run
 
@@ -170,7 +170,8 @@ def test_sql_for_linear_leaves(execute, family):
 def test_sql_for_links(execute, settings):
     X, y = mixed()
     model = hb.GradientBoostingRegressor(4, max_depth=2, **settings).fit(X, np.abs(y))
-    assert_same(execute(model, X), np.median(model.predict(X).reshape(500, -1), axis=1))
+    found = execute(model, X, more_columns=len(settings.get("quantile", ())))
+    assert_same(found, np.median(model.predict(X).reshape(500, -1), axis=1))
 
 
 @pytest.mark.parametrize(

@@ -85,5 +85,8 @@ def test_the_cache_is_shared_mended_and_optional(tmp_path):
 
 
 def test_the_command_line_does_not_import_scikit_learn(churn, tmp_path):
-    script = f"import sys; from hornbeam.cli import run; assert not run(['fit', '{churn}', '--target', 'churn', '-o', '{tmp_path}/m']); assert 'sklearn' not in sys.modules"
+    script = (
+        f"import sys; from hornbeam.cli import run; assert not run(['fit', '{churn}', '--target', "
+        f"'churn', '-o', '{tmp_path}/m']); assert 'sklearn' not in sys.modules"
+    )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

@@ -62,7 +62,8 @@ def hostile(churn):
         "check DATA --target churn",
         "rules DATA --target churn",
         "rules DATA --target monthly_charge --tree",
-        "compare DATA --target churn --only contract --only customer_id --only HOSTILE --only exit_reason --keep exit_reason",
+        "compare DATA --target churn --only contract --only customer_id --only HOSTILE --only exit_reason "
+        "--keep exit_reason",
         "fit DATA --target churn --group region --constraint equal_fpr -o MODEL",
         "fit DATA --target contract --model tree -o MODEL",
         "fit DATA --target HOSTILE --model boosting -o MODEL",

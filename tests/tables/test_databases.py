@@ -33,9 +33,11 @@ def test_one_table_gives_the_same_rules_from_every_source(churn, tmp_path, datab
 def test_postgresql_types_keep_their_values(database, postgres):
     database.execute("""
         CREATE TYPE mood AS ENUM ('sad', 'ok');
-        CREATE TABLE t (tiny numeric, cash money, m mood, u uuid, nothing int, b bool, d date, at timestamptz, span interval, s text, list int[]);
+        CREATE TABLE t (tiny numeric, cash money, m mood, u uuid, nothing int,
+            b bool, d date, at timestamptz, span interval, s text, list int[]);
         INSERT INTO t VALUES
-            (1.2e-11, 12.50, 'ok', '00000000-0000-0000-0000-00000000000a', NULL, true, '2024-01-31', '2024-01-31 12:00+02', '90 min', 'NA', '{1}'),
+            (1.2e-11, 12.50, 'ok', '00000000-0000-0000-0000-00000000000a',
+                NULL, true, '2024-01-31', '2024-01-31 12:00+02', '90 min', 'NA', '{1}'),
             ('NaN', -1234.56, NULL, NULL, NULL, false, NULL, NULL, NULL, E'a,"\\n', NULL)
     """)
     assert hb.read_table(postgres, table="t").rows() == [
@@ -72,7 +74,8 @@ def test_postgresql_types_keep_their_values(database, postgres):
 )
 def test_a_query_cannot_write(database, postgres, query):
     database.execute(
-        "CREATE TABLE t AS SELECT 1 AS x; CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM t RETURNING x' LANGUAGE sql"
+        "CREATE TABLE t AS SELECT 1 AS x; CREATE FUNCTION wipe() RETURNS int AS 'DELETE FROM t RETURNING "
+        "x' LANGUAGE sql"
     )
     assert "read-only" in error_of(lambda: hb.read_table(postgres, query=query))
     assert database.execute("SELECT count(*) FROM t").fetchone() == (1,)

@@ -38,7 +38,8 @@ def run(arguments: list[str]) -> int:
         return BROKEN_PIPE
     except typer.TyperException as error:
         return _fail(
-            f"{error.format_message()} See `hornbeam {arguments[0] + ' ' if getattr(getattr(error, 'ctx', None), 'parent', None) else ''}--help`."
+            f"{error.format_message()} See `hornbeam "
+            f"{arguments[0] + ' ' if getattr(getattr(error, 'ctx', None), 'parent', None) else ''}--help`."
         )
     except HornbeamError as error:
         return _fail(str(error))

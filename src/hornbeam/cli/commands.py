@@ -162,7 +162,8 @@ def fit(
         str | None,
         Option(
             metavar="NAME",
-            help="Add thresholds by group for equalized_odds, equal_opportunity, equal_fpr or demographic_parity.",
+            help="Add thresholds by group for equalized_odds, equal_opportunity, equal_fpr or "
+            "demographic_parity.",
         ),
     ] = None,
     tolerance: Annotated[

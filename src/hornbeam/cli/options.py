@@ -140,5 +140,6 @@ def check_output(output: Path | None, *inputs: str | os.PathLike[str] | None) ->
     for source in filter(None, inputs):
         if is_read_from(output, source):
             raise HornbeamError(
-                f"{quote(output)} is an input of this command, so it will not be overwritten. Choose another name."
+                f"{quote(output)} is an input of this command, so it will not be overwritten. "
+                "Choose another name."
             )

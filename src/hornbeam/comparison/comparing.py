@@ -111,9 +111,7 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
             round(trial.nodes / FOLDS),
             trial.seconds / FOLDS,
         )
-        return Contender(
-            trial.name, trial.family, *settings, *figures, within_noise=not trial.is_worse_than(best)
-        )
+        return Contender(trial.name, trial.family, *settings, *figures, not trial.is_worse_than(best))
 
     measures = ("Brier score", "accuracy") if classes else ("RMSE", "R\u00b2")
     findings = _findings(trials, best, recommended)
@@ -195,6 +193,7 @@ def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]
     if not recommended.options:
         tree = _simplest_like(min(trees, key=lambda trial: trial.mean), trees)
         findings.append(
-            f"To read one tree, take: {tree.name}. Its squared error is {percent(tree.mean / (best.mean or 1e-300) - 1, 0)} higher."
+            f"To read one tree, take: {tree.name}. "
+            f"Its squared error is {percent(tree.mean / (best.mean or 1e-300) - 1, 0)} higher."
         )
     return findings

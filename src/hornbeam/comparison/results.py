@@ -55,7 +55,10 @@ class Comparison(Result):
                 )
             )
         sample = f"a sample of {self.sampled_rows:,} of " * (self.sampled_rows < self.rows)
-        head = f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation on {sample}{count_of(self.rows, 'row')}. A lower {self.loss} is better."
+        head = (
+            f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation on "
+            f"{sample}{count_of(self.rows, 'row')}. A lower {self.loss} is better."
+        )
         return paragraphs(
             str(Screening(self.left_out, self.suspects)),
             head,

@@ -36,7 +36,7 @@ class Estimator(BaseEstimator):
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments untouched, as scikit-learn's protocol asks."""
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def _options(self, kind: type, **extra: Any) -> Any:
         names = {field.name for field in dataclasses.fields(kind)}
@@ -71,7 +71,7 @@ class Estimator(BaseEstimator):
     def _adopt(self, model: Model, label_dtype: Any = None) -> None:
         self.model_ = model
         self.n_features_in_ = len(model.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, object)
         if labels := model.target.classes:

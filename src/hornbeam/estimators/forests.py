@@ -37,7 +37,7 @@ class _Forest(Estimator):
         )
         model, bags = fit_forest(frame, outcome, options, seed, self._threads, categorical)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if bags is not None:
             out_of_bag = bags.outcomes(self._threads)
             self.oob_score_ = self._score_out_of_bag(out_of_bag, outcome)

@@ -102,6 +102,7 @@ def read_categorical(features: Any, frame: Frame) -> set[int]:
             places.add(frame.names.index(feature))
         else:
             raise HornbeamError(
-                f"categorical_features names no column: {quote(feature)}. {suggest(str(feature), frame.names)}"
+                f"categorical_features names no column: {quote(feature)}. "
+                f"{suggest(str(feature), frame.names)}"
             )
     return places

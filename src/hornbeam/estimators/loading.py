@@ -23,7 +23,7 @@ _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model or a forecaster written by `save` or by `hornbeam fit`. The file is checked, and no code in it is run."""
+    """Read a saved model or forecaster. The file is checked, and no code in it is run."""
     formats = {storage.FORMAT: storage.VERSION, forecaster.FORMAT: forecaster.VERSION}
     with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
         if header["format"] == forecaster.FORMAT:

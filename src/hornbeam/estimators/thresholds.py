@@ -43,7 +43,7 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         positive: Any = None,
         cv: int = 5,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
         policy = Policy(self.constraint, self.tolerance, self.false_positive_cost, self.false_negative_cost)
@@ -117,7 +117,8 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         shares = self.predict_proba(X)
         if not hasattr(self, "_chooser"):
             raise HornbeamError(
-                "A saved model keeps its thresholds but not the scores behind them. Fit again for the trade-off."
+                "A saved model keeps its thresholds but not the scores behind them. "
+                "Fit again for the trade-off."
             )
         return trade_off(
             self._chooser,

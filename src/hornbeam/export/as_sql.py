@@ -91,7 +91,8 @@ class _Writer:
                 for column, code in zip(rule.columns, key, strict=True)
             ]
             cases.append(
-                f"WHEN {' AND '.join(map(self.holds, members))} THEN {self.real(self.unlinked(threshold if positive else 1 - threshold))}"
+                f"WHEN {' AND '.join(map(self.holds, members))} THEN "
+                f"{self.real(self.unlinked(threshold if positive else 1 - threshold))}"
             )
         decided = f"{self.score(0)} {'>=' if positive else '<='} CASE {' '.join(cases)} END"
         return (
@@ -108,7 +109,10 @@ class _Writer:
                 else f"extract(epoch FROM {value})"
             )
         value = f"({value} - {column.origin})" if column.origin else value
-        return f"CASE WHEN abs({value} + 0) <= {self.real(sys.float_info.max)} THEN {value} - {self.real(centre)} ELSE 0 END"
+        return (
+            f"CASE WHEN abs({value} + 0) <= {self.real(sys.float_info.max)} THEN {value} - "
+            f"{self.real(centre)} ELSE 0 END"
+        )
 
     def score(self, output: int) -> str:
         """One output before the link."""

@@ -13,11 +13,13 @@ def preamble(model: Model) -> list[str]:
     ensemble, lines = model.ensemble, []
     if not ensemble.averaged and not ensemble.slope_columns:
         lines.append(
-            f"score = {', '.join(f'{value:.6g}' for value in ensemble.base)} + the leaves reached; link: {ensemble.link}"
+            f"score = {', '.join(f'{value:.6g}' for value in ensemble.base)} + the leaves reached; link: "
+            f"{ensemble.link}"
         )
     for name, threshold in (model.thresholds.by_name() if model.thresholds else {}).items():
         lines.append(
-            f"{printable(name)}: decide {quote(model.target.classes[model.target.positive])} from a probability of {threshold}"
+            f"{printable(name)}: decide {quote(model.target.classes[model.target.positive])} from a "
+            f"probability of {threshold}"
         )
     return lines
 
@@ -53,7 +55,8 @@ def to_dot(model: Model) -> str:
             lines.append(f"  t{number}_{step.node} [label={_label(facts.caption(step.node))}];")
             if step.condition:
                 lines.append(
-                    f"  t{number}_{step.parent} -> t{number}_{step.node} [label={_label(str(step.condition.as_trained()))}];"
+                    f"  t{number}_{step.parent} -> t{number}_{step.node} "
+                    f"[label={_label(str(step.condition.as_trained()))}];"
                 )
     return "\n".join([*lines, "}"])
 

@@ -82,8 +82,10 @@ class Audit(Result):
                     shown(measure, rates.estimates[measure].value) for rates in (self.groups[name], reference)
                 )
                 sentences.append(
-                    f"The {WORDS[measure]} is {next(values)} for {quote(name)} and {next(values)} for {quote(self.reference)}: a gap of "
-                    f"{shown_gap(measure, abs(real[name].difference))}, where noise alone would give up to {shown_gap(measure, real[name].noise)}."
+                    f"The {WORDS[measure]} is {next(values)} for {quote(name)} and {next(values)} for "
+                    f"{quote(self.reference)}: a gap of "
+                    f"{shown_gap(measure, abs(real[name].difference))}, where noise alone would give up to "
+                    f"{shown_gap(measure, real[name].noise)}."
                 )
         if not sentences:
             return [f"No group differs from {quote(self.reference)} by more than sampling noise."]
@@ -138,7 +140,10 @@ class Audit(Result):
         notes += f"\n  The {MOST_GROUPS_SHOWN} largest of {len(self.groups)} groups are shown." * (
             len(self.groups) > MOST_GROUPS_SHOWN
         )
-        legend = f"Gaps against {quote(self.reference)}: the difference, \u00b1 what noise alone would give, and the ratio.\n"
+        legend = (
+            f"Gaps against {quote(self.reference)}: the difference, \u00b1 what noise alone would give, "
+            "and the ratio.\n"
+        )
         return paragraphs(
             self.headline,
             "\n".join(self.findings),

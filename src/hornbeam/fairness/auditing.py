@@ -64,7 +64,8 @@ def audit_cells(
         )
         if len(target.classes) != 2 and positive is None:
             raise HornbeamError(
-                f"A threshold decides between two classes, and {quote(name)} has {len(target.classes)}. Pass --positive to name one."
+                f"A threshold decides between two classes, and {quote(name)} has {len(target.classes)}. "
+                "Pass --positive to name one."
             )
         yes = target.positive if positive is None else find_class(target.classes, positive)
         return _decisions(
@@ -83,7 +84,8 @@ def audit_cells(
     target, classes, decided = shared_classes(actual, predicted, positive)
     if len(target.classes) > 2 >= len(np.unique(classes)):
         raise HornbeamError(
-            f"{quote(source)} holds values that are not classes of {quote(name)}. If they are scores, pass --threshold."
+            f"{quote(source)} holds values that are not classes of {quote(name)}. "
+            "If they are scores, pass --threshold."
         )
     shares = None if scores is None else np.asarray(scores, np.float64)
     if shares is not None and (len(shares) != len(classes) or np.isnan(shares).any()):
@@ -117,7 +119,8 @@ def audit_outcomes(
     )
     if len(spoken) > MOST_CLASSES:
         raise HornbeamError(
-            f"The target has {len(spoken):,} classes, and an audit shows at most {MOST_CLASSES}. Pass --positive to name one."
+            f"The target has {len(spoken):,} classes, and an audit shows at most {MOST_CLASSES}. "
+            "Pass --positive to name one."
         )
     audits = {
         str(target.classes[each]): _decisions(

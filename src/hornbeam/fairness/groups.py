@@ -48,6 +48,7 @@ def find_groups(cells_by_name: Mapping[str, Cells], rows: int) -> Groups:
             of_row = (np.cumsum(occurs) - 1)[crossed]
         if max(len(column.levels), len(keys)) > MOST_GROUPS:
             raise HornbeamError(
-                f"Grouping by {listing(cells_by_name)} makes over {MOST_GROUPS:,} groups, the limit. Put the values in bands first."
+                f"Grouping by {listing(cells_by_name)} makes over {MOST_GROUPS:,} groups, the limit. "
+                "Put the values in bands first."
             )
     return Groups(tuple(columns), keys, of_row)

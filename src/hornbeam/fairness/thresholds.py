@@ -176,8 +176,8 @@ class Chooser:
         window = [grid[[place]] for place in np.unravel_index(total.argmin(), total.shape)]
         thresholds = []
         for curve in self.curves:
-            first, last = (int(end[0]) for end in curve.within(window, tolerance))
-            thresholds.append(float(curve.thresholds[first + curve.costs[first : last + 1].argmin()]))
+            start, stop = (int(end[0]) for end in curve.within(window, tolerance))
+            thresholds.append(float(curve.thresholds[start + curve.costs[start : stop + 1].argmin()]))
         return float(total.min()), thresholds
 
     def by_group(self, tolerance: float) -> GroupThresholds:
@@ -192,7 +192,7 @@ class Chooser:
         return self._as_rule([threshold] * len(self.present))
 
     def best_shared(self) -> GroupThresholds:
-        """The one threshold for everyone with the smallest gap, among those that cost no more than thresholds by group."""
+        """The one threshold for everyone with the smallest gap, among those no costlier than thresholds by group."""
         thresholds = candidate_thresholds(self.scores)
         curves = [
             Curve(chances, self.scores[rows], thresholds, self.policy)

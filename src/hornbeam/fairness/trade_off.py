@@ -42,8 +42,10 @@ class TradeOff(Result):
     def headline(self) -> str:
         before, after = self.before, self.after
         return (
-            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} points. Accuracy goes from "
-            f"{percent(before.accuracy)} to {percent(after.accuracy)}, and PPV from {percent(before.ppv)} to {percent(after.ppv)}."
+            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} "
+            "points. Accuracy goes from "
+            f"{percent(before.accuracy)} to {percent(after.accuracy)}, and PPV from {percent(before.ppv)} "
+            f"to {percent(after.ppv)}."
         )
 
     @property
@@ -53,8 +55,8 @@ class TradeOff(Result):
             < min(self.before.selection_rate, 1 - self.before.selection_rate) / 4
         )
         return (
-            "Meeting this tolerance takes nearly the same decision for everyone. The curve shows what a wider one would give."
-            * is_blunt
+            "Meeting this tolerance takes nearly the same decision for everyone. "
+            "The curve shows what a wider one would give." * is_blunt
         )
 
     def __str__(self) -> str:
@@ -76,7 +78,8 @@ class TradeOff(Result):
             cells(f"best shared: {shared} for all", self.shared),
         ]
         return paragraphs(
-            f"{self.constraint.replace('_', ' ').capitalize()} within {self.tolerance * 100:g} points, on {count_of(self.rows, 'held-out row')}. {self.headline}",
+            f"{self.constraint.replace('_', ' ').capitalize()} within {self.tolerance * 100:g} points, on "
+            f"{count_of(self.rows, 'held-out row')}. {self.headline}",
             self.warning,
             text_table([head, *rules]),
             "The trade-off, by tolerance:\n"

@@ -14,7 +14,7 @@ TRIAL_ROWS, TRIAL_TREES = 40_000, 20
 WANTED_ORIGINS = 1200
 MOST_ORIGINS = 40
 CLEARLY, SURELY = 0.75, 0.02
-"""A baseline is used for all series if its error is under the first share of the trees', or for one if under the second."""
+"""The share of the trees' error that a baseline must beat to be used: for all series, and for a single one."""
 WHITE = 1.45
 
 

@@ -33,7 +33,8 @@ class Calendar:
         if len(astray := np.flatnonzero(np.abs(exact - np.rint(exact)) > 0.02)):
             time = Column(name, "number" if self.unit == "number" else "date").decode(times[astray[0]])
             raise HornbeamError(
-                f"The times in {quote(name)} are not evenly spaced: {time} lies between two periods. Add the rows up by day, week or month first."
+                f"The times in {quote(name)} are not evenly spaced: {time} lies between two periods. "
+                "Add the rows up by day, week or month first."
             )
         return np.rint(exact).astype(np.int64)
 
@@ -94,7 +95,7 @@ class Calendar:
 
     @property
     def frequency(self) -> str:
-        names = {
+        names: dict[tuple[str, float], str] = {
             ("month", 1): "monthly",
             ("month", 3): "quarterly",
             ("month", 12): "yearly",
@@ -107,7 +108,7 @@ class Calendar:
         }
         return names.get(
             (self.unit, self.step), f"in steps of {self.step:g}" + f" {self.unit}s" * (self.unit != "number")
-        )  # type: ignore[arg-type]
+        )
 
     def features(self, periods: np.ndarray) -> list[np.ndarray]:
         """Month and day, for cycles other than the season."""
@@ -124,7 +125,8 @@ class Calendar:
 def infer_calendar(cells: Cells, name: str) -> Calendar:
     if cells.kind == "category":
         raise HornbeamError(
-            f"The time column {quote(name)} holds text such as {quote(cells.labels[0])}. It needs dates or period numbers."
+            f"The time column {quote(name)} holds text such as {quote(cells.labels[0])}. "
+            "It needs dates or period numbers."
         )
     times = np.unique(cells.values).astype(np.float64)
     if len(times) < 2:

@@ -98,7 +98,8 @@ class Forecaster:
         time = resolve_name(time, table.columns) if time else _guess_time(table, target, series)
         if time is None:
             notify(
-                "There is no time column, so the rows are taken as consecutive periods. Pass --time to name one."
+                "There is no time column, so the rows are taken as consecutive periods. "
+                "Pass --time to name one."
             )
             time, table = (
                 "period",
@@ -121,7 +122,8 @@ class Forecaster:
         names = list(dict.fromkeys(filter(None, (roles.target, roles.time, roles.series, *roles.inputs))))
         if (undated := cells_of(table[roles.time], roles.time).is_missing()).any():
             notify(
-                f"Left out {count_of(int(undated.sum()), 'row')} where the time {quote(roles.time)} is missing."
+                f"Left out {count_of(int(undated.sum()), 'row')} where the time {quote(roles.time)} is "
+                "missing."
             )
         return pl.DataFrame([table[name] for name in names]).filter(~undated)
 
@@ -192,7 +194,8 @@ class Forecaster:
             or np.isnan(panel.inputs[pairs.origins + pairs.steps]).any()
         ):
             raise HornbeamError(
-                f"The inputs {listing(self._roles.inputs)} are not known for all {horizon} steps ahead. Add those rows, with the target empty."
+                f"The inputs {listing(self._roles.inputs)} are not known for all {horizon} steps ahead. "
+                "Add those rows, with the target empty."
             )
         described = self._view(backtest.transform).describe(pairs)
         view, owners = described.view, described.owners

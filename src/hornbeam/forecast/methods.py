@@ -66,7 +66,9 @@ class Trees:
         )
         if view.transform == "none":
             features, scales = _levels(view, pairs)
-            return cls(_grow(features, view.panel.actual[pairs.origins + pairs.steps] / scales, options), 1.0)
+            return cls(
+                _grow(features, _over(view.panel.actual[pairs.origins + pairs.steps], scales), options), 1.0
+            )
         described, origins = view.describe(pairs), len(np.unique(pairs.origins))
         return cls(
             _grow(described.features, described.changes(), options),
@@ -94,10 +96,14 @@ def _levels(view: View, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     panel = view.panel
     early = np.abs(np.nan_to_num(panel.actual)) * (np.arange(len(panel.actual)) < view.cutoffs[panel.owners])
     sizes = np.maximum.reduceat(early, panel.starts[:-1])
-    scales = np.where(sizes > 0, sizes, 1)[panel.owners[pairs.origins]]
+    scales = sizes[panel.owners[pairs.origins]]
     return np.column_stack(
-        [panel.filled[pairs.origins] / scales, _same_season(view, pairs) / scales, pairs.steps]
+        [_over(panel.filled[pairs.origins], scales), _over(_same_season(view, pairs), scales), pairs.steps]
     ), scales
+
+
+def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    return np.divide(values, scales, out=np.zeros(len(values)), where=scales > 0)
 
 
 def baselines(raw: Described, horizon: int) -> dict[str, np.ndarray]:

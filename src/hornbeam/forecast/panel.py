@@ -78,7 +78,8 @@ def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns
     finals = periods[np.searchsorted(owners, present, "right") - 1]
     if (lasts - firsts + 1).sum() > MOST_GAPS * known.sum():
         raise HornbeamError(
-            f"The times in {quote(roles.time)} are too uneven: nearly all periods are empty. Add the rows up by day, week or month first."
+            f"The times in {quote(roles.time)} are too uneven: nearly all periods are empty. "
+            "Add the rows up by day, week or month first."
         )
     starts = np.append(0, np.cumsum(finals - firsts + 1))
     numbers = np.searchsorted(present, owners).clip(max=len(present) - 1)
@@ -106,7 +107,8 @@ def _spread(column: Column, series: pl.Series) -> list[np.ndarray]:
         return [values]
     if len(column.levels) > 30:
         raise HornbeamError(
-            f"The input {quote(column.name)} has {len(column.levels):,} levels; the limit for a forecast is 30."
+            f"The input {quote(column.name)} has {len(column.levels):,} levels; "
+            "the limit for a forecast is 30."
         )
     return [(values == code) * 1.0 for code in range(1 + (not column.has_missing), len(column.levels) + 1)]
 

@@ -42,8 +42,15 @@ class Forecast(Result):
     def headline(self) -> str:
         count, last = self._table["series"].n_unique(), self._table.row(-1, named=True)
         if count > 1:
-            return f"Forecasts of {quote(self.target)} for {count:,} series, {count_of(len(self._table) // count, 'step')} ahead."
-        return f"{quote(self.target)} is forecast at {number(last['value'], 4)} for {last['time']}, with a {percent(self.level, 0)} interval of {number(last['lower'], 4)} to {number(last['upper'], 4)}."
+            return (
+                f"Forecasts of {quote(self.target)} for {count:,} series, "
+                f"{count_of(len(self._table) // count, 'step')} ahead."
+            )
+        return (
+            f"{quote(self.target)} is forecast at {number(last['value'], 4)} for {last['time']}, with a "
+            f"{percent(self.level, 0)} interval of {number(last['lower'], 4)} to "
+            f"{number(last['upper'], 4)}."
+        )
 
     @property
     def method(self) -> str:

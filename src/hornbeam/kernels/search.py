@@ -110,7 +110,7 @@ def try_buckets(
     settings: Settings,
     scratch: Scratch,
 ) -> bool:
-    """Search a filled histogram, and clear it. Record a better split in `node`, with its last left bucket as the cut."""
+    """Search and clear a histogram. Record a better split in `node`, with its last left bucket as the cut."""
     width = padded(node.classes) if node.classes > 2 else 0
     # Each pass scans one ordering: missing cells first then last, or levels by one class's share.
     order = scratch.order[:count]

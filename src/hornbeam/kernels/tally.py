@@ -1,8 +1,9 @@
 """Adding up a node's rows by bucket, in integers: the fast path, for small whole weights.
 
-A row's count, weight and moment share one integer, so a histogram update is one add. Rows take
-turns among copies of the histogram, so a run of equal values does not wait on itself. Sums of classes are exact; a numeric target
-is rounded to about seven digits of the node's own range, which can only matter between tied splits.
+A row's count, weight and moment share one integer, so a histogram update is one add. Rows take turns among
+copies of the histogram, so a run of equal values does not wait on itself. Sums of classes are exact; a
+numeric target is rounded to about seven digits of the node's own range, which can only matter between tied
+splits.
 """
 
 from typing import Any

@@ -54,7 +54,8 @@ class GroupThresholds:
             name for name, occurs in zip(groups.names, present, strict=True) if occurs and name not in known
         ]:
             raise HornbeamError(
-                f"No threshold was fitted for the group {listing(strangers)}. The known groups are {listing(known)}."
+                f"No threshold was fitted for the group {listing(strangers)}. "
+                f"The known groups are {listing(known)}."
             )
         return np.array([known.get(name, np.nan) for name in groups.names])[groups.of_row]
 

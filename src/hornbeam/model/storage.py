@@ -145,7 +145,7 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     nodes, stats = np.zeros(len(child_step), NODE), np.empty(len(child_step), STAT)
     nodes["child"], nodes["cut"] = child_step + _own_places(tree_starts), INFINITY_BITS
     for name in ("cut", "feature", "missing_right", "is_set"):
-        nodes[name][is_split] = read(name, NODE[name], np.count_nonzero(is_split))
+        nodes[name][is_split] = read(name, NODE[name], int(is_split.sum()))
     for name in STAT.names or ():
         stats[name] = read(name, STAT[name], len(stats))
     entries = int(stats["entries"].sum(dtype=np.int64))
@@ -186,7 +186,9 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
 
 
 def _columns(described: list[dict[str, Any]]) -> tuple[Column, ...]:
-    return tuple(Column(**fields | {"levels": tuple(fields["levels"])}) for fields in described)
+    return tuple(
+        dataclasses.replace(Column(**fields), levels=tuple(fields["levels"])) for fields in described
+    )
 
 
 def _thresholds(described: dict[str, Any] | None) -> GroupThresholds | None:

@@ -23,7 +23,7 @@ from ..tables.cells import cells_of
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
-from ..tables.reading.names import resolve_names
+from ..tables.reading.names import find_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_polars, explained, name_of, open_source
 from ..threads import thread_count
@@ -55,9 +55,15 @@ def read_batches(
                 continue
             if not model.schema.named and "x0" not in batch.columns:
                 raise HornbeamError(
-                    f"The model was fitted on an array, so it knows its columns as {listing(model.schema.names)}. Name them so."
+                    "The model was fitted on an array, so it knows its columns as "
+                    f"{listing(model.schema.names)}. Name them so."
                 )
-            typed = type_by_schema(batch, options, first_row)
+            as_asked = {
+                column.name: batch[found]
+                for column in also
+                if (found := find_name(column.name, batch.columns)) is not None
+            }
+            typed = type_by_schema(batch.with_columns(**as_asked), options, first_row)
             matrix = encode_frame(replace(model.schema, named=True), frame_of(typed), thread_count())
             for place, column in enumerate(model.schema.columns):
                 if column.kind == "category" and (strangers := matrix[:, place] == column.unseen_code).any():
@@ -79,7 +85,9 @@ def read_batches(
         notify(str(ranges))
     for name, counts in unseen.items():
         notify(
-            f"Column {quote(name)} has levels that the model never saw, in {count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They follow the larger branch."
+            f"Column {quote(name)} has levels that the model never saw, in "
+            f"{count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. "
+            "They follow the larger branch."
         )
 
 

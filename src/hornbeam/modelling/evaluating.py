@@ -91,7 +91,7 @@ def evaluate(
     if third is None:
         return _evaluate_model(model, *labelled_rows(model, second, target, ReadOptions(**reading))[:3])
     frame = frame_of(np.asarray(second) if isinstance(second, list) else second)
-    groups = model.thresholds and groups_in(second, [column.name for column in model.thresholds.columns])
+    groups = groups_in(second, [each.name for each in model.thresholds.columns]) if model.thresholds else None
     return _evaluate_model(
         model,
         encode_frame(model.schema, frame, thread_count()),
@@ -196,6 +196,7 @@ def _evaluate_predictions(actual: Cells, predicted: Cells, probabilities: Any, p
         shares = np.column_stack([1 - shares, shares])
     if shares is not None and shares.shape != (len(truth), len(target.classes)):
         raise HornbeamError(
-            f"The probabilities have shape {shares.shape}, but there are {len(truth):,} rows and {len(target.classes)} classes."
+            f"The probabilities have shape {shares.shape}, but there are {len(truth):,} rows and "
+            f"{len(target.classes)} classes."
         )
     return measure(target, truth, shares, said)

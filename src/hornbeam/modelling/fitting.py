@@ -74,7 +74,10 @@ class Fit(Result):
     @property
     def headline(self) -> str:
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
-        return f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}, on {count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
+        return (
+            f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}, on "
+            f"{count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
+        )
 
     def __str__(self) -> str:
         return paragraphs(
@@ -195,7 +198,8 @@ def _better_leaves(
         errors[leaves] = float(np.sqrt(np.mean((predicted - problem.actual[testing]) ** 2)))
     better = min(errors, key=errors.__getitem__)
     notify(
-        f"The target trends with time. On the latest rows ({latest.description}), RMSE is {number(errors['constant'])} with "
+        f"The target trends with time. On the latest rows ({latest.description}), RMSE is "
+        f"{number(errors['constant'])} with "
         f"constant leaves and {number(errors['linear'])} with linear ones, so the model has {better} leaves."
     )
     return better

@@ -47,7 +47,7 @@ CONFIG = {
 }
 
 
-def chart(title: str, rows: Any, *layers: Spec, height: Any = 240) -> Spec:
+def chart(title: str, rows: Any, *layers: Spec, height: int = 240) -> Spec:
     return {
         "title": title,
         "width": "container",
@@ -88,14 +88,15 @@ def guide(x: list[float], y: list[float]) -> Spec:
 
 
 def of_classes(metrics: ClassificationMetrics) -> dict[str, Spec]:
-    charts, unit = {}, {"shares": True, "domain": [0, 1]}
+    charts = {}
+    unit: dict[str, Any] = {"shares": True, "domain": [0, 1]}
     if roc := metrics._curves.get("roc"):
         curve = layer(
             "line",
             x=amount("fpr", "false-positive rate", **unit),
             y=amount("tpr", "true-positive rate", **unit),
             order={"field": "tpr"},
-        )  # type: ignore[arg-type]
+        )
         charts["roc"] = chart(f"ROC curve: AUC {metrics.auc:.3f}", roc, curve, guide([0, 1], [0, 1]))
     if points := metrics._curves.get("calibration"):
         curve = layer(
@@ -103,7 +104,7 @@ def of_classes(metrics: ClassificationMetrics) -> dict[str, Spec]:
             {"point": True},
             x=amount("score", "probability given", **unit),
             y=amount("observed", "how often it came true", **unit),
-        )  # type: ignore[arg-type]
+        )
         charts["calibration"] = chart(
             "Calibration: honest on the diagonal", points, curve, guide([0, 1], [0, 1])
         )
@@ -131,12 +132,8 @@ def of_importances(importances: Importances) -> Spec:
     bars = layer(
         "bar", x=amount("importance", "loss added by shuffling the column", True, zero=True), y=label("name")
     )
-    return chart(
-        "What the model relies on",
-        [each for each in importances.columns[:12] if each.importance > 0],
-        bars,
-        height={"step": 22},
-    )
+    rows = [each for each in importances.columns[:12] if each.importance > 0]
+    return chart("What the model relies on", rows, bars, height=22 * len(rows))
 
 
 def of_dependence(dependence: Dependence, shares: bool) -> Spec:
@@ -155,7 +152,7 @@ def of_dependence(dependence: Dependence, shares: bool) -> Spec:
             dependence.column,
             rows,
             layer("circle", {"size": 70, "opacity": 1}, x=mean, y=label("value") | {"sort": "-x"}, **colour),
-            height={"step": 19},
+            height=19 * len(dependence.values),
         )
     x = amount("value") if dependence.kind == "number" else _moment("value")
     return chart(dependence.column, rows, layer("line", {"point": True}, x=x, y=mean, **colour), height=180)
@@ -188,7 +185,7 @@ def of_rules(result: Rules) -> Spec:
         layer("circle", {"size": 80, "opacity": 1}, x=rate, y=y),
         layer("tick", {"color": GREY}, x=rate | {"field": "average"}, y=y),
     )
-    return chart("Each rule against the average", rows, *marks, height={"step": 26})
+    return chart("Each rule against the average", rows, *marks, height=26 * len(rows))
 
 
 def of_comparison(result: Comparison) -> Spec:
@@ -234,7 +231,7 @@ def of_explanation(result: Explanation) -> Spec:
         "What each column adds",
         rows,
         layer("bar", x=x, y=label("column") | {"axis": {"labelLimit": 190}}, color=colour),
-        height={"step": 26},
+        height=26 * len(rows),
     )
 
 
@@ -260,7 +257,7 @@ def of_audit(result: Audit) -> dict[str, Spec]:
             layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y),
             layer("circle", {"size": 90, "opacity": 1}, x=x, y=y),
         )
-        charts[measure] = chart(titles[measure], rows, *marks, height={"step": 26})
+        charts[measure] = chart(titles[measure], rows, *marks, height=26 * len(rows))
     curves = [
         point | {"group": name}
         for name, rates in list(result.groups.items())[:6]

@@ -76,7 +76,7 @@ def specifications(result: Any) -> dict[str, charts.Spec]:
         (TradeOff, lambda each: {"trade_off": charts.of_trade_off(each)}),
     ):
         if isinstance(result, kind):
-            found |= draw(result)  # type: ignore[operator]
+            found |= draw(result)  # type: ignore[arg-type]
     return found
 
 
@@ -107,7 +107,10 @@ def notebook_view(result: Any, as_text: Callable[[], str] | None = None) -> str:
         page = html.escape(to_html(result))
     except HornbeamError:
         return f"<pre>{html.escape(as_text() if as_text else str(result))}</pre>"
-    return f'<iframe title="Hornbeam" sandbox="allow-scripts" style="width:100%;height:640px;border:0" srcdoc="{page}"></iframe>'
+    return (
+        '<iframe title="Hornbeam" sandbox="allow-scripts" style="width:100%;height:640px;border:0" '
+        f'srcdoc="{page}"></iframe>'
+    )
 
 
 @functools.cache

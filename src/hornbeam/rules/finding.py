@@ -126,7 +126,7 @@ def _with_tree(
         # Every row of the table must land in a leaf, so what only the held-out rows have is said as well.
         path = [
             each.shortest(
-                problem.cells(each.column.name).is_missing().any(), examiner.has_unseen(each.column)
+                bool(problem.cells(each.column.name).is_missing().any()), examiner.has_unseen(each.column)
             )
             for each in step.path
         ]

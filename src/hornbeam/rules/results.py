@@ -40,9 +40,15 @@ class Rule:
                 else f"against {number(self.average)} on average"
             )
             lead = f"{printable(target)} = {self.formula}; " if self.formula else ""
-            return f"{lead}mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to {number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
+            return (
+                f"{lead}mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to "
+                f"{number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
+            )
         low, high = (percent(end, 0) for end in self.interval)
-        return f"{outcome_words(target, self.outcome)} {percent(self.rate, 0)} ({low[:-1]}-{high}), {number(self.lift, 2)}x the average, {count_of(self.rows, rows)}"
+        return (
+            f"{outcome_words(target, self.outcome)} {percent(self.rate, 0)} ({low[:-1]}-{high}), "
+            f"{number(self.lift, 2)}x the average, {count_of(self.rows, rows)}"
+        )
 
 
 def outcome_words(target: str, outcome: Level) -> str:
@@ -130,8 +136,14 @@ class Rules(Result):
     @property
     def method(self) -> str:
         if not self.held_out_rows:
-            return f"With only {count_of(self.rows, 'row')}, none was held out: these figures are from the rows that grew the tree."
-        found = f"Found on {count_of(self.search_rows, 'row')} and measured on {self.held_out_rows:,} others, held out {self.held_out}."
+            return (
+                f"With only {count_of(self.rows, 'row')}, none was held out: these figures are from the "
+                "rows that grew the tree."
+            )
+        found = (
+            f"Found on {count_of(self.search_rows, 'row')} and measured on {self.held_out_rows:,} others, "
+            f"held out {self.held_out}."
+        )
         return found + (
             f" Intervals are 95% for all {self.tested} tested together."
             if self.rules and self.tested > 1

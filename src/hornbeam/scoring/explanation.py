@@ -54,7 +54,10 @@ class Explanation(Result):
     def headline(self) -> str:
         if self.outcome is None:
             return f"Predicted {printable(self.target)}: {number(float(self.prediction), 4)}."
-        text = f"Predicted {printable(self.target)}: {quote(self.prediction)}. The probability of {quote(self.outcome)} is {percent(self.probability)}."
+        text = (
+            f"Predicted {printable(self.target)}: {quote(self.prediction)}. The probability of "
+            f"{quote(self.outcome)} is {percent(self.probability)}."
+        )
         return text + (
             f" This group's threshold is {percent(self.threshold)}." if self.threshold is not None else ""
         )
@@ -63,7 +66,10 @@ class Explanation(Result):
     def consensus(self) -> str:
         if not self.agreement:
             return ""
-        spread = f"The middle 80% of the trees say {self.amount(self.agreement['low'])} to {self.amount(self.agreement['high'])}."
+        spread = (
+            f"The middle 80% of the trees say {self.amount(self.agreement['low'])} to "
+            f"{self.amount(self.agreement['high'])}."
+        )
         return spread + (
             f" {percent(self.agreement['share'], 0)} of them pick this class."
             if "share" in self.agreement

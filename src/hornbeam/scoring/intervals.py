@@ -49,7 +49,8 @@ def predict_interval(model: Model, matrix: np.ndarray, level: float, threads: in
         raise HornbeamError(f"The level of an interval must lie between 0 and 1, such as 0.9, not {level}.")
     if not model.residuals:
         raise HornbeamError(
-            "Intervals need a regression forest with out-of-bag errors: fit one on at least 50 rows with its defaults, or with oob_score=True."
+            "Intervals need a regression forest with out-of-bag errors: "
+            "fit one on at least 50 rows with its defaults, or with oob_score=True."
         )
     quantiles = model.residuals["quantiles"]
     reaches = np.interp([(1 - level) / 2, (1 + level) / 2], np.linspace(0, 1, len(quantiles)), quantiles)

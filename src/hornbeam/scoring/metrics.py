@@ -100,7 +100,8 @@ class ClassificationMetrics(Evaluation):
                     (
                         f"false {kind}",
                         f"{errors.count:,}",
-                        f"{percent(errors.rate)} of actual {among}, {percent(errors.share_of_errors)} of all errors",
+                        f"{percent(errors.rate)} of actual {among}, {percent(errors.share_of_errors)} of "
+                        "all errors",
                     )
                 )
         rows += [("precision", percent(self.precision), note), ("recall", percent(self.recall), note)]

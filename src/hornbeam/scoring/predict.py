@@ -17,7 +17,7 @@ NO_LEAVES = np.empty((0, 0), np.int64)
 def scored_block(level_scores: dict[int, np.ndarray], matrix: np.ndarray) -> np.ndarray:
     """Rows as the kernels read them: contiguous, writable float64, with wide categories as scores."""
     if not level_scores:
-        return np.require(matrix, np.float64, "CWAE")
+        return np.require(matrix, np.float64, ["C", "W", "A", "E"])
     block = np.array(matrix, np.float64, order="C")
     for column, scores in level_scores.items():
         block[:, column] = scores[block[:, column].astype(np.intp)]
@@ -68,7 +68,7 @@ def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
         else:
             walk_block(ensemble, block, sums[rows])
 
-    list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads, "Predicting"))
+    list(in_order(work, row_blocks(ensemble, len(matrix), matrix.shape[1], threads), threads, "Predicting"))
     if ensemble.averaged:
         sums /= len(ensemble)
     sums += ensemble.base
@@ -115,7 +115,7 @@ def find_leaves(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
         block = scored_block(ensemble.level_scores, matrix[rows])
         walk_block(ensemble, block, np.empty((len(block), 0)), leaves[rows])
 
-    list(in_order(work, row_blocks(ensemble, *matrix.shape, threads), threads))
+    list(in_order(work, row_blocks(ensemble, len(matrix), matrix.shape[1], threads), threads))
     return leaves
 
 

@@ -51,7 +51,10 @@ class OutOfRange(Result):
             f"{each.below + each.above:,} in {quote(each.name)}, trained on {each.low} to {each.high}"
             for each in self.columns
         )
-        return f"{self.beyond:,} of {count_of(self.rows, 'row')} lie beyond the training range ({where}). The prediction is flat there. {self.remedy}"
+        return (
+            f"{self.beyond:,} of {count_of(self.rows, 'row')} lie beyond the training range ({where}). "
+            f"The prediction is flat there. {self.remedy}"
+        )
 
 
 def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:

@@ -79,7 +79,10 @@ class Check(Result):
         rows += [
             (each.name, each.kind, f"{each.missing:,}", each.verdict, each.evidence) for each in self.ranked
         ]
-        head = f"{count_of(len(self.columns), 'column')} checked against {quote(self.target)}, on {count_of(self.rows, 'row')}."
+        head = (
+            f"{count_of(len(self.columns), 'column')} checked against {quote(self.target)}, on "
+            f"{count_of(self.rows, 'row')}."
+        )
         if self.sampled_rows < self.rows:
             head += f" Counts cover all of them; the search for leaks used a sample of {self.sampled_rows:,}."
         return paragraphs(

@@ -104,7 +104,8 @@ def _filled_with_outcome(profile: Profile, classes: np.ndarray, names: list[str]
         )
         if is_pure and usual < 1 and (not must_cover or counts[outcome] >= 0.95 * sizes[outcome]):
             return Leak(
-                f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, against {percent(usual, 0)} of all rows",
+                f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, against "
+                f"{percent(usual, 0)} of all rows",
                 filled,
             )
     return None

@@ -131,7 +131,8 @@ def _is_classification(name: str, cells: Cells, task: str | None, has_classes: b
     if cells.kind == "category":
         if len(cells.labels) > max(len(cells.values) / 2, 100):
             raise HornbeamError(
-                f"The target {quote(name)} has {len(cells.labels):,} different values in {len(cells.values):,} rows, like an ID. Check that it is the right column."
+                f"The target {quote(name)} has {len(cells.labels):,} different values in "
+                f"{len(cells.values):,} rows, like an ID. Check that it is the right column."
             )
         return True
     distinct = np.unique(cells.values[:1000])
@@ -141,7 +142,8 @@ def _is_classification(name: str, cells: Cells, task: str | None, has_classes: b
     )
     if are_codes and len(distinct) > 2:
         notify(
-            f"Took the {len(distinct)} values of {quote(name)} as classes. Pass --task regression if they are amounts."
+            f"Took the {len(distinct)} values of {quote(name)} as classes. "
+            "Pass --task regression if they are amounts."
         )
     return len(distinct) <= 2 or are_codes
 

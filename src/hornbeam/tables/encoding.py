@@ -86,7 +86,8 @@ def match_columns(schema: Schema, frame: Frame) -> list[int]:
         return [places[name] for name in schema.names]
     if len(frame.names) != len(schema.columns):
         raise HornbeamError(
-            f"X has {len(frame.names)} features, but the model is expecting {len(schema.columns)} features as input."
+            f"X has {len(frame.names)} features, but the model is expecting {len(schema.columns)} features "
+            "as input."
         )
     return list(range(len(schema.columns)))
 
@@ -115,7 +116,8 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
         column = describe(name, cells := cells.as_category())
         if len(column.levels) > MOST_CLASSES:
             raise HornbeamError(
-                f"The target {quote(name)} has {len(column.levels):,} classes; the limit is {MOST_CLASSES:,}. "
+                f"The target {quote(name)} has {len(column.levels):,} classes; "
+                f"the limit is {MOST_CLASSES:,}. "
                 "Check that it is the right column."
             )
         return Target(name, column.levels), encode(column, cells) - 1
@@ -140,7 +142,8 @@ def encode_actual(target: Target, cells: Cells) -> np.ndarray:
         label for label, place in zip(found.classes, places, strict=True) if place == len(target.classes)
     ]:
         raise HornbeamError(
-            f"The target holds classes that the model never saw: {listing(strangers)}. It knows {listing(target.classes)}."
+            f"The target holds classes that the model never saw: {listing(strangers)}. "
+            f"It knows {listing(target.classes)}."
         )
     return places[values.astype(np.intp)]
 

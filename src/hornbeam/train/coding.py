@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class CodedTable:
     def take(self, rows: np.ndarray | slice) -> "CodedTable":
         """Some rows, coded as these are."""
         cells = np.ascontiguousarray(self.by_column[:, rows])
-        stored = {"wide" if cells.dtype == np.uint32 else "narrow": cells.reshape(-1)}
+        stored: dict[str, Any] = {"wide" if cells.dtype == np.uint32 else "narrow": cells.reshape(-1)}
         return CodedTable(
             self.schema, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), self.level_scores
         )
@@ -79,7 +79,8 @@ def code_table(
     rows, columns = len(outcome), len(frame.names)
     if columns > MOST_COLUMNS or rows > MOST_ROWS:
         raise HornbeamError(
-            f"The table has {rows:,} rows and {columns:,} columns; the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
+            f"The table has {rows:,} rows and {columns:,} columns; "
+            f"the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
         )
     is_bytes = (
         most_values is not None and most_values <= BYTE_VALUES

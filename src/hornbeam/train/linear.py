@@ -72,14 +72,14 @@ def _offsets(values: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def find_trend(
-    table: CodedTable, outcome: Outcome, monotonic_cst: object, seed: int, threads: int
+    table: CodedTable, outcome: Outcome, monotonic_cst: Any, seed: int, threads: int
 ) -> Trend | None:
     """None if no column can have a slope."""
     if outcome.class_count:
         raise HornbeamError("Linear leaves need a numeric target.")
     if monotonic_cst is not None and any(
         monotonic_cst.values() if isinstance(monotonic_cst, dict) else np.ravel(monotonic_cst)
-    ):  # type: ignore[call-overload]
+    ):
         raise HornbeamError(
             'Linear leaves cannot keep a monotone constraint. Use leaves="constant", or remove monotonic_cst.'
         )

@@ -165,6 +165,7 @@ def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray
     for column, sign in zip(schema.columns, signs, strict=True):
         if sign and column.kind == "category":
             raise HornbeamError(
-                f"Column {quote(column.name)} is a category, so it has no order to keep. Set its constraint to 0."
+                f"Column {quote(column.name)} is a category, so it has no order to keep. "
+                "Set its constraint to 0."
             )
     return signs.astype(np.int8)

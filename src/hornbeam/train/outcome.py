@@ -45,7 +45,8 @@ def outcome_of(target: Target, values: np.ndarray, weights: np.ndarray | None = 
             rows = np.flatnonzero(weights)
             values, weights = values[rows], weights[rows]
         if (weights == weights[0]).all():
-            weights, weight_unit = None, float(weights[0])
+            weight_unit = float(weights[0])
+            weights = None
         else:
             counts_rows = weights.max() < 2**20 and (weights == np.rint(weights)).all()
             weight_unit = 1.0 if counts_rows else _power_of_two_near(weights.mean())

@@ -113,12 +113,15 @@ class TextColumn:
         if not mark and len(unclear):
             if usual:
                 notify(
-                    f"Read {quote(unclear[0])} in column {quote(self.name)} with {quote(usual)} as the decimal mark."
+                    f"Read {quote(unclear[0])} in column {quote(self.name)} with {quote(usual)} as the "
+                    "decimal mark."
                 )
             elif len(commas := unclear.filter(unclear.str.contains(",", literal=True))):
                 raise HornbeamError(
-                    f"Column {quote(self.name)} is ambiguous: the comma in {quote(commas[0])} could mark thousands "
-                    'or decimals. Pass --decimal "." if it marks thousands, or --decimal "," if it marks decimals.'
+                    f"Column {quote(self.name)} is ambiguous: "
+                    f"the comma in {quote(commas[0])} could mark thousands "
+                    'or decimals. Pass --decimal "." if it marks thousands, or --decimal "," if it marks '
+                    "decimals."
                 )
         numbers = as_numbers(digits)
         if numbers is None and (self.forced or not digits.equals(self._distinct["cell"])):
@@ -138,7 +141,8 @@ class TextColumn:
                 not usual and not unclear.str.contains(r"^\d+\.\d+\.").all()
             ):  # nobody puts the month first with dots
                 raise HornbeamError(
-                    f"Column {quote(self.name)} is ambiguous: {quote(unclear[0])} could have the day or the month "
+                    f"Column {quote(self.name)} is ambiguous: "
+                    f"{quote(unclear[0])} could have the day or the month "
                     "first. Pass --date-order dmy or --date-order mdy."
                 )
             notify(

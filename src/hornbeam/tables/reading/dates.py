@@ -65,8 +65,14 @@ CENTURY_PIVOT = 69
 
 def looks_like_date(cells: pl.Expr) -> pl.Expr:
     """A quick and generous test."""
-    numeric = r"\d{1,4}[\-/.]\d{1,2}[\-/.]\d{1,4}|[12]\d{3}[\-/mM]\d\d$|\d\d/[12]\d{3}$|[12]\d{3}[\-\s]?[qQ]\d$|[qQ]\d[\-\s]?\d{4}$"
-    named = r"(?i:(?:[a-z]{3,9}\.?,?\s+)?(?:\d{1,4}\w{0,2}[\-/\s.]{0,2})?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[\-/\s.,]{0,2}\d|\d{4}[\-/\s][a-z]{3,9}$)"
+    numeric = (
+        r"\d{1,4}[\-/.]\d{1,2}[\-/.]\d{1,4}|[12]\d{3}[\-/mM]\d\d$|\d\d/[12]\d{3}$|[12]\d{3}[\-\s]?[qQ]\d$|"
+        r"[qQ]\d[\-\s]?\d{4}$"
+    )
+    named = (
+        r"(?i:(?:[a-z]{3,9}\.?,?\s+)?(?:\d{1,4}\w{0,2}[\-/\s.]{0,2})?(?:jan|feb|mar|apr|may|jun|jul|aug|"
+        r"sep|oct|nov|dec)[a-z]{0,6}[\-/\s.,]{0,2}\d|\d{4}[\-/\s][a-z]{3,9}$)"
+    )
     return cells.str.contains(rf"^(?:(?:\w{{3,9}},?\s+)?(?:{numeric})|{named})")
 
 

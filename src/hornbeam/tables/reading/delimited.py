@@ -30,7 +30,8 @@ class Delimited:
         self.file, self.source, self.passes = file, file.name, 0
         self.short_rows: list[int] = []
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-        lines, size, least = [], 0, (options.skip_rows or 0) + 8
+        lines: list[str] = []
+        size, least = 0, (options.skip_rows or 0) + 8
         with file.open() as stream:
             while (
                 len(lines) < least + HEAD_ROWS
@@ -65,7 +66,8 @@ class Delimited:
             where = f"Line {finished + offset + 1:,} of {self.source}"
             if "field limit" in str(error):
                 raise HornbeamError(
-                    f"{where} starts a cell of over {LONGEST_CELL:,} characters, the limit. Is a quote left open?"
+                    f"{where} starts a cell of over {LONGEST_CELL:,} characters, the limit. "
+                    "Is a quote left open?"
                 ) from None
             raise HornbeamError(
                 f"{where} opens a quote that is not closed properly, or the file is cut short. Fix that line."
@@ -109,7 +111,8 @@ class Delimited:
             line += lines
         if self.short_rows and self.passes == 1:
             notify(
-                f"{count_of(len(self.short_rows), 'row')} ended early, first on line {self.short_rows[0]:,}. The absent cells count as missing."
+                f"{count_of(len(self.short_rows), 'row')} ended early, first on line "
+                f"{self.short_rows[0]:,}. The absent cells count as missing."
             )
 
     def _split_quickly(self, block: bytes, guess: dict[str, Any]) -> pl.DataFrame | None:
@@ -145,8 +148,10 @@ class Delimited:
         for row, line in self._rows(lines, self.separator, strict, offset):
             if len(row) > width and filled(row[width:]):
                 raise HornbeamError(
-                    f"Line {line:,} of {self.source} has {len(row)} fields but the header has {width} names. Fix the "
-                    f"header or quote cells that hold {quote(self.separator)}; or pass --separator, or --skip-rows with --no-header."
+                    f"Line {line:,} of {self.source} has {len(row)} fields but the header has {width} "
+                    "names. Fix the "
+                    f"header or quote cells that hold {quote(self.separator)}; "
+                    "or pass --separator, or --skip-rows with --no-header."
                 )
             if len(row) < width and filled(row):
                 is_note = len(row) == 1 and (" " in row[0].strip() or not row[0][:1].isalnum())
@@ -157,7 +162,8 @@ class Delimited:
                     and not self.short_rows
                 ):
                     raise HornbeamError(
-                        f"{self.source} is cut short: its last line ({line:,}) has {len(row)} of {width} fields. "
+                        f"{self.source} is cut short: its last line ({line:,}) has {len(row)} of {width} "
+                        "fields. "
                         "Copy the file again, or remove that line."
                     )
                 if len(row) == 1 and row[0].lstrip(JUNK).startswith("#"):

@@ -24,7 +24,8 @@ class Sheet:
             cells = _read_cells(book, name)
         except fastexcel.FastExcelError:
             raise HornbeamError(
-                f"{source} is not a whole Excel workbook: it is cut short, encrypted or another kind of archive."
+                f"{source} is not a whole Excel workbook: "
+                "it is cut short, encrypted or another kind of archive."
             ) from None
         head = [
             [cell or "" for cell in row] for row in cells.head(HEAD_ROWS + (options.skip_rows or 0)).rows()
@@ -56,7 +57,8 @@ def _choose_sheet(book: Any, wanted: str | int | None) -> str:
 
     largest = max(names, key=size)
     notify(
-        f"Read the largest sheet, {quote(largest)}. Pass --sheet for another: {listing(name for name in names if name != largest)}."
+        f"Read the largest sheet, {quote(largest)}. Pass --sheet for another: "
+        f"{listing(name for name in names if name != largest)}."
     )
     return largest
 

@@ -44,7 +44,8 @@ def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
     }
     example = next(iter(changes))
     notify(
-        f"Column {quote(cells.name)} spells labels in several ways: read {quote(example)} as {quote(changes[example])}, and so on."
+        f"Column {quote(cells.name)} spells labels in several ways: "
+        f"read {quote(example)} as {quote(changes[example])}, and so on."
     )
     return cells.replace(changes)
 

@@ -75,13 +75,15 @@ def find_layout(rows: Rows, header: bool | None, skip_rows: int | None, source: 
         first = _past_titles(places, padded, fullest, fits_data if any(holds_values) else None)
         if skipped := [place for place in places if place < first]:
             notify(
-                f"Skipped {count_of(len(skipped), 'line')} above the table, from {quote(' '.join(rows[skipped[0]]).strip(), 60)}."
+                f"Skipped {count_of(len(skipped), 'line')} above the table, from "
+                f"{quote(' '.join(rows[skipped[0]]).strip(), 60)}."
             )
     if header is None:
         header = _is_header(padded[first], values, holds_values, recurring)
         if not header:
             notify(
-                "The first row looks like data, so the columns are named column_1, column_2 and so on. Pass --header if it holds names."
+                "The first row looks like data, so the columns are named column_1, column_2 and so on. "
+                "Pass --header if it holds names."
             )
     if not header:
         return Layout(

@@ -35,7 +35,10 @@ _INFINITY = r"(?i)^[+\-]?inf(?:inity)?$"
 
 def _pattern(decimal: str, grouping: str) -> str:
     group = rf"[{grouping}'\u2019\s]"
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{grouping}[0-9]{{2}})+{grouping}[0-9]{{3}})"
+    whole = (
+        rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|"
+        rf"[1-9][0-9]?(?:{grouping}[0-9]{{2}})+{grouping}[0-9]{{3}})"
+    )
     return rf"^[+\-]?(?:{whole}(?:{decimal}[0-9]*)?|{decimal}[0-9]+)(?:[eE][+\-]?[0-9]+)?$"
 
 

@@ -16,7 +16,10 @@ from .options import ReadOptions, Table
 
 CONNECT_SECONDS = 15
 BLOCK = 2**22
-_SETTINGS = "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off; SET LOCAL max_parallel_workers_per_gather = 0"
+_SETTINGS = (
+    "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off; "
+    "SET LOCAL max_parallel_workers_per_gather = 0"
+)
 
 # For each type: how to select it, and what Polars reads that as. Any other type is read as its text.
 _CASTS: dict[str, tuple[str, Any]] = {
@@ -59,7 +62,8 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
         parameters: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.Error:
         raise HornbeamError(
-            "The database URL is malformed. Write postgresql://user@host:port/database, with special characters percent-encoded."
+            "The database URL is malformed. Write postgresql://user@host:port/database, with special "
+            "characters percent-encoded."
         ) from None
     try:
         with psycopg.connect(**_with_defaults(parameters)) as connection:
@@ -153,11 +157,13 @@ def _find_table(connection: Any, wanted: str | None) -> tuple[int, str]:
     plain = sorted(name for name in tables if '"' not in name)
     if wanted is None:
         raise HornbeamError(
-            f"Pass --table or --query. The database has these tables: {listing(name for name in plain if '.' in name) or 'none'}."
+            "Pass --table or --query. The database has these tables: "
+            f"{listing(name for name in plain if '.' in name) or 'none'}."
         )
     if (name := find_name(wanted, list(tables))) is None:
         raise HornbeamError(
-            f"There is no table {quote(wanted)}. {suggest(wanted, plain) if plain else 'The database has none.'}"
+            f"There is no table {quote(wanted)}. "
+            f"{suggest(wanted, plain) if plain else 'The database has none.'}"
         )
     return tables[name]
 
@@ -177,7 +183,8 @@ def _convert(cells: pl.Series, kind: str) -> pl.Series:
     )
     if len(unread := cells.filter(moments.is_null()).drop_nulls()):
         raise HornbeamError(
-            f"Column {quote(cells.name)} holds the date {quote(unread[0])}, which is on no calendar that Hornbeam reads. "
+            f"Column {quote(cells.name)} holds the date {quote(unread[0])}, which is on no calendar that "
+            "Hornbeam reads. "
             "Pass --drop for the column, or a --query that replaces such dates with NULL."
         )
     return moments.dt.replace_time_zone("UTC") if kind == "timestamptz" else moments

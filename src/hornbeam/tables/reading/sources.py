@@ -150,7 +150,8 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
         return _held(read_postgres(text, options), is_typed=True)
     if scheme := re.match(r"(?!sqlite:)([A-Za-z][\w+]+)://", text):
         raise HornbeamError(
-            f"Hornbeam does not read {scheme[1]}:// addresses. Pass a file, or a postgresql:// or sqlite:/// URL."
+            f"Hornbeam does not read {scheme[1]}:// addresses. "
+            "Pass a file, or a postgresql:// or sqlite:/// URL."
         )
     path, name = _path_of(text), name_of(source)
     if text != "-" and (path.is_dir() or not path.exists()):
@@ -248,7 +249,8 @@ def _open_many(path: Path, name: str, options: ReadOptions) -> Opened:
         with Path(file).open("rb") as stream:
             if stream.read(4) != b"PAR1":
                 raise HornbeamError(
-                    f"{name} matches {quote(file)}, which is not Parquet. Only Parquet files can be read together."
+                    f"{name} matches {quote(file)}, which is not Parquet. "
+                    "Only Parquet files can be read together."
                 )
     if len(files) > 1:
         notify(f"Read {len(files):,} Parquet files as one table.")

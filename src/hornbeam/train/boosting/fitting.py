@@ -69,7 +69,7 @@ def recipe_for(
         options,
         learning_rate=DEFAULT_RATE,
         max_depth=DEFAULT_DEPTH,
-        min_samples_leaf=min(rows // 40 + 1, 20),
+        min_samples_leaf=min(rows // 40 + 1, loss.fewest_rows),
         subsample=1.0,
     )
     min_leaf = min(row_count(options.min_samples_leaf, rows), rows)
@@ -119,7 +119,8 @@ def fit_boosting(
         return Booster(table, outcome, seed, threads).fit(options, holdout)
     if options.loss == "poisson" or (options.loss == "quantile" and np.size(options.quantile) > 1):
         raise HornbeamError(
-            'Linear leaves cannot keep a Poisson mean positive or several quantiles apart. Use leaves="constant".'
+            "Linear leaves cannot keep a Poisson mean positive or several quantiles apart. "
+            'Use leaves="constant".'
         )
     fine = code_table(frame, outcome, threads, categorical)
     if (trend := find_trend(fine, outcome, options.monotonic_cst, seed, threads)) is None:

@@ -44,6 +44,12 @@ class Loss:
         return "sorted" if self.target.quantiles else LINKS.get(self.kind, "identity")
 
     @property
+    def fewest_rows(self) -> int:
+        """For a leaf. A quantile is learnt from the rows beyond it, so a far one needs larger leaves."""
+        tail = min(self.levels.min(), 1 - self.levels.max()) if self.kind == QUANTILE else 0.5
+        return round(10 / tail)
+
+    @property
     def step_unit(self) -> float:
         return 1.0 if self.kind in LINKS else self.unit
 
@@ -91,7 +97,8 @@ def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
     kind, mean = KINDS[options.loss or "squared_error"], np.average(values, weights=weights)
     if kind == POISSON and (least < 0 or mean <= 0):
         raise HornbeamError(
-            f"The Poisson loss needs a target that is never negative and not all zero, and {quote(target.name)} is not."
+            "The Poisson loss needs a target that is never negative and not all zero, and "
+            f"{quote(target.name)} is not."
         )
     if kind in (SQUARED, POISSON):
         return Loss(

@@ -131,7 +131,7 @@ class Recipe:
             table=table.codes._replace(narrow=table.codes.narrow[rows.start :]),
             bundled=bundled.reshape(-1),
             first_row=first_row,
-            targets=np.require(outcome.values[rows], requirements="CW"),
+            targets=np.require(outcome.values[rows], requirements=["C", "W"]),
             weights=none if outcome.weights is None else outcome.weights[rows],
             scores=scores,
             packed=np.empty(scores.shape, np.int64),
