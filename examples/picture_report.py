@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 import hornbeam as hb
 
 PICTURE = Path(__file__).resolve().parents[1] / "docs" / "report.png"
-WINDOW = {"width": 1000, "height": 860}
+WINDOW = {"width": 1000, "height": 815}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 
 
