@@ -29,7 +29,7 @@ def execute(request):
             upload(connection := request.getfixturevalue("database"), "data", frame)
         rows = connection.execute(model.to_sql("data", request.param)).fetchall()
         assert len(rows[0]) == frame.width + 1 + more_columns
-        return np.array([row[frame.width] for row in sorted(rows, key=lambda row: row[frame.width - 1])])
+        return np.array([row[-1] for row in sorted(rows, key=lambda row: row[frame.width - 1])])
 
     return run
 

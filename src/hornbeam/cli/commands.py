@@ -179,11 +179,18 @@ def fit(
     split_by: SplitBy = None,
     keep: Keep = None,
     seed: Seed = 0,
+    cluster: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS", help='Fit to Parquet files on this Dask scheduler\'s workers, or on "local".'
+        ),
+    ] = None,
 ) -> None:
     """Fit a model, measure it on rows that it did not learn from, and save it."""
     from ..fairness.thresholds import Policy
     from ..model.storage import save_model
     from ..modelling.fitting import fit_table
+    from ..modelling.large import fit_large
 
     check_output(out, data)
     parameters = given(
@@ -194,7 +201,8 @@ def fit(
         leaves=leaves,
         learning_rate=learning_rate,
         loss=loss or (quantile and "quantile"),
-        quantile=quantile,
+        # Several quantiles need the median among them, to be the prediction.
+        quantile=sorted({*quantile, 0.5}) if quantile and len(quantile) > 1 else quantile,
     )
     terms = given(
         constraint=constraint,
@@ -202,15 +210,18 @@ def fit(
         false_positive_cost=false_positive_cost,
         false_negative_cost=false_negative_cost,
     )
-    result = fit_table(
-        data,
-        target,
-        model=model,
-        groups=group or (),
-        policy=Policy(**terms) if terms else None,
-        parameters=parameters,
-        seed=seed,
-        **given(columns, reading, split_by=split_by, keep=keep),
+    if terms and not constraint:
+        raise HornbeamError("--tolerance and the costs of errors need --constraint, such as equalized_odds.")
+    job = given(columns, reading, keep=keep)
+    job.update(model=model, parameters=parameters, seed=seed)
+    needs_whole_table = bool(group or terms or split_by or model == "tree" or leaves == "linear")
+    if cluster and needs_whole_table:
+        raise HornbeamError(
+            "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
+        )
+    result = None if needs_whole_table else fit_large(data, target, cluster=cluster, **job)
+    result = result or fit_table(
+        data, target, groups=group or (), policy=Policy(**terms) if terms else None, split_by=split_by, **job
     )
     save_model(result._model, out)
     show(result, output)

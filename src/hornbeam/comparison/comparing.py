@@ -102,16 +102,20 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
         losses = np.array([trial.mean] + [errors.mean() for errors in trial.errors])
         losses = np.sqrt(losses) if not classes else losses / 2 if classes == 2 else losses
         tree = trial.options
-        settings = (tree.criterion, tree.min_samples_leaf, tree.max_depth) if tree else (None, None, None)
         score = trial.hits / len(rows) if classes else 1 - trial.mean / variance
-        figures = (
-            float(losses[0]),
-            float(losses[1:].std(ddof=1)),
-            float(score),
-            round(trial.nodes / FOLDS),
-            trial.seconds / FOLDS,
+        return Contender(
+            name=trial.name,
+            family=trial.family,
+            criterion=tree.criterion if tree else None,
+            min_samples_leaf=tree.min_samples_leaf if tree else None,
+            max_depth=tree.max_depth if tree else None,
+            loss=float(losses[0]),
+            spread=float(losses[1:].std(ddof=1)),
+            score=float(score),
+            nodes=round(trial.nodes / FOLDS),
+            fit_seconds=trial.seconds / FOLDS,
+            within_noise=not trial.is_worse_than(best),
         )
-        return Contender(trial.name, trial.family, *settings, *figures, not trial.is_worse_than(best))
 
     measures = ("Brier score", "accuracy") if classes else ("RMSE", "R\u00b2")
     findings = _findings(trials, best, recommended)

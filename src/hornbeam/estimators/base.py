@@ -24,11 +24,12 @@ from ..scoring.importance import Importances, permutation_importance
 from ..scoring.predict import find_leaves, predict_outcome, predict_point
 from ..scoring.ranges import OutOfRange, out_of_range
 from ..scoring.shap import expected_value, shap_values
-from ..tables.encoding import encode_actual, encode_frame
+from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import Frame
 from ..threads import thread_count
 from ..train.outcome import Outcome, outcome_of
-from .inputs import read_categorical, read_column, read_inputs, read_target, read_weights
+from .inputs import read_categorical, read_column, read_inputs, read_labels, read_weights, target_name
+from .on_dask import fit_on_dask, is_dask, lazy_on_dask
 
 
 class Estimator(BaseEstimator):
@@ -45,6 +46,9 @@ class Estimator(BaseEstimator):
     def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
         raise NotImplementedError
 
+    def _ensemble_options(self) -> Any:
+        raise HornbeamError("A single tree is not grown on a cluster. Call .compute() on the data first.")
+
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
@@ -53,17 +57,21 @@ class Estimator(BaseEstimator):
         return self._fit(X, y, sample_weight)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Self:
-        frame = read_inputs(X)
-        target, values = read_target(y, frame.rows, isinstance(self, Classifier))
-        outcome = outcome_of(
-            target, values, read_weights(sample_weight, self._class_weight(), target, values)
-        )
-        seed = self.random_state
+        seed, classify = self.random_state, isinstance(self, Classifier)
         if not isinstance(seed, Integral) or int(seed) < 0:
             seed = check_random_state(seed).randint(2**31 - 1)
-        model = self._train(
-            frame, outcome, int(seed), read_categorical(self.categorical_features, frame), **extra
-        )
+        if is_dask(X):
+            if sample_weight is not None or getattr(self, "class_weight", None) or any(extra.values()):
+                raise HornbeamError("A fit to Dask data takes no sample_weight, class_weight or X_val.")
+            model = fit_on_dask(
+                X, y, classify, self.categorical_features, self._ensemble_options(), int(seed)
+            )
+        else:
+            frame = read_inputs(X)
+            target, values = encode_target(target_name(y), read_labels(y, frame.rows, classify), classify)
+            weights = read_weights(sample_weight, self._class_weight(), target, values)
+            categorical = read_categorical(self.categorical_features, frame)
+            model = self._train(frame, outcome_of(target, values, weights), int(seed), categorical, **extra)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
         return self
@@ -180,14 +188,17 @@ class Estimator(BaseEstimator):
 
 
 class Classifier(ClassifierMixin, Estimator):
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, classes), in the order of `classes_`."""
         return self._outcome(X)
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self._outcome(X))
 
+    @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class; the first of them in a tie."""
         chosen = self._outcome(X).argmax(axis=1)
@@ -195,11 +206,12 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 class Regressor(RegressorMixin, Estimator):
+    @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
         """Warns with `ExtrapolationWarning` if over one row in a hundred lies where the prediction is flat."""
         matrix = self._encode(X)
         if (found := out_of_range(self._model, matrix)).beyond * 100 > found.rows:
-            warnings.warn(str(found), ExtrapolationWarning, stacklevel=2)
+            warnings.warn(str(found), ExtrapolationWarning, stacklevel=3)
         return predict_outcome(self._model, matrix, self._threads)
 
 

@@ -14,6 +14,7 @@ from ..train.boosting.options import BoostingOptions
 from ..train.outcome import Outcome
 from .base import Classifier, Estimator, Regressor
 from .inputs import read_column, read_inputs
+from .on_dask import lazy_on_dask
 
 
 class _Boosting(Estimator):
@@ -25,6 +26,9 @@ class _Boosting(Estimator):
             X, y, sample_weight, validation=None if X_val is None else (read_inputs(X_val), y_val)
         )
 
+    def _ensemble_options(self) -> BoostingOptions:
+        return self._options(BoostingOptions)
+
     def _train(
         self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int], validation: Any = None
     ) -> Model:
@@ -33,7 +37,7 @@ class _Boosting(Estimator):
             encode_actual(outcome.target, read_column(validation[1], "y_val", validation[0].rows)),
         )
         return fit_boosting(
-            frame, outcome, self._options(BoostingOptions), seed, self._threads, categorical, holdout
+            frame, outcome, self._ensemble_options(), seed, self._threads, categorical, holdout
         )
 
     @property
@@ -77,6 +81,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
     ) -> None:
         self._keep(locals())
 
+    @lazy_on_dask
     def decision_function(self, X: Any) -> np.ndarray:
         """Log-odds: (rows,) for two classes, else (rows, classes)."""
         scores = predict_raw(self._model.ensemble, self._encode(X), self._threads)

@@ -28,14 +28,16 @@ class _Forest(Estimator):
             return None if self.bootstrap else "balanced"
         return super()._class_weight()
 
-    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
-        options = self._options(
+    def _ensemble_options(self) -> ForestOptions:
+        return self._options(
             ForestOptions,
             out_of_bag=bool(self.oob_score),
             random_cuts=self._random_cuts,
             balance_samples=self._balances_samples and self.bootstrap,
         )
-        model, bags = fit_forest(frame, outcome, options, seed, self._threads, categorical)
+
+    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
+        model, bags = fit_forest(frame, outcome, self._ensemble_options(), seed, self._threads, categorical)
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if bags is not None:

@@ -10,7 +10,6 @@ from sklearn.utils import check_array, column_or_1d
 from ..errors import HornbeamError, quote, suggest
 from ..model.schema import Target
 from ..tables.cells import Cells, cells_of
-from ..tables.encoding import encode_target
 from ..tables.frames import Frame, frame_of, is_frame
 from ..train.options import check, is_word
 
@@ -40,7 +39,7 @@ def read_column(values: Any, name: str, rows: int) -> Cells:
     return cells_of(values, name)
 
 
-def read_target(y: Any, rows: int, classify: bool) -> tuple[Target, np.ndarray]:
+def read_labels(y: Any, rows: int, classify: bool) -> Cells:
     if y is None:
         raise HornbeamError("This estimator requires y to be passed, but the target y is None.")
     cells = read_column(y, "y", rows)
@@ -51,8 +50,12 @@ def read_target(y: Any, rows: int, classify: bool) -> tuple[Target, np.ndarray]:
             raise HornbeamError(
                 "Unknown label type: continuous. The target y holds fractions, so use a regressor."
             )
-    name = getattr(y, "name", None)
-    return encode_target(name if isinstance(name, str) and name else "y", cells, classify)
+    return cells
+
+
+def target_name(y: Any) -> str:
+    name = None if hasattr(y, "chunks") else getattr(y, "name", None)  # a Dask array's name is its task's
+    return name if isinstance(name, str) and name else "y"
 
 
 def read_weights(

@@ -11,7 +11,7 @@ from ..model.fitted import Model
 from .base import Estimator
 from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from .thresholds import GroupThresholdClassifier
+from .thresholds import SAVED_TERMS, GroupThresholdClassifier
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
@@ -39,7 +39,9 @@ def _as_estimator(model: Model) -> Any:
         setattr(estimator, name, dict(value["pairs"]) if isinstance(value, dict) else value)
     estimator._adopt(model)
     if model.thresholds:
-        return GroupThresholdClassifier(estimator, model.thresholds.constraint)._adopt(
+        terms = {name: model.parameters[name] for name in SAVED_TERMS if name in model.parameters}
+        terms["positive"] = model.target.classes[model.target.positive]
+        return GroupThresholdClassifier(estimator, model.thresholds.constraint, **terms)._adopt(
             estimator, model.target, model.thresholds
         )
     return estimator

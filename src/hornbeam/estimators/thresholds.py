@@ -24,6 +24,8 @@ from ..tables.cells import cells_of
 from ..tables.encoding import encode_actual
 from .forests import RandomForestClassifier
 
+SAVED_TERMS = ("tolerance", "false_positive_cost", "false_negative_cost")
+
 
 class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
     """Fit a two-class estimator, then choose each group's threshold on out-of-bag or cross-validated scores.
@@ -134,9 +136,9 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         if not hasattr(self.estimator_, "model_"):
             raise HornbeamError("Only Hornbeam's own estimators can be saved or exported. Pickle this one.")
         model = self.estimator_.model_
-        return replace(
-            model, thresholds=self._rule, target=replace(model.target, positive=self._target.positive)
-        )
+        target = replace(model.target, positive=self._target.positive)
+        parameters = model.parameters | {name: float(getattr(self, name)) for name in SAVED_TERMS}
+        return replace(model, thresholds=self._rule, target=target, parameters=parameters)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         save_model(self._model, path)

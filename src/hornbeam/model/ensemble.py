@@ -1,8 +1,8 @@
 """Trees as flat arrays. A single tree is an ensemble of one."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -122,3 +122,12 @@ class EnsembleBuilder:
         return Ensemble(
             nodes, stats, outputs, values, np.array(self.starts), base, averaged, link, level_scores
         )
+
+
+def concatenate(ensembles: list[Ensemble]) -> Ensemble:
+    """All their trees, with the first one's other settings."""
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(each, name) for each in ensembles]) for name in Tree._fields
+    }
+    sizes = np.concatenate([np.diff(each.tree_starts) for each in ensembles])
+    return replace(ensembles[0], **arrays, tree_starts=np.append(0, np.cumsum(sizes)))

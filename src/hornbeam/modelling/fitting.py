@@ -1,7 +1,7 @@
 """From a table to a model, with an honest measure of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,28 +132,10 @@ def fit_table(
         and (latest := latest_rows_of_a_trend(problem))
     ):
         parameters = parameters | {"leaves": _better_leaves(problem, latest, model, parameters, seed)}
-        holdout = holdout or (latest if parameters["leaves"] == "linear" else None)
+        holdout = holdout or latest  # rows picked at random would flatter any model of a trend
     trained = train(problem, model, parameters, holdout, seed)
-    fitted = replace(
-        trained.model, parameters=parameters | {"random_state": seed}, reading=dict(problem.table.habits)
-    )
     actual = problem.actual[trained.rows]
-    result = Fit(
-        problem.target.name,
-        model,
-        problem.rows,
-        problem.inputs,
-        len(fitted.ensemble),
-        len(fitted.ensemble.nodes),
-        fitted.tuned,
-        trained.measured_on,
-        measure(problem.target, actual, trained.outcomes),
-        trained.importances,
-        screening.left_out,
-        screening.suspects,
-        fitted,
-        encode_frame(fitted.schema, problem.frame(problem.sample(IMPORTANCE_ROWS)), 1),
-    )
+    result = summed_up(problem, screening, trained, actual, model, parameters, seed)
     if not groups:
         return result
 
@@ -178,7 +160,40 @@ def fit_table(
     rule = final.by_group(policy.tolerance)
     costs = trade_off(chooser, problem.target, problem.actual[testing], shares, members.take(testing))
     return replace(
-        result, trade_off=costs, thresholds=rule.by_name(), _model=replace(fitted, thresholds=rule)
+        result,
+        trade_off=costs,
+        thresholds=rule.by_name(),
+        _model=replace(result._model, thresholds=rule, parameters=result._model.parameters | asdict(policy)),
+    )
+
+
+def summed_up(
+    problem: Problem,
+    screening: Screening,
+    trained: Trained,
+    actual: np.ndarray,
+    method: str,
+    parameters: dict[str, Any],
+    seed: int,
+) -> Fit:
+    model = replace(
+        trained.model, parameters=parameters | {"random_state": seed}, reading=dict(problem.table.habits)
+    )
+    return Fit(
+        problem.target.name,
+        method,
+        problem.rows,
+        problem.inputs,
+        len(model.ensemble),
+        len(model.ensemble.nodes),
+        model.tuned,
+        trained.measured_on,
+        measure(model.target, actual, trained.outcomes),
+        trained.importances,
+        screening.left_out,
+        screening.suspects,
+        model,
+        encode_frame(model.schema, problem.frame(problem.sample(IMPORTANCE_ROWS)), 1),
     )
 
 
@@ -220,7 +235,7 @@ def _choose(
         model, bags = fit_forest(
             problem.frame(rows),
             problem.outcome(rows),
-            _options(ForestOptions, parameters | {"out_of_bag": True}),
+            options_for("forest", parameters | {"out_of_bag": True}),
             seed,
             threads,
         )
@@ -248,7 +263,7 @@ def train(
         model, bags = fit_forest(
             problem.frame(),
             problem.outcome(),
-            _options(ForestOptions, parameters | {"out_of_bag": True}),
+            options_for("forest", parameters | {"out_of_bag": True}),
             seed,
             threads,
         )
@@ -267,39 +282,46 @@ def train(
         encode_frame(trial.schema, problem.frame(holdout.testing), threads),
         problem.actual[holdout.testing],
     )
-    some = problem.sample(IMPORTANCE_ROWS, np.arange(len(actual)))
-    importances = permutation_importance(
-        trial,
-        matrix[some],
-        actual[some],
-        lambda block: predict_point(trial, block, 1),
-        threads,
-        IMPORTANCE_COLUMNS,
-    )
     measured_on = (
         f"{count_of(len(actual), 'row')} held out {holdout.description}, before the final fit on all rows"
     )
-    return Trained(
-        fit_rows(problem, None, method, parameters, seed),
-        holdout.testing,
-        predict_point(trial, matrix, threads),
-        measured_on,
-        importances,
+    tried = held_out_trial(trial, holdout.testing, matrix, actual, measured_on)
+    return tried._replace(model=fit_rows(problem, None, method, parameters, seed))
+
+
+def held_out_trial(
+    model: Model, rows: np.ndarray, matrix: np.ndarray, actual: np.ndarray, measured_on: str
+) -> Trained:
+    threads, some = thread_count(), np.random.default_rng(0).permutation(len(actual))[:IMPORTANCE_ROWS]
+    importances = permutation_importance(
+        model,
+        matrix[some],
+        actual[some],
+        lambda block: predict_point(model, block, 1),
+        threads,
+        IMPORTANCE_COLUMNS,
     )
+    return Trained(model, rows, predict_point(model, matrix, threads), measured_on, importances)
 
 
 def fit_rows(
     problem: Problem, rows: np.ndarray | None, method: str, parameters: dict[str, Any], seed: int
 ) -> Model:
     frame, outcome, threads = problem.frame(rows), problem.outcome(rows), thread_count()
+    options = options_for(method, parameters)
     if method == "boosting":
-        return fit_boosting(frame, outcome, _options(BoostingOptions, parameters), seed, threads)
+        return fit_boosting(frame, outcome, options, seed, threads)
     if method == "tree":
-        return fit_tree(frame, outcome, _options(TreeOptions, parameters), seed, threads)
-    return fit_forest(frame, outcome, _options(ForestOptions, parameters), seed, threads).model
+        return fit_tree(frame, outcome, options, seed, threads)
+    return fit_forest(frame, outcome, options, seed, threads).model
 
 
-def _options(kind: Any, parameters: dict[str, Any]) -> Any:
+def options_for(method: str, parameters: dict[str, Any]) -> Any:
+    kind: Any = {"boosting": BoostingOptions, "tree": TreeOptions, "forest": ForestOptions}[method]
     for name in parameters.keys() - kind.__dataclass_fields__.keys():
-        raise HornbeamError(f"This kind of model has no parameter {name}.")
+        option = "--trees" if name == "n_estimators" else "--" + name.replace("_", "-")
+        suited = "forest" if name in ForestOptions.__dataclass_fields__ else "boosting"
+        raise HornbeamError(
+            f"{option} does not apply to a {NAMES[method]}. Leave it out, or pass --model {suited}."
+        )
     return kind(**parameters)

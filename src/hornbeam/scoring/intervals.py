@@ -13,8 +13,8 @@ from .predict import predict_raw
 
 QUANTILES = 401
 FEWEST_ROWS = 20
-FLOOR_SHARE = 0.3
-"""Trees can agree and still be wrong, so this share of the typical disagreement is added to each row's."""
+FLOOR_SHARES = (0.3, 1.0, 3.0, 10.0)
+"""Trees can agree and still be wrong, so one of these shares of the typical disagreement is added to each row's."""
 
 Mean = Callable[[Ensemble], np.ndarray]
 
@@ -31,13 +31,21 @@ def _centre_and_spread(ensemble: Ensemble, mean: Mean) -> tuple[np.ndarray, np.n
     return centre, unit * np.sqrt(np.maximum(mean(squared)[:, 0] - ((centre - offset) / unit) ** 2, 0))
 
 
+def _interval_score(errors: np.ndarray, scales: np.ndarray) -> float:
+    """Winkler's score of 90% intervals: their width, and a fine for each miss."""
+    low, high = np.quantile(errors / scales, [0.05, 0.95])[:, None] * scales
+    return float(np.mean(high - low + 20 * np.maximum(np.maximum(low - errors, errors - high), 0)))
+
+
 def calibrate(ensemble: Ensemble, actual: np.ndarray, mean: Mean) -> dict[str, Any]:
     centre, spread = _centre_and_spread(ensemble, mean)
     known = ~np.isnan(centre)
     if known.sum() < FEWEST_ROWS:
         return {}
-    floor = FLOOR_SHARE * float(spread[known].mean()) or 1.0
-    scores = (actual - centre)[known] / (spread[known] + floor)
+    errors, spread = (actual - centre)[known], spread[known]
+    floors = [share * float(spread.mean()) or 1.0 for share in FLOOR_SHARES]
+    floor = min(floors, key=lambda each: _interval_score(errors, spread + each))
+    scores = errors / (spread + floor)
     return {
         "floor": floor,
         "quantiles": np.quantile(scores, np.linspace(0, 1, QUANTILES), method="weibull").tolist(),

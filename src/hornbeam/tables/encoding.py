@@ -17,11 +17,11 @@ def describe(name: str, cells: Cells) -> Column:
     if cells.kind == "category":
         counts = np.bincount(cells.values.astype(np.int64) + 1, minlength=len(cells.labels) + 1)
         used = {cells.labels[place] for place in np.flatnonzero(counts[1:]).tolist()}
-        return Column(name, "category", tuple(sorted(used, key=_level_order)), bool(counts[0]))
+        return Column(name, "category", tuple(sorted(used, key=level_order)), bool(counts[0]))
     return Column(name, cells.kind, origin=_origin(name, cells), utc=cells.utc)
 
 
-def _level_order(level: Level) -> tuple[bool, Level]:
+def level_order(level: Level) -> tuple[bool, Level]:
     return isinstance(level, str), level
 
 

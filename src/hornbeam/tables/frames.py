@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,12 @@ class Frame:
 
     def cells(self, place: int) -> Cells:
         return cells_of(self.column(place), self.names[place])
+
+    def with_categories(self, places: Collection[int]) -> "Frame":
+        def column(place: int) -> Any:
+            return self.cells(place).as_category() if place in places else self.column(place)
+
+        return Frame(self.names, self.named, self.rows, column)
 
 
 def is_frame(data: Any) -> bool:

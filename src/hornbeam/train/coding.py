@@ -16,6 +16,7 @@ from ..tables.encoding import describe, encode
 from ..tables.frames import Frame
 from ..threads import in_order
 from .level_scores import Scoring, score_levels
+from .memory import require_memory
 from .outcome import Outcome
 
 BYTE_VALUES = 255
@@ -25,6 +26,8 @@ ROWS_WORTH_A_THREAD = 10_000
 CACHED_BYTES = 2**22
 """A table of codes up to this size stays in the cache, and gains nothing from a copy stored by row."""
 STEPS = {"number": np.array([1]), "date": np.array([SECONDS_PER_DAY, 60, 1])}
+WORKING_BYTES = 36
+"""For each row, beside its codes: its target, its score and its place in the tree."""
 SCATTERED = 16
 """A node with under one row in this many reads by row."""
 
@@ -77,16 +80,8 @@ def code_table(
 ) -> CodedTable:
     """Code the outcome's rows. A column with over `most_values` values shares codes between neighbours."""
     rows, columns = len(outcome), len(frame.names)
-    if columns > MOST_COLUMNS or rows > MOST_ROWS:
-        raise HornbeamError(
-            f"The table has {rows:,} rows and {columns:,} columns; "
-            f"the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
-        )
-    is_bytes = (
-        most_values is not None and most_values <= BYTE_VALUES
-    )  # for boosting, which has its own copy by row
-    copies = 2 if 2 * rows * columns > CACHED_BYTES and not is_bytes else 1
-    cells = np.empty(copies * rows * columns, np.uint8 if is_bytes else np.uint16)
+    check_size(rows, columns)
+    cells = empty_cells(rows, columns, most_values)
     by_column = cells[: rows * columns].reshape(columns, rows)
     too_wide: dict[int, np.ndarray] = {}
 
@@ -113,7 +108,38 @@ def code_table(
         while too_wide:
             place, wide = too_wide.popitem()
             by_column[place] = wide
-    if copies == 2:
+    return table_of(ranked, frame.named, cells, rows, threads)
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS or rows > MOST_ROWS:
+        raise HornbeamError(
+            f"The table has {rows:,} rows and {columns:,} columns; "
+            f"the limits are {MOST_ROWS:,} and {MOST_COLUMNS:,}."
+        )
+
+
+def code_type(most_values: int | None) -> type:
+    return np.uint8 if most_values is not None and most_values <= BYTE_VALUES else np.uint16
+
+
+def empty_cells(rows: int, columns: int, most_values: int | None) -> np.ndarray:
+    """Room for the codes by column and then, where it pays, by row. Boosting has its own copy by row."""
+    dtype = np.dtype(code_type(most_values))
+    require_memory(
+        rows * (2 * dtype.itemsize * columns + WORKING_BYTES),
+        f"A fit to {rows:,} rows of {columns:,} columns",
+        "Use fewer rows or columns, or a cluster.",
+    )
+    copies = 2 if 2 * rows * columns > CACHED_BYTES and dtype != np.uint8 else 1
+    return np.empty(copies * rows * columns, dtype)
+
+
+def table_of(ranked: list[Ranked], named: bool, cells: np.ndarray, rows: int, threads: int) -> CodedTable:
+    """`cells` is from `empty_cells`, with the codes by column filled in."""
+    columns = len(ranked)
+    by_column = cells[: rows * columns].reshape(columns, rows)
+    if has_copy := len(cells) > rows * columns:
         _copy_by_row(by_column, cells[rows * columns :].reshape(rows, columns), threads)
 
     codes = Codes(
@@ -121,7 +147,7 @@ def code_table(
         wide=cells if cells.dtype == np.uint32 else np.empty(0, np.uint32),
         rows=rows,
         columns=columns,
-        by_row_below=rows // SCATTERED if copies == 2 else 0,
+        by_row_below=rows // SCATTERED if has_copy else 0,
         is_set=np.array([each.column.is_set for each in ranked]),
         has_missing=np.array([each.has_missing for each in ranked]),
         first_value=np.cumsum([0] + [len(each.highest) for each in ranked]),
@@ -131,7 +157,7 @@ def code_table(
         else np.concatenate([each.highest for each in ranked]),
     )
     scores = {place: each.level_scores for place, each in enumerate(ranked) if each.level_scores is not None}
-    return CodedTable(Schema(tuple(each.column for each in ranked), frame.named), codes, scores)
+    return CodedTable(Schema(tuple(each.column for each in ranked), named), codes, scores)
 
 
 def _read(frame: Frame, group: range) -> list[Cells]:
@@ -165,13 +191,26 @@ def _rank_column(
     values = encode(column, cells)
     if column.is_set:
         codes[:] = values
-        identity = np.arange(column.unseen_code, dtype=np.float64)
-        return Ranked(column, identity, identity, column.has_missing, None), None
+        return rank_levels(column), None
     scores = None
     if column.kind == "category":
         scores, values = score_levels(values.astype(np.intp), column.unseen_code + 1, outcome, scoring)
 
     values = values if values.flags.carray else values.copy()
+    ranked = rank_numbers(column, values, most_values, scores)
+    wide = np.empty(len(values), np.uint32) if len(ranked.highest) - 1 > NARROW_VALUES else None
+    rank_values(values, ranked.highest[1:], np.empty(BLOCK, np.uint32), codes if wide is None else wide)
+    return ranked, wide
+
+
+def rank_levels(column: Column) -> Ranked:
+    identity = np.arange(column.unseen_code, dtype=np.float64)
+    return Ranked(column, identity, identity, column.has_missing, None)
+
+
+def rank_numbers(
+    column: Column, values: np.ndarray, most_values: int | None, scores: np.ndarray | None = None
+) -> Ranked:
     distinct = np.empty(len(values) + 1)
     count, present = keep_distinct(np.sort(values), distinct)
     distinct.resize(count, refcheck=False)
@@ -179,11 +218,9 @@ def _rank_column(
     if scores is None:
         low, high, step = finite_range(distinct, STEPS[column.kind])
         low, high = (low, high) if low <= high else (None, None)
-        column = Column(name, column.kind, (), has_missing, low, high, step, column.origin, column.utc)
+        column = Column(column.name, column.kind, (), has_missing, low, high, step, column.origin, column.utc)
     lowest = highest = distinct
     if most_values and len(distinct) - 1 > most_values:
         ends = np.arange(most_values + 1) * (len(distinct) - 1) // most_values
         lowest, highest = distinct[np.append(0, ends[:-1] + 1)], distinct[ends]
-    wide = np.empty(len(values), np.uint32) if len(highest) - 1 > NARROW_VALUES else None
-    rank_values(values, highest[1:], np.empty(BLOCK, np.uint32), codes if wide is None else wide)
-    return Ranked(column, lowest, highest, has_missing, scores), wide
+    return Ranked(column, lowest, highest, has_missing, scores)

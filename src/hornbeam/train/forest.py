@@ -17,6 +17,7 @@ from .coding import CodedTable, code_table
 from .forest_tuning import Pilot
 from .grower import Grower, Grown
 from .linear import find_trend
+from .memory import require_memory
 from .options import AUTO, TreeOptions, column_count, total_whole_weight
 from .out_of_bag import OutOfBag
 from .outcome import Outcome
@@ -60,8 +61,14 @@ def fit_forest(
 
 
 def grow_forest(
-    table: CodedTable, outcome: Outcome, options: ForestOptions, seed: int, threads: int
+    table: CodedTable,
+    outcome: Outcome,
+    options: ForestOptions,
+    seed: int,
+    threads: int,
+    only: slice | None = None,
 ) -> Forest:
+    """With `only`, just those of the forest's trees."""
     trend = (
         find_trend(table, outcome, options.monotonic_cst, seed, threads)
         if options.leaves == "linear"
@@ -93,7 +100,9 @@ def grow_forest(
             "shrinkage": shrinkage,
         }
 
-    keeps_bags = options.out_of_bag or bool(tuned and options.bootstrap and not outcome.class_count)
+    keeps_bags = options.out_of_bag or bool(
+        tuned and options.bootstrap and not outcome.class_count and not only
+    )
 
     def grow(tree_seed: int) -> tuple[Grown, np.ndarray | None]:
         grower.seed(tree_seed)
@@ -106,13 +115,22 @@ def grow_forest(
         return Grown(trend.with_slopes(grower, tree) if trend else tree, shares(gains)), in_bag
 
     # A tree's seed depends only on its number, so threads cannot change the forest.
-    seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators).tolist()
-    trees, bags, gains = EnsembleBuilder(len(seeds)), [], np.zeros(columns)
+    seeds = (
+        np.random.default_rng(seed).integers(2**63, size=options.n_estimators)[only or slice(None)].tolist()
+    )
+    trees, gains = EnsembleBuilder(len(seeds)), np.zeros(columns)
+    bags: list[np.ndarray | None] = []
     size = max(min(ROWS_WORTH_A_TASK // len(outcome), len(seeds) // (8 * threads)), 1)
     tasks = [seeds[first : first + size] for first in range(0, len(seeds), size)]
     for grown, in_bag in chain.from_iterable(
         in_order(lambda task: list(map(grow, task)), tasks, threads, "Growing trees", grower.stop)
     ):
+        if not bags:
+            require_memory(
+                len(seeds) * sum(part.nbytes for part in grown.tree),
+                f"{len(seeds):,} trees like the first",
+                "Grow fewer trees, or ask for more rows in a leaf.",
+            )
         trees.add(grown.tree)
         bags.append(in_bag)
         gains += grown.gains

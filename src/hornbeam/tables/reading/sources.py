@@ -30,6 +30,7 @@ from .text_files import Opener, TextFile
 
 Source = str | os.PathLike[str]
 BATCH_CELLS = 2**22
+BYTES_IN_A_CELL = 8
 
 
 class Opened(NamedTuple):
@@ -38,6 +39,8 @@ class Opened(NamedTuple):
     categorical: frozenset[str] = frozenset()
     keys: frozenset[str] = frozenset()
     first_look: Batches | None = None  # quicker than `batches`, but clean numbers have lost their text
+    cells: int = 0  # roughly, if the source can be read without holding it whole
+    readers: Sequence[Callable[[], pl.DataFrame]] = ()  # one for each batch, if another process can call them
 
 
 def read_table(
@@ -69,6 +72,8 @@ def read_table(
 
 def as_table(data: Any, options: ReadOptions) -> Table:
     """Read a source, or take a pandas, Polars or Arrow frame as it is."""
+    if isinstance(data, Table):
+        return data
     return (
         read(data, options) if isinstance(data, str | os.PathLike) else type_native(as_polars(data), options)
     )
@@ -92,13 +97,17 @@ def as_polars(data: Any) -> pl.DataFrame:
 
 def read(source: Source, options: ReadOptions) -> Table:
     with explained(source):
-        opened = open_source(source, options)
-        if opened.is_typed:
-            table = type_native(pl.concat(opened.batches()), options)
-        else:
-            table = type_text(opened.first_look or opened.batches, opened.batches, options)
+        table = type_opened(open_source(source, options), options)
     if table.frame.is_empty():
         raise HornbeamError(f"{name_of(source)} has no rows.")
+    return table
+
+
+def type_opened(opened: Opened, options: ReadOptions) -> Table:
+    if opened.is_typed:
+        table = type_native(pl.concat(opened.batches()), options)
+    else:
+        table = type_text(opened.first_look or opened.batches, opened.batches, options)
     frame = table.frame
     if not opened.is_typed and (junk := [name for name in frame.columns if _is_junk(frame[name])]):
         frame = pl.DataFrame([cells for cells in frame.get_columns() if cells.name not in junk])
@@ -179,7 +188,7 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
 
                 return Opened(Sheet(stream.read(), options, name))
             return _parquet(
-                pl.scan_parquet(path, glob=False)
+                pl.scan_parquet(path.absolute(), glob=False)
                 if isinstance(stream, io.BufferedReader)
                 else pl.scan_parquet(stream.read())
             )
@@ -189,7 +198,11 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
             stream.seek(0)
             return _held(Table(read_json(stream.read(), name)), is_typed=False)
     delimited = Delimited(file, options)
-    return Opened(delimited.batches, first_look=lambda: delimited.batches(parse_numbers=True))
+    return Opened(
+        delimited.batches,
+        first_look=lambda: delimited.batches(parse_numbers=True),
+        cells=0 if text == "-" else path.stat().st_size // BYTES_IN_A_CELL,
+    )
 
 
 def _opener(text: str, path: Path) -> Opener:
@@ -254,7 +267,7 @@ def _open_many(path: Path, name: str, options: ReadOptions) -> Opened:
                 )
     if len(files) > 1:
         notify(f"Read {len(files):,} Parquet files as one table.")
-    parts = [pl.scan_parquet(file, glob=False, hive_partitioning=True) for file in files]
+    parts = [pl.scan_parquet(Path(file).absolute(), glob=False, hive_partitioning=True) for file in files]
     return _parquet(pl.concat(parts, how="diagonal_relaxed"))
 
 
@@ -262,6 +275,5 @@ def _parquet(scan: pl.LazyFrame) -> Opened:
     width = len(scan.collect_schema())
     check_width(width)
     rows, step = scan.select(pl.len()).collect().item(), max(BATCH_CELLS // max(width, 1), 2**17)
-    return Opened(
-        lambda: (scan.slice(start, step).collect() for start in range(0, max(rows, 1), step)), is_typed=True
-    )
+    readers = [scan.slice(start, step).collect for start in range(0, max(rows, 1), step)]
+    return Opened(lambda: (each() for each in readers), is_typed=True, cells=rows * width, readers=readers)

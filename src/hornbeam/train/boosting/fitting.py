@@ -22,7 +22,7 @@ from .linear_start import joined, linear_start
 from .losses import LONGEST_STEPS, Loss, loss_for, starting_stride
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, DEFAULT_ROUNDS, BoostingOptions
 from .rounds import Run, Validation, run
-from .teams import ThreadTeam
+from .teams import Team, ThreadTeam
 from .workspace import Recipe, bundle_columns, objective_for
 
 DEEPEST = 64
@@ -40,8 +40,18 @@ NEGLIGIBLE = 0.002
 class Holdout:
     """Rows given for validation, in the user's units."""
 
-    frame: Frame
+    rows: Frame | np.ndarray  # an array is already encoded
     actual: np.ndarray
+
+    def block(self, table: CodedTable, threads: int) -> np.ndarray:
+        rows = encode_frame(table.schema, self.rows, threads) if isinstance(self.rows, Frame) else self.rows
+        return scored_block(table.level_scores, rows)
+
+
+def stops_early(options: BoostingOptions, rows: int) -> bool:
+    if options.early_stopping == AUTO:
+        return options.n_estimators == AUTO and rows >= FEWEST_ROWS_TO_TUNE
+    return bool(options.early_stopping)
 
 
 def bins_for(options: BoostingOptions, rows: int) -> int:
@@ -132,7 +142,7 @@ def fit_boosting(
         outcome.values * outcome.unit - np.concatenate([predict_block(first, block) for block in blocks]),
     )
     if holdout:
-        block = scored_block(fine.level_scores, encode_frame(fine.schema, holdout.frame, threads))
+        block = holdout.block(fine, threads)
         holdout = replace(holdout, actual=holdout.actual - predict_block(first, block))
     model = Booster(table, replace(outcome, values=rest.values, unit=rest.unit), seed, threads).fit(
         options, holdout
@@ -147,14 +157,10 @@ class Booster:
     def fit(self, options: BoostingOptions, holdout: Holdout | None = None) -> Model:
         table, outcome = self.table, self.outcome
         loss = self._loss(options, outcome)
-        stops = options.early_stopping
-        if stops == AUTO:
-            stops = holdout is not None or (
-                options.n_estimators == AUTO and len(outcome) >= FEWEST_ROWS_TO_TUNE
-            )
+        stops = stops_early(options, len(outcome)) or (holdout is not None and options.early_stopping == AUTO)
         splits = []
         if holdout:
-            block = scored_block(table.level_scores, encode_frame(table.schema, holdout.frame, self.threads))
+            block = holdout.block(table, self.threads)
             splits = [(table, outcome, Validation(block, holdout.actual, None))]
         if not stops:
             rounds = settled(options, n_estimators=DEFAULT_ROUNDS).n_estimators
@@ -207,7 +213,7 @@ class Booster:
             options, outcome.take(slice(None, None, starting_stride(len(outcome)))), outcome.values.min()
         )
 
-    def _team(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> ThreadTeam:
+    def _team(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> Team:
         return ThreadTeam(
             recipe_for(options, self._loss(options, outcome), table, outcome, len(outcome), self.seed),
             table,
@@ -238,9 +244,7 @@ class Booster:
             splits.append((self.table.take(training), self.outcome.take(training), validation))
         return splits
 
-    def _until_flat(
-        self, team: ThreadTeam, options: BoostingOptions, validation: Validation, most: int
-    ) -> Run:
+    def _until_flat(self, team: Team, options: BoostingOptions, validation: Validation, most: int) -> Run:
         patience = settled(
             options, n_iter_no_change=min(max(round(3 / options.learning_rate), 10), 100)
         ).n_iter_no_change

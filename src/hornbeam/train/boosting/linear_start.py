@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.ensemble import Ensemble, EnsembleBuilder, Tree
+from ...model.ensemble import Ensemble, concatenate
 from ..coding import CodedTable
 from ..linear import Trend, predict_block
 from ..options import TreeOptions
@@ -50,10 +50,9 @@ def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, t
 
 
 def joined(first: Ensemble, rest: Ensemble) -> Ensemble:
-    trees = EnsembleBuilder(2)
-    for part in (first, rest):
-        trees.add(Tree(part.nodes, part.stats, part.outputs, part.values), np.diff(part.tree_starts).tolist())
-    whole = trees.build(
-        first.base + np.append(rest.base, np.zeros(len(first.centres))), rest.level_scores, averaged=False
+    return replace(
+        concatenate([first, rest]),
+        base=first.base + np.append(rest.base, np.zeros(len(first.centres))),
+        level_scores=rest.level_scores,
+        averaged=False,
     )
-    return replace(whole, slope_columns=first.slope_columns, centres=first.centres)

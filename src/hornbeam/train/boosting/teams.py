@@ -11,9 +11,6 @@ from ..coding import CodedTable
 from ..outcome import Outcome
 from .workspace import Recipe
 
-ROWS_FOR_EACH_CELL = 30
-"""Threads must swap histograms, so each needs this many rows for a bundle's cell to be worth having."""
-
 
 class Team(Protocol):
     recipe: Recipe
@@ -23,16 +20,9 @@ class Team(Protocol):
 
 class ThreadTeam:
     def __init__(self, recipe: Recipe, table: CodedTable, outcome: Outcome, threads: int) -> None:
-        self.recipe, rows = recipe, len(outcome)
-        count = min(threads, max(rows // (ROWS_FOR_EACH_CELL * max(recipe.bundles.pitch, 64)), 1))
-        parts = [slice(rows * shard // count, rows * (shard + 1) // count) for shard in range(count)]
-        self.shards = list(
-            in_order(lambda part: recipe.shard(table, outcome, part, part.start), parts, count)
-        )
-        self.plan, self.searches = recipe.plan(), [recipe.search() for _ in parts]
-        self.sums = np.zeros((count, len(recipe.loss.start), 4), np.int64)
-        self.spans = np.zeros((count, recipe.most_nodes, 2), np.int64)
-        self.histograms = np.empty((count, recipe.slots, recipe.cells), np.int64)
+        self.recipe, self.shards = recipe, recipe.shards(table, outcome, threads)
+        self.plan, self.searches = recipe.plan(), [recipe.search() for _ in self.shards]
+        self.sums, self.spans, self.histograms = recipe.shared(len(self.shards))
 
     def run(self, first_round: int, rounds: int) -> Harvest:
         recipe, harvest, arrivals, stop = (

@@ -9,14 +9,18 @@ from ...kernels.boosting.records import Bundles, Growth, Harvest, Objective, Pla
 from ...kernels.records import GROWN, Codes, Sample
 from ...kernels.vectors import CODE_LANES
 from ...model.ensemble import NODE, STAT, Tree
+from ...threads import in_order
 from ..coding import BYTE_VALUES, CodedTable
 from ..grower import empty_lefts
+from ..memory import require_memory
 from ..outcome import Outcome
 from .losses import Loss
 
 BYTE = BYTE_VALUES + 1
 ROWS_PER_CELL = 200
 """Sharing a byte makes a node's search longer, which only many rows repay."""
+ROWS_FOR_EACH_CELL = 30
+"""Threads must swap histograms, so each needs this many rows for a bundle's cell to be worth having."""
 HISTOGRAM_CELLS = 2**22
 WIDEST_LEVEL = 128
 BUNDLING_ROWS = 2**14
@@ -112,7 +116,28 @@ class Recipe:
             np.zeros(3, np.int64),
         )
 
-    def shard(self, table: CodedTable, outcome: Outcome, rows: slice, first_row: int) -> Shard:
+    def shared(self, shards: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Room for what shards tell each other: their sums, spans and histograms."""
+        return (
+            np.zeros((shards, len(self.loss.start), 4), np.int64),
+            np.zeros((shards, self.most_nodes, 2), np.int64),
+            np.empty((shards, self.slots, self.cells), np.int64),
+        )
+
+    def shards(self, table: CodedTable, outcome: Outcome, threads: int, first_row: int = 0) -> list[Shard]:
+        rows = len(outcome)
+        require_memory(
+            rows * (self.bundles.count + 16 * len(self.loss.start) + 12),
+            f"Boosting on {rows:,} rows",
+            "Use fewer rows or classes, or a cluster.",
+        )
+        count = min(threads, max(rows // (ROWS_FOR_EACH_CELL * max(self.bundles.pitch, 64)), 1))
+        parts = [slice(rows * shard // count, rows * (shard + 1) // count) for shard in range(count)]
+        return list(
+            in_order(lambda part: self._shard(table, outcome, part, first_row + part.start), parts, count)
+        )
+
+    def _shard(self, table: CodedTable, outcome: Outcome, rows: slice, first_row: int) -> Shard:
         """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
         size, bundles = rows.stop - rows.start, self.bundles
         bundled = np.empty((size, bundles.count), np.uint8)

@@ -1,0 +1,1 @@
+"""Placing the work of `train.partitioned` on Dask workers."""

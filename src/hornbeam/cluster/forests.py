@@ -1,0 +1,72 @@
+"""Spreading a forest's trees over workers."""
+
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+from distributed import Future
+
+from ..errors import HornbeamError
+from ..model.ensemble import concatenate
+from ..model.fitted import Model
+from ..progress import notify
+from ..train.forest import ForestOptions, grow_forest
+from ..train.partitioned.codebook import Codebook, Coded
+from .crew import Crew
+
+BYTES_FOR_A_CELL = 6  # a code as it arrives, and then by column and by row
+USABLE_MEMORY = 0.4  # of a worker's limit; the rest is for the trees and for Dask
+
+
+def spread_forest(
+    crew: Crew, book: Codebook, parts: list[Future], options: ForestOptions, seed: int
+) -> Model:
+    if options.out_of_bag:
+        raise HornbeamError(
+            "A forest on a cluster has no out-of-bag score. Hold rows out and score on those."
+        )
+    workers = list(crew.threads)[: options.n_estimators]
+    rows, count = sum(book.layout.training_sizes), len(workers)
+    limits = crew.tell(workers, lambda dask_worker: dask_worker.memory_manager.memory_limit or np.inf)
+    shares = [parts] * count
+    if rows * len(book.ranked) * BYTES_FOR_A_CELL > USABLE_MEMORY * min(limits):
+        notify(
+            f"The table does not fit one worker, so each of {count} grows trees on a shuffled share of it."
+        )
+        shares = [
+            [
+                crew.client.submit(_share, part, (seed, number), share, count, pure=False)
+                for number, part in enumerate(parts)
+            ]
+            for share in range(count)
+        ]
+        if options.max_samples is not None:
+            asked = options.max_samples * (1 if isinstance(options.max_samples, Integral) else rows)
+            options = replace(options, max_samples=min(asked * count / rows, 1.0))
+    runs = [
+        slice(*(options.n_estimators * end // count for end in (each, each + 1))) for each in range(count)
+    ]
+    models = crew.results(
+        [
+            crew.submit(worker, _grow, book, share, options, seed, crew.threads[worker], run)
+            for worker, share, run in zip(workers, shares, runs, strict=True)
+        ]
+    )
+    importances = np.average(
+        [model.importances for model in models], axis=0, weights=[len(model.ensemble) for model in models]
+    )
+    return replace(
+        models[0], ensemble=concatenate([model.ensemble for model in models]), importances=importances
+    )
+
+
+def _share(part: Coded, seed: tuple[int, int], share: int, shares: int) -> Coded:
+    rows = np.sort(np.random.default_rng(seed).permutation(len(part.values))[share::shares])
+    return Coded(part.codes[:, rows], part.values[rows])
+
+
+def _grow(
+    book: Codebook, parts: list[Coded], options: ForestOptions, seed: int, threads: int, run: slice
+) -> Model:
+    table, outcome = book.assemble(parts, sum(len(part.values) for part in parts), threads)
+    return grow_forest(table, outcome, options, seed, threads, run).model

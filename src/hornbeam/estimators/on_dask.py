@@ -1,0 +1,42 @@
+"""What the estimators do when X is a Dask collection."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import require_extra
+from ..model.fitted import Model
+from ..tables.frames import frame_of
+from ..train.partitioned.fitting import fit_parts
+from ..train.partitioned.summary import Part
+from .inputs import read_categorical, read_labels, target_name
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
+def lazy_on_dask(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    @functools.wraps(method)
+    def either(self: Any, X: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X)
+        require_extra("distributed", "cluster", "Dask collections")
+        from ..cluster.collections import by_partition
+
+        return by_partition(getattr(self, method.__name__), X)
+
+    return either
+
+
+def fit_on_dask(X: Any, y: Any, classify: bool, categorical_features: Any, options: Any, seed: int) -> Model:
+    require_extra("distributed", "cluster", "Dask collections")
+    from ..cluster.collections import pairs_of
+
+    def as_part(pair: tuple[Any, Any]) -> Part:
+        frame = frame_of(pair[0])
+        labels = read_labels(pair[1], frame.rows, classify)
+        categorical = read_categorical(categorical_features, frame)
+        return Part(frame.with_categories(categorical), labels.as_category() if classify else labels)
+
+    return fit_parts(pairs_of(X, y).converted(as_part), target_name(y), classify, options, seed).model

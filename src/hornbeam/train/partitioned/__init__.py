@@ -1,0 +1,1 @@
+"""Fitting to a table that comes in parts, and is only ever held as codes."""
