@@ -52,7 +52,8 @@ class OutOfRange(Result):
             for each in self.columns
         )
         return (
-            f"{self.beyond:,} of {count_of(self.rows, 'row')} {'lies' if self.beyond == 1 else 'lie'} beyond the training range ({where}). "
+            f"{self.beyond:,} of {count_of(self.rows, 'row')} {'lies' if self.beyond == 1 else 'lie'} "
+            f"beyond the training range ({where}). "
             f"The prediction is flat there. {self.remedy}"
         )
 
