@@ -9,6 +9,8 @@ SECTIONS = {
     "commands": ["commands", "reading"],
     "forecasting": ["forecasting"],
     "boosting": ["boosting", "default_boosting"],
+    "explaining": ["shap_values", "audit", "regression"],
+    "scale": ["large_files", "cluster"],
 }
 MODULES = {section: module for module, sections in SECTIONS.items() for section in sections}
 

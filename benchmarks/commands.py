@@ -60,6 +60,9 @@ def commands():
         )
         rules, rival = race(command(*HORNBEAM, "rules", flights, "--target", "arr_delay"), script)
         sheet.add("`rules` on flights", rules, rival, rules / rival)
+        fit = partial(command, *HORNBEAM, "fit", flights, "--target", "arr_delay", "--trees", 20, "-o", model)
+        page, bare = race(fit("--report", Path(name) / "report.html"), fit(), patience=10)
+        sheet.add("`fit --report` on flights, beside plain `fit`", page, bare, page / bare)
     return None
 
 
