@@ -85,6 +85,10 @@ def cluster():
         X, y = table.drop(columns="y"), table["y"]
         models["Hornbeam"].fit(X.partitions[:2], y.partitions[:2])  # loads the kernels on the workers
         seconds = race(*(partial(model.fit, X, y) for model in models.values()))
+        small = dd.from_pandas(held_out[:20_000].assign(y=actual), npartitions=2).persist()
+        parts = [
+            race(*(partial(_fit, rounds, data) for rounds in (1, 21)), repeats=1) for data in (table, small)
+        ]
     shares = (
         models["Hornbeam"].predict_proba(held_out)[:, 1],
         models["xgboost.dask"].get_booster().inplace_predict(held_out),
@@ -93,3 +97,12 @@ def cluster():
     sheet = Sheet("Boosting 5M x 28 on two workers", "program", "fit s", "time / Hornbeam", "Brier score")
     for name, taken, share in zip(models, seconds, shares, strict=True):
         sheet.add(name, taken, taken / seconds[0], float(np.mean((share - actual) ** 2)))
+    sheet = Sheet("The parts of a fit on two workers", "rows", "reading and coding s", "each round s")
+    for rows, (one, many) in zip(("5,000,000", "20,000"), parts, strict=True):
+        sheet.add(rows, one, (many - one) / 20)
+
+
+def _fit(rounds, table):
+    hb.GradientBoostingClassifier(**SETTINGS | {"n_estimators": rounds}).fit(
+        table.drop(columns="y"), table["y"]
+    )
