@@ -70,7 +70,11 @@ def test_large_csv_and_parquet_give_the_same_model(cli, tmp_path, monkeypatch, m
     words = ["--target", "y", "--positive", min(y), "--model", model, "--trees", 20, "--json", "-o"]
     for kind in ("csv", "parquet"):
         result = cli("fit", tmp_path / f"data.{kind}", *words, tmp_path / kind).json
-        assert result["rows"] == 8998 and result["columns"] == X.columns and result["metrics"]["auc"] > 0.8
+        assert (
+            abs(result["rows"] - 7199) < 5
+            and result["columns"] == X.columns
+            and result["metrics"]["auc"] > 0.8
+        )
     first, second = (hb.load(tmp_path / kind) for kind in ("csv", "parquet"))
     assert (first.predict_proba(X) == second.predict_proba(X)).all() and str(min(y)) in first.classes_
 

@@ -16,7 +16,7 @@ from ..model.storage import load_model
 from ..progress import notify
 from ..results import Result, paragraphs
 from ..scoring.dependence import Dependence, main_dependences
-from ..scoring.importance import Importances, permutation_importance
+from ..scoring.importance import Importances
 from ..scoring.metrics import Evaluation, measure
 from ..scoring.predict import predict_point
 from ..screening.predictions import are_amounts, check_same_length, shared_classes
@@ -27,7 +27,7 @@ from ..tables.frames import frame_of
 from ..tables.reading.options import ReadOptions
 from ..threads import thread_count
 from .applying import decide, groups_in, read_batches
-from .fitting import IMPORTANCE_COLUMNS, IMPORTANCE_ROWS
+from .fitting import sampled_importances
 
 
 @dataclass(frozen=True, repr=False)
@@ -164,22 +164,10 @@ def _evaluate_model(
 ) -> ModelEvaluation:
     if len(matrix) != len(actual):
         raise HornbeamError(f"X has {len(matrix):,} rows but y has {len(actual):,}. They must match.")
-    threads, some = thread_count(), np.random.default_rng(0).permutation(len(actual))[:IMPORTANCE_ROWS]
-    importances = permutation_importance(
-        model,
-        matrix[some],
-        actual[some],
-        lambda block: predict_point(model, block, 1),
-        threads,
-        IMPORTANCE_COLUMNS,
-    )
-    outcome = predict_point(model, matrix, threads)
-    return ModelEvaluation(
-        measure(model.target, actual, outcome, decide(model, outcome, groups)),
-        importances,
-        model,
-        matrix[some],
-    )
+    importances, sample = sampled_importances(model, matrix, actual)
+    outcome = predict_point(model, matrix, thread_count())
+    metrics = measure(model.target, actual, outcome, decide(model, outcome, groups))
+    return ModelEvaluation(metrics, importances, model, sample)
 
 
 def _evaluate_predictions(actual: Cells, predicted: Cells, probabilities: Any, positive: Any) -> Evaluation:

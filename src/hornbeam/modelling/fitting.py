@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -292,16 +293,20 @@ def train(
 def held_out_trial(
     model: Model, rows: np.ndarray, matrix: np.ndarray, actual: np.ndarray, measured_on: str
 ) -> Trained:
-    threads, some = thread_count(), np.random.default_rng(0).permutation(len(actual))[:IMPORTANCE_ROWS]
+    outcomes = predict_point(model, matrix, thread_count())
+    return Trained(model, rows, outcomes, measured_on, sampled_importances(model, matrix, actual)[0])
+
+
+def sampled_importances(
+    model: Model, matrix: np.ndarray, actual: np.ndarray
+) -> tuple[Importances, np.ndarray]:
+    """With the rows that they were measured on."""
+    some = np.random.default_rng(0).permutation(len(actual))[:IMPORTANCE_ROWS]
+    predict = partial(predict_point, model, threads=1)
     importances = permutation_importance(
-        model,
-        matrix[some],
-        actual[some],
-        lambda block: predict_point(model, block, 1),
-        threads,
-        IMPORTANCE_COLUMNS,
+        model, matrix[some], actual[some], predict, thread_count(), IMPORTANCE_COLUMNS
     )
-    return Trained(model, rows, predict_point(model, matrix, threads), measured_on, importances)
+    return importances, matrix[some]
 
 
 def fit_rows(

@@ -67,10 +67,10 @@ def fit_large(
             table = type_opened(opened._replace(batches=lambda: iter([sample]), first_look=None), reading)
             if table.frame.is_empty():
                 raise HornbeamError("The table has no rows.")
+            notify(f"Checking the columns on a sample of {count_of(sample.height, 'row')}.")
             problem = pose(table, target, **asked)
             if not cluster and "leaves" not in parameters and latest_rows_of_a_trend(problem):
                 return None
-            notify(f"Checked the columns on a sample of {count_of(problem.rows, 'row')}.")
             problem, screening = screen(problem, keep)
             typing = _typing(problem, reading, asked.get("positive"))
             classify, settings = bool(problem.target.classes), options_for(model, parameters)

@@ -24,7 +24,7 @@ class Tested(NamedTuple):
     model: Model
     matrix: np.ndarray  # rows that had no part in the fit, encoded
     actual: np.ndarray
-    rows: int  # in the whole table
+    rows: int  # that the trees were grown on
 
 
 def fit_parts(
@@ -61,4 +61,4 @@ def fit_parts(
     else:
         holdout = Holdout(matrix[uses == VALIDATION], actual[uses == VALIDATION]) if validation_rows else None
         model = coded.booster(seed).fit(options, holdout)
-    return Tested(model, matrix[uses == TESTING], actual[uses == TESTING], rows)
+    return Tested(model, matrix[uses == TESTING], actual[uses == TESTING], sum(layout.training_sizes))

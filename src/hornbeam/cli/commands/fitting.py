@@ -1,0 +1,180 @@
+"""Commands that fit."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ...errors import HornbeamError
+from ..options import (
+    Columns,
+    Data,
+    Keep,
+    Output,
+    Reading,
+    Seed,
+    SplitBy,
+    Target,
+    check_output,
+    given,
+)
+from ..terminal import show
+
+
+def fit(
+    data: Data,
+    target: Target,
+    out: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the model.", show_default=False)
+    ],
+    columns: Columns,
+    reading: Reading,
+    output: Output,
+    model: Annotated[Literal["tree", "forest", "boosting"], Option(help="The kind of model.")] = "forest",
+    trees: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many trees, or rounds of boosting.")
+    ] = None,
+    max_depth: Annotated[int | None, Option(min=1, metavar="N", help="The most splits on a path.")] = None,
+    min_rows: Annotated[
+        int | None, Option(min=1, metavar="N", help="The fewest rows in a leaf. By default the data chooses.")
+    ] = None,
+    criterion: Annotated[
+        Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")
+    ] = None,
+    leaves: Annotated[
+        Literal["constant", "linear"] | None,
+        Option(help="By default, linear ones are tried if the target trends with time."),
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="For boosting. By default the data chooses.")
+    ] = None,
+    loss: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="For boosting: squared_error, absolute_error, huber, poisson or quantile."
+        ),
+    ] = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="Q", help="A quantile for boosting to predict. Repeatable.")
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="Audit by this column, which is then no input unless --keep names it. Repeatable.",
+        ),
+    ] = None,
+    constraint: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Add thresholds by group for equalized_odds, equal_opportunity, equal_fpr or "
+            "demographic_parity.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="GAP", help="The widest gap that the constraint allows. 0.02 by default."),
+    ] = None,
+    false_positive_cost: Annotated[
+        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+    ] = None,
+    false_negative_cost: Annotated[
+        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+    ] = None,
+    split_by: SplitBy = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+    cluster: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS", help='Fit to Parquet files on this Dask scheduler\'s workers, or on "local".'
+        ),
+    ] = None,
+) -> None:
+    """Fit a model, measure it on rows that it did not learn from, and save it."""
+    from ...fairness.thresholds import Policy
+    from ...model.storage import save_model
+    from ...modelling.fitting import fit_table
+    from ...modelling.large import fit_large
+
+    check_output(out, data)
+    parameters = given(
+        n_estimators=trees,
+        max_depth=max_depth,
+        min_samples_leaf=min_rows,
+        criterion=criterion,
+        leaves=leaves,
+        learning_rate=learning_rate,
+        loss=loss or (quantile and "quantile"),
+        # Several quantiles need the median among them, to be the prediction.
+        quantile=sorted({*quantile, 0.5}) if quantile and len(quantile) > 1 else quantile,
+    )
+    terms = given(
+        constraint=constraint,
+        tolerance=tolerance,
+        false_positive_cost=false_positive_cost,
+        false_negative_cost=false_negative_cost,
+    )
+    if terms and not constraint:
+        raise HornbeamError("--tolerance and the costs of errors need --constraint, such as equalized_odds.")
+    job = given(columns, reading, keep=keep)
+    job.update(model=model, parameters=parameters, seed=seed)
+    needs_whole_table = bool(group or terms or split_by or model == "tree" or leaves == "linear")
+    if cluster and needs_whole_table:
+        raise HornbeamError(
+            "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
+        )
+    result = None if needs_whole_table else fit_large(data, target, cluster=cluster, **job)
+    result = result or fit_table(
+        data, target, groups=group or (), policy=Policy(**terms) if terms else None, split_by=split_by, **job
+    )
+    save_model(result._model, out)
+    show(result, output)
+
+
+def forecast(
+    data: Data,
+    target: Target,
+    horizon: Annotated[
+        int, Option(min=1, metavar="H", help="How many steps to forecast.", show_default=False)
+    ],
+    reading: Reading,
+    output: Output,
+    time: Annotated[
+        str | None,
+        Option(metavar="COL", help="The dates or periods. By default, the only column that looks like them."),
+    ] = None,
+    series: Annotated[str | None, Option(metavar="COL", help="The column that tells series apart.")] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Option(
+            "--input", metavar="COL", help="A column known ahead, in future rows with no target. Repeatable."
+        ),
+    ] = None,
+    season_length: Annotated[
+        int | None, Option(min=1, metavar="N", help="Steps in a season. By default it follows the frequency.")
+    ] = None,
+    transform: Annotated[
+        Literal["auto", "difference", "rate", "log", "none"], Option(help="What the trees predict.")
+    ] = "auto",
+    level: Annotated[
+        float, Option(metavar="SHARE", help="The share of outcomes that intervals should hold.")
+    ] = 0.9,
+    out: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Also write the forecast as CSV or Parquet."),
+    ] = None,
+) -> None:
+    """Forecast one series or many, and show a backtest beside simple baselines."""
+    from ...forecast.forecaster import Forecaster
+    from ...tables.writing import write_table
+
+    check_output(out, data)
+    forecaster = Forecaster(season_length, level, horizon=horizon, transform=transform)
+    result = forecaster.fit(
+        data, target=target, time=time, series=series, inputs=inputs or (), **given(reading)
+    ).forecast(horizon)
+    if out:
+        write_table([result.table], out)
+    show(result, output)
