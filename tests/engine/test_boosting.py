@@ -5,7 +5,7 @@ from sklearn import ensemble, metrics
 
 import hornbeam as hb
 from hornbeam.scoring import sweeping
-from hornbeam.train.boosting import teams
+from hornbeam.train.boosting import workspace
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -54,7 +54,7 @@ def test_one_round_takes_the_best_newton_step(seed):
     ids=str,
 )
 def test_any_number_of_threads_gives_the_same_bits(settings, monkeypatch):
-    monkeypatch.setattr(teams, "ROWS_FOR_EACH_CELL", 1)
+    monkeypatch.setattr(workspace, "ROWS_FOR_EACH_CELL", 1)
     settings = dict(settings)
     X, y = mixed(1500, classes := settings.pop("classes", 0))
     family = hb.GradientBoostingClassifier if classes else hb.GradientBoostingRegressor

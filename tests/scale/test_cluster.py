@@ -99,9 +99,8 @@ def test_the_command_line_gives_one_model_on_any_cluster(client, cli, tmp_path, 
     X, y = mixed(3000, 2)
     X.drop("day", "moment").with_columns(y=pl.Series(y)).write_parquet(data := tmp_path / "data.parquet")
     words = ["fit", data, "--target", "y", "--model", "boosting", "--trees", 4, "--json", "-o"]
-    assert cli(*words, tmp_path / "there", "--cluster", client.scheduler.address).json[
-        "rows"
-    ] == pytest.approx(2400, abs=5)
+    there = cli(*words, tmp_path / "there", "--cluster", client.scheduler.address).json
+    assert there["rows"] == pytest.approx(2400, abs=5)
     assert cli(*words, tmp_path / "here").json["rows"] == pytest.approx(2400, abs=5)
     assert_same_trees(hb.load(tmp_path / "here"), hb.load(tmp_path / "there"))
 

@@ -17,7 +17,8 @@ from ..tree import grow_on_trend
 
 MOST_LEAVES = 8
 MOST_ROWS = 20_000
-ADEQUATE = 1.1
+ADEQUATE, DECISIVE = 1.1, 0.6
+"""Shares of a forest's loss. Without a trend to bend, splits that boosting must later undo need to earn more."""
 
 
 def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, threads: int) -> Ensemble:
@@ -40,7 +41,7 @@ def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, t
     loss = np.mean(
         (predict_block(model.ensemble, sample.decode(slice(None))) - outcome.values[rows] * outcome.unit) ** 2
     )
-    if loss > ADEQUATE * trend.trial_loss:
+    if loss > (ADEQUATE if trend.base[1:].any() else DECISIVE) * trend.trial_loss:
         model = grow_on_trend(
             sample, some.residuals, some, replace(options, min_samples_leaf=len(rows)), seed, threads
         )
