@@ -41,7 +41,8 @@ def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, t
     loss = np.mean(
         (predict_block(model.ensemble, sample.decode(slice(None))) - outcome.values[rows] * outcome.unit) ** 2
     )
-    if loss > (ADEQUATE if trend.base[1:].any() else DECISIVE) * trend.trial_loss:
+    is_trending = np.abs(trend.base[1:]) @ trend.spreads > 0.2 * outcome.values.std() * outcome.unit
+    if loss > (ADEQUATE if is_trending else DECISIVE) * trend.trial_loss:
         model = grow_on_trend(
             sample, some.residuals, some, replace(options, min_samples_leaf=len(rows)), seed, threads
         )
