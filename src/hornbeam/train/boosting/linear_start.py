@@ -17,8 +17,9 @@ from ..tree import grow_on_trend
 
 MOST_LEAVES = 8
 MOST_ROWS = 20_000
-ADEQUATE, DECISIVE = 1.1, 0.6
-"""Shares of a forest's loss. Without a trend to bend, splits that boosting must later undo need to earn more."""
+ADEQUATE = 1.1
+MOST_UNEXPLAINED = 0.2
+"""Of the target's variance. Amid more noise, boosting must undo the pieces, and ends up worse for them."""
 
 
 def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, threads: int) -> Ensemble:
@@ -41,8 +42,7 @@ def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, t
     loss = np.mean(
         (predict_block(model.ensemble, sample.decode(slice(None))) - outcome.values[rows] * outcome.unit) ** 2
     )
-    is_trending = np.abs(trend.base[1:]) @ trend.spreads > 0.2 * outcome.values.std() * outcome.unit
-    if loss > (ADEQUATE if is_trending else DECISIVE) * trend.trial_loss:
+    if loss > min(ADEQUATE * trend.trial_loss, MOST_UNEXPLAINED * outcome.values.var() * outcome.unit**2):
         model = grow_on_trend(
             sample, some.residuals, some, replace(options, min_samples_leaf=len(rows)), seed, threads
         )
