@@ -19,7 +19,7 @@ from ..tables.encoding import describe
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import explained, open_source, type_opened
+from ..tables.reading.sources import BYTES_IN_A_CELL, explained, open_source, type_opened
 from ..threads import thread_count
 from ..train.partitioned.fitting import fit_parts
 from ..train.partitioned.parts import Batches, Parts
@@ -56,13 +56,13 @@ def fit_large(
             raise HornbeamError("--cluster needs Parquet files at a path that every worker can read.")
         if not cluster and opened.cells < LARGE_CELLS:
             return None
-        place: Any = nullcontext(Batches(opened.batches, thread_count()))
+        source: Any = nullcontext(Batches(opened.batches, thread_count()))
         if cluster:
             require_extra("distributed", "cluster", "Clusters")
             from ..cluster.parts import read_by_workers
 
-            place = read_by_workers(cluster, opened.readers)
-        with place as parts:
+            source = read_by_workers(cluster, opened.readers)
+        with source as parts:
             sample = _sample(parts)
             table = type_opened(opened._replace(batches=lambda: iter([sample]), first_look=None), reading)
             if table.frame.is_empty():
@@ -90,9 +90,15 @@ def fit_large(
 
 
 def _may_be_large(data: Any) -> bool:
-    """Pipes and databases are left alone, since opening one reads it."""
+    """Decided without opening the source, since opening a pipe, a database or a workbook reads it."""
     path = Path(data).expanduser()
-    return data != "-" and "://" not in str(data) and (path.is_file() or path.is_dir() or not path.exists())
+    if data == "-" or "://" in str(data):
+        return False
+    if not path.is_file():
+        return path.is_dir() or not path.exists()
+    with path.open("rb") as file:
+        is_compressed = file.read(4).startswith((b"PAR1", b"\x1f\x8b"))
+    return is_compressed or path.stat().st_size // BYTES_IN_A_CELL >= LARGE_CELLS
 
 
 def _sample(parts: Parts) -> pl.DataFrame:
