@@ -29,7 +29,9 @@ def rounds_for(table):
 
 
 def equal_settings(table):
-    (X, held_out), y, rounds = table.arrays, table.y_train, rounds_for(table)
+    X, held_out = table.arrays
+    y = table.y_train
+    rounds = rounds_for(table)
     shared = {"n_estimators": rounds, "max_depth": DEPTH, "learning_rate": RATE}
     ours, alone = (
         table.pick(hb, "GradientBoosting")(**shared, early_stopping=False, n_jobs=threads, random_state=0)

@@ -41,7 +41,8 @@ def forecast(members):
 
 def scores(members, values, lower=None, upper=None):
     """sMAPE, MASE and the intervals' coverage."""
-    actual, season = np.array([series.xx for series in members], float), members[0].period
+    actual = np.array([series.xx for series in members], float)
+    season = members[0].period
     misses = np.abs(actual - values)
     scales = np.array([np.abs(series.x[season:] - series.x[:-season]).mean() for series in members])
     coverage = "" if lower is None else float(np.mean((lower <= actual) & (actual <= upper)))
@@ -86,10 +87,8 @@ def forecasting():
     for name in ("M3", "Tourism"):
         for kind in KINDS:
             members = competition(name, kind)
-            (ours, seconds), (theirs, their_seconds) = (
-                timed(forecast, members),
-                timed(auto_theta, members) if has_peer else (None, ""),
-            )
+            ours, seconds = timed(forecast, members)
+            theirs, their_seconds = timed(auto_theta, members) if has_peer else (None, "")
             peer = scores(members, theirs)[:2] if has_peer else ("", "")
             sheet.add(f"{name} {kind}", *scores(members, *ours), seconds, *peer, their_seconds)
             if name == "M3":

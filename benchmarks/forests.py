@@ -56,10 +56,8 @@ def full_forests(table):
     )
     fit, dal_fit = race(lambda: ours.fit(X, y), lambda: dal.fit(X, y))
     plain.fit(X, y)
-    google, columns = (
-        ydf_forest(table, X, trees),
-        {f"x{place}": column.copy() for place, column in enumerate(held_out.T)},
-    )
+    google = ydf_forest(table, X, trees)
+    columns = {f"x{place}": column.copy() for place, column in enumerate(held_out.T)}
     batch, *rivals = race(
         lambda: table.predict(ours, held_out),
         lambda: table.predict(dal, held_out),
@@ -114,11 +112,11 @@ def tree():
 
 
 def default_forests(table):
-    (X, held_out), (frame, held_out_frame), y = table.arrays, table.frames, table.y_train
-    ours, dal = (
-        table.pick(hb, "RandomForest")(random_state=0),
-        table.pick(sklearnex.ensemble, "RandomForest")(n_jobs=CORES),
-    )
+    X, held_out = table.arrays
+    frame, held_out_frame = table.frames
+    y = table.y_train
+    ours = table.pick(hb, "RandomForest")(random_state=0)
+    dal = table.pick(sklearnex.ensemble, "RandomForest")(n_jobs=CORES)
     fit, dal_fit = race(lambda: ours.fit(frame, y), lambda: dal.fit(X, y), patience=5)
     rivals = (
         table.pick(sklearn.ensemble, "RandomForest")(min_samples_leaf=leaf, n_jobs=CORES, random_state=0).fit(

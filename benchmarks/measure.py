@@ -23,7 +23,8 @@ def race(*runs, repeats=3, patience=20.0):
 
 def command(*words, **environment):
     """A function that runs a program and returns what it printed."""
-    words, environment = list(map(str, words)), os.environ | environment
+    words = list(map(str, words))
+    environment = os.environ | environment
     return lambda: subprocess.run(words, env=environment, check=True, capture_output=True, text=True).stdout
 
 

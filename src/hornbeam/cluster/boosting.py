@@ -29,13 +29,16 @@ from .crew import Crew
 class WorkerTeam:
     def __init__(self, recipe: Recipe, codes: Codes, tell: Callable[..., list[Any]]) -> None:
         self.recipe, self.codes, self.tell = recipe, codes, tell
-        self.plan, self.search, self.scales = recipe.plan(), recipe.search(), recipe.scales()
+        self.plan = recipe.plan()
+        self.search = recipe.search()
+        self.scales = recipe.scales()
         _, self.spans, self.histograms = recipe.shared(1)
         tell("start", recipe)
 
     def run(self, first_round: int, rounds: int) -> Harvest:
         recipe, outputs = self.recipe, len(self.recipe.loss.start)
-        harvest, step = recipe.harvest(rounds), recipe.growth.learning_rate * recipe.loss.step_unit
+        harvest = recipe.harvest(rounds)
+        step = recipe.growth.learning_rate * recipe.loss.step_unit
         for place, number in enumerate(range(first_round, first_round + rounds)):
             while True:
                 sums = np.concatenate(self.tell("pack", self.scales, number))
@@ -69,17 +72,22 @@ class ClusterBooster(Booster):
         self, crew: Crew, book: Codebook, parts: list[Future], starting: np.ndarray, seed: int
     ) -> None:
         super().__init__(book.assemble([], 0)[0], replace(book.ends, values=starting), seed, 1)
-        self.crew, self.book, self.parts, self.key = crew, book, parts, uuid.uuid4().hex
+        self.crew = crew
+        self.book = book
+        self.parts = parts
+        self.key = uuid.uuid4().hex
         self.workers: list[str] = []
 
     def fit(self, options: BoostingOptions, holdout: Holdout | None = None) -> Model:
-        crew, starts = self.crew, np.cumsum([0, *self.book.layout.training_sizes])
+        crew = self.crew
+        starts = np.cumsum([0, *self.book.layout.training_sizes])
         # Each worker takes a run of whole parts, so that its rows' numbers are consecutive.
         owners = (starts[:-1] + starts[1:]) * len(crew.threads) // (2 * starts[-1] + 1)
         placed = []
         for owner, (worker, threads) in enumerate(crew.threads.items()):
             if len(own := np.flatnonzero((owners == owner) & (np.diff(starts) > 0))):
-                parts, first_row = [self.parts[number] for number in own], int(starts[own[0]])
+                parts = [self.parts[number] for number in own]
+                first_row = int(starts[own[0]])
                 placed.append(
                     crew.submit(worker, shards.hold, self.key, self.book, parts, first_row, threads, worker)
                 )

@@ -23,10 +23,8 @@ class WorkerShards:
 
     def start(self, recipe: Recipe) -> None:
         self.shards = []  # the last trial's go first, so that two sets never share the memory
-        self.recipe, self.shards = (
-            recipe,
-            recipe.shards(self.table, self.outcome, self.threads, self.first_row),
-        )
+        self.recipe = recipe
+        self.shards = recipe.shards(self.table, self.outcome, self.threads, self.first_row)
         self.sums, self.spans, self.histograms = recipe.shared(len(self.shards))
 
     def _on_each(self, work: Any) -> None:

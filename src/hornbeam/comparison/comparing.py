@@ -75,7 +75,8 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
     problem, screening = screen(pose(data, target, **options), keep)
     if problem.rows < 2 * FOLDS:
         raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
-    rows, classes = problem.sample(MOST_ROWS, seed=seed), len(problem.target.classes)
+    rows = problem.sample(MOST_ROWS, seed=seed)
+    classes = len(problem.target.classes)
     trials = [Trial("the majority" if classes else "the mean", "baseline")]
     for criterion in ("gini", "entropy") if classes else (None,):
         name = f"{criterion} tree" if criterion else "tree"
@@ -137,12 +138,10 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
 def _run_fold(
     trials: list[Trial], problem: Problem, training: np.ndarray, testing: np.ndarray, seed: int
 ) -> None:
-    threads, frame, outcome, actual = (
-        thread_count(),
-        problem.frame(training),
-        problem.outcome(training),
-        problem.actual[testing],
-    )
+    threads = thread_count()
+    frame = problem.frame(training)
+    outcome = problem.outcome(training)
+    actual = problem.actual[testing]
     table = code_table(frame, outcome, threads, most_values=None, scoring="reliable")
     matrix = encode_frame(table.schema, problem.frame(testing), threads)
     usual = (

@@ -56,7 +56,8 @@ class _Forest(Estimator):
         scored = ~np.isnan(predicted.reshape(len(predicted), -1)[:, 0])
         if not scored.any():
             return np.nan
-        actual, predicted = outcome.values[scored] * outcome.unit, predicted[scored]
+        actual = outcome.values[scored] * outcome.unit
+        predicted = predicted[scored]
         if not outcome.class_count:
             return (self.oob_score if callable(self.oob_score) else r2_score)(actual, predicted)
         labels = np.array(outcome.target.classes)

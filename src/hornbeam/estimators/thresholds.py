@@ -82,7 +82,9 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         return self._adopt(estimator, target, self._chooser.by_group(policy.tolerance))
 
     def _adopt(self, estimator: Any, target: Target, rule: GroupThresholds) -> Self:
-        self.estimator_, self.classes_, self.thresholds_ = estimator, estimator.classes_, rule.by_name()
+        self.estimator_ = estimator
+        self.classes_ = estimator.classes_
+        self.thresholds_ = rule.by_name()
         self._target, self._rule = target, rule
         return self
 

@@ -144,7 +144,8 @@ class _Writer:
             if children[node] == node:
                 chains[node] = ([], leaves[node], 0)
                 continue
-            left, right = chains.pop(children[node]), chains.pop(children[node] + 1)
+            left = chains.pop(children[node])
+            right = chains.pop(children[node] + 1)
             nest_right = right[2] < left[2]
             nested, chain = (right, left) if nest_right else (left, right)
             if nested[0] or chain[0] or nested[1] != chain[1]:

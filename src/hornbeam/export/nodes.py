@@ -34,7 +34,8 @@ class NodeFacts:
             column = self.model.schema.columns[place]
             name = printable(column.name)
             if column.kind == "date":
-                slope, name = slope * SECONDS_PER_DAY, f"days since {column.decode(centre)} ({name})"
+                slope = slope * SECONDS_PER_DAY
+                name = f"days since {column.decode(centre)} ({name})"
             elif column.origin or abs(centre) > 100 * ((column.high or 0) - (column.low or 0)):
                 name = f"({name} - {column.decode(centre)})"
             else:

@@ -39,7 +39,8 @@ def audit(
     positive where score >= threshold. `scores` add AUC and calibration to decisions. Several columns in
     `sensitive_features` are crossed. The `reference` is the largest group unless named.
     """
-    actual, predicted = cells_of(y_true, "y_true"), cells_of(y_pred, "y_pred")
+    actual = cells_of(y_true, "y_true")
+    predicted = cells_of(y_pred, "y_pred")
     check_same_length(actual, predicted)
     groups = find_groups(group_columns(sensitive_features), len(actual.values))
     return audit_cells(
@@ -58,10 +59,8 @@ def audit_cells(
 ) -> Audit:
     (name, actual), (source, predicted) = truth, prediction
     if threshold is not None:
-        scores, (target, classes, _) = (
-            encode_target(source, predicted, False)[1],
-            shared_classes(actual, actual, positive),
-        )
+        scores = encode_target(source, predicted, False)[1]
+        target, classes, _ = shared_classes(actual, actual, positive)
         if len(target.classes) != 2 and positive is None:
             raise HornbeamError(
                 f"A threshold decides between two classes, and {quote(name)} has {len(target.classes)}. "
@@ -172,7 +171,8 @@ def _decisions(
 def _by_group(
     name: str, positive: Any, threshold: float | None, groups: Groups, reference: str | None, rates: Any
 ) -> Audit:
-    sizes, names = np.bincount(groups.of_row, minlength=len(groups.keys)), groups.names
+    sizes = np.bincount(groups.of_row, minlength=len(groups.keys))
+    names = groups.names
     members = np.split(np.argsort(groups.of_row.astype(np.uint16), kind="stable"), np.cumsum(sizes)[:-1])
     by_group = {
         names[group]: rates(members[group]) for group in np.argsort(-sizes, kind="stable") if sizes[group]

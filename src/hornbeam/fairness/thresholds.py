@@ -73,7 +73,10 @@ class Curve:
         fn, tn = (
             np.cumsum(np.bincount(passed, share, len(thresholds) + 1)) for share in (chances, 1 - chances)
         )
-        negatives, positives, fn, fp = tn[-1], fn[-1], fn[:-1], tn[-1] - tn[:-1]
+        negatives = tn[-1]
+        positives = fn[-1]
+        fn = fn[:-1]
+        fp = tn[-1] - tn[:-1]
         self.costs = fp * policy.false_positive_cost + fn * policy.false_negative_cost
         rates = {
             "fpr": fp / (negatives or np.nan),
@@ -87,7 +90,8 @@ class Curve:
 
     def within(self, lows: list[np.ndarray], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
         """The first and last threshold whose rates lie in each window. Rates are monotone, so they form one run."""
-        first, last = np.zeros(1, np.intp), np.full(1, len(self.thresholds) - 1)
+        first = np.zeros(1, np.intp)
+        last = np.full(1, len(self.thresholds) - 1)
         for rates, low in zip(self.rates, lows, strict=True):
             if not np.isnan(rates[0]):
                 rising, start = (rates, low) if rates[0] < rates[-1] else (-rates, -low - tolerance)
@@ -102,7 +106,8 @@ def smoothed(truth: np.ndarray, scores: np.ndarray, members: list[np.ndarray]) -
     Counting raw outcomes would let the search pick the thresholds where luck hides a gap. Each group has its
     own level, and departs from the shared shape only as far as its rows insist.
     """
-    cells, size = (ranks(scores) * SMOOTHING_CELLS).astype(np.intp), SMOOTHING_CELLS
+    cells = (ranks(scores) * SMOOTHING_CELLS).astype(np.intp)
+    size = SMOOTHING_CELLS
     sizes = np.bincount(cells, minlength=size)
     means = np.clip(np.bincount(cells, scores, size) / np.maximum(sizes, 1), 1e-3, 1 - 1e-3)
     bends = np.linspace(0, 1, 2 + min(min(truth.sum(), (~truth).sum()) // CASES_FOR_A_BEND, 12))[:-1]
@@ -198,10 +203,8 @@ class Chooser:
             Curve(chances, self.scores[rows], thresholds, self.policy)
             for chances, rows in zip(self.chances, self.members, strict=True)
         ]
-        costs, rates = (
-            np.sum([curve.costs for curve in curves], axis=0),
-            np.array([curve.rates for curve in curves]),
-        )
+        costs = np.sum([curve.costs for curve in curves], axis=0)
+        rates = np.array([curve.rates for curve in curves])
         gaps = np.nan_to_num(np.fmax.reduce(rates) - np.fmin.reduce(rates)).max(axis=0)
         affordable = costs <= max(self._solve(self.policy.tolerance)[0], costs.min())
         return self.shared(

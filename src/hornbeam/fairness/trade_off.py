@@ -125,7 +125,8 @@ def trade_off(
         tolerance: operate(chooser.by_group(tolerance), tolerance)
         for tolerance in sorted({*TOLERANCES, policy.tolerance})
     }
-    before, shared = operate(chooser.shared(policy.break_even)), operate(chooser.best_shared())
+    before = operate(chooser.shared(policy.break_even))
+    shared = operate(chooser.best_shared())
     return TradeOff(
         policy.constraint,
         policy.tolerance,

@@ -73,7 +73,9 @@ def run_backtest(panel: Panel, season: int, horizon: int, transform: str) -> Bac
 
     views = {name: View(panel, name, season, cutoffs).describe(pairs) for name in {*candidates, "difference"}}
     raw = views["difference"]
-    actual, owners, scales = raw.actual, raw.owners, _naive_errors(panel, season, cutoffs)
+    actual = raw.actual
+    owners = raw.owners
+    scales = _naive_errors(panel, season, cutoffs)
     counts = np.bincount(owners, minlength=series)
 
     def by_series(predicted: np.ndarray) -> np.ndarray:
@@ -88,7 +90,8 @@ def run_backtest(panel: Panel, season: int, horizon: int, transform: str) -> Bac
     }
     transform = min(trials, key=lambda name: overall(trials[name]) * (0.93 if name == "log" else 1.0))
     forecasts = {TREES: trials[transform]} | baselines(raw, horizon)
-    names, errors = list(forecasts), np.array([by_series(each) for each in forecasts.values()])
+    names = list(forecasts)
+    errors = np.array([by_series(each) for each in forecasts.values()])
     rivals = [name for name in names if name not in (TREES, FLAT)]
     best = min(rivals, key=lambda name: overall(forecasts[name]))
     wins = overall(forecasts[best]) < overall(forecasts[TREES]) * (
@@ -146,7 +149,9 @@ def _naive_errors(panel: Panel, season: int, cutoffs: np.ndarray) -> np.ndarray:
 
 
 def _calibrate(described: Described, predicted: np.ndarray) -> tuple[float, list[float], float]:
-    view, owners, steps = described.view, described.owners, described.pairs.steps
+    view = described.view
+    owners = described.owners
+    steps = described.pairs.steps
     sizes = (
         np.abs(view.forward(described.actual, owners) - view.forward(predicted, owners))
         / described.facts[:, kernel.ERROR_SCALE]

@@ -135,9 +135,11 @@ def infer_calendar(cells: Cells, name: str) -> Calendar:
     if cells.kind == "date":
         days, unit = _days(times), "second"
         months = days.astype("datetime64[M]")
-        is_end, numbers = (days + 1).astype("datetime64[M]") != months, (days - months).astype(int) + 1
+        is_end = (days + 1).astype("datetime64[M]") != months
+        numbers = (days - months).astype(int) + 1
         if np.diff(times).min() >= 27 * SECONDS_PER_DAY and ((numbers == numbers.max()) | is_end).all():
-            unit, day_of_month = "month", 31 if is_end.all() else int(numbers.max())
+            unit = "month"
+            day_of_month = 31 if is_end.all() else int(numbers.max())
         elif (
             len(days) > 7
             and np.is_busday(days).all()

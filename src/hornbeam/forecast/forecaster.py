@@ -67,12 +67,10 @@ class Forecaster:
             f"auto, {', '.join(TRANSFORMS)}",
         )
         _check_horizon(1 if horizon is None else horizon)
-        self.season_length, self.level, self.horizon, self.transform = (
-            season_length,
-            level,
-            horizon,
-            transform or "auto",
-        )
+        self.season_length = season_length
+        self.level = level
+        self.horizon = horizon
+        self.transform = transform or "auto"
 
     def fit(
         self,
@@ -94,17 +92,16 @@ class Forecaster:
             if name
         ]
         table = as_table(data, ReadOptions(only=wanted if time else (), **reading)).frame
-        target, series = resolve_name(target, table.columns), series and resolve_name(series, table.columns)
+        target = resolve_name(target, table.columns)
+        series = series and resolve_name(series, table.columns)
         time = resolve_name(time, table.columns) if time else _guess_time(table, target, series)
         if time is None:
             notify(
                 "There is no time column, so the rows are taken as consecutive periods. "
                 "Pass --time to name one."
             )
-            time, table = (
-                "period",
-                table.with_columns(period=pl.int_range(1, pl.len() + 1).over(series or pl.lit(0))),
-            )
+            time = "period"
+            table = table.with_columns(period=pl.int_range(1, pl.len() + 1).over(series or pl.lit(0)))
         self._roles = Roles(target, time, series, tuple(resolve_names(inputs, table.columns)))
         if cells_of(table[target], target).kind != "number":
             raise HornbeamError(
@@ -129,7 +126,8 @@ class Forecaster:
 
     def _keep(self, table: pl.DataFrame) -> None:
         columns = [describe(name, cells_of(table[name], name)) for name in self._roles.inputs]
-        self._panel, self._table = lay_out(table, self._roles, self._calendar, columns), table
+        self._panel = lay_out(table, self._roles, self._calendar, columns)
+        self._table = table
 
     def _train(self, horizon: int) -> Self:
         self.backtest_ = run_backtest(self._panel, self.season_length_, horizon, self.transform)
@@ -147,11 +145,9 @@ class Forecaster:
     def update(self, data: Any, **reading: Any) -> Self:
         """Add observations, or replace those at the same times. The trees stay; call `fit` to retrain them."""
         self._check_fitted()
-        new, roles, width = (
-            as_table(data, ReadOptions(**reading)).frame,
-            self._roles,
-            self._panel.inputs.shape[1],
-        )
+        new = as_table(data, ReadOptions(**reading)).frame
+        roles = self._roles
+        width = self._panel.inputs.shape[1]
         if absent := [
             name for name in self._table.columns if name not in new.columns and name != roles.target
         ]:
@@ -222,10 +218,8 @@ class Forecaster:
             value=values, lower=np.minimum(np.maximum(lower, floors), values), upper=np.maximum(upper, values)
         )
 
-        drawn, places = (
-            owners < SERIES_DRAWN,
-            np.flatnonzero((panel.owners < SERIES_DRAWN) & ~np.isnan(panel.actual)),
-        )
+        drawn = owners < SERIES_DRAWN
+        places = np.flatnonzero((panel.owners < SERIES_DRAWN) & ~np.isnan(panel.actual))
         places = places[panel.ends[panel.owners[places]] - places <= max(300, 4 * horizon)]
         history = pl.DataFrame(
             [

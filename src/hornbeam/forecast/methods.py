@@ -16,7 +16,10 @@ from ..train.outcome import outcome_of
 from .panel import Panel
 from .views import Described, Pairs, View
 
-TREES, FLAT, LINEAR, SMOOTHING = "trees", "flat forest", "linear regression", "exponential smoothing"
+TREES = "trees"
+FLAT = "flat forest"
+LINEAR = "linear regression"
+SMOOTHING = "exponential smoothing"
 FEWEST_PAST = 4
 STEPS_PER_ORIGIN = 6
 HALF_TRUST = 600
@@ -29,9 +32,11 @@ FLAT_ROWS = 10_000
 def training_pairs(panel: Panel, cutoffs: np.ndarray, horizon: int, most: int) -> Pairs:
     """A sample of the origins and steps whose outcomes lie before the cutoffs, recent ones more often."""
     places, owners = np.arange(len(panel.actual)), panel.owners
-    room, past = cutoffs[owners] - 1 - places, places - panel.starts[owners] + 1
+    room = cutoffs[owners] - 1 - places
+    past = places - panel.starts[owners] + 1
     origins = np.flatnonzero((room > 0) & (past >= FEWEST_PAST) & ~np.isnan(panel.actual))
-    random, each = np.random.default_rng(0), min(horizon, max(STEPS_PER_ORIGIN, most // max(len(origins), 1)))
+    random = np.random.default_rng(0)
+    each = min(horizon, max(STEPS_PER_ORIGIN, most // max(len(origins), 1)))
     if len(origins) * each > most:
         waits = random.exponential(size=len(origins)) * (1 + room[origins] / (2 * horizon))
         origins = np.sort(origins[np.argpartition(waits, most // each)[: most // each]])
@@ -69,7 +74,8 @@ class Trees:
             return cls(
                 _grow(features, _over(view.panel.actual[pairs.origins + pairs.steps], scales), options), 1.0
             )
-        described, origins = view.describe(pairs), len(np.unique(pairs.origins))
+        described = view.describe(pairs)
+        origins = len(np.unique(pairs.origins))
         return cls(
             _grow(described.features, described.changes(), options),
             MOST_TRUST * origins / (origins + HALF_TRUST),

@@ -57,7 +57,9 @@ def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns
         column = describe(roles.series, cells := cells_of(table[roles.series], roles.series).as_category())
         owners, labels = encode(column, cells).astype(np.intp), [None, *column.levels]  # type: ignore[list-item]
     order = np.lexsort((periods, owners))
-    owners, periods, values = owners[order], periods[order], values[order]
+    owners = owners[order]
+    periods = periods[order]
+    values = values[order]
     if len(twins := np.flatnonzero((np.diff(owners) == 0) & (np.diff(periods) == 0))):
         where = (
             f" in series {quote(labels[owners[twins[0]]])}. Add the rows up"
@@ -74,7 +76,8 @@ def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns
     present, first_known, counts = np.unique(owners[known], return_index=True, return_counts=True)
     if not len(present):
         raise HornbeamError(f"The target {quote(roles.target)} is missing in every row.")
-    firsts, lasts = periods[known][first_known], periods[known][first_known + counts - 1]
+    firsts = periods[known][first_known]
+    lasts = periods[known][first_known + counts - 1]
     finals = periods[np.searchsorted(owners, present, "right") - 1]
     if (lasts - firsts + 1).sum() > MOST_GAPS * known.sum():
         raise HornbeamError(

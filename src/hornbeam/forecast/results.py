@@ -40,7 +40,8 @@ class Forecast(Result):
 
     @property
     def headline(self) -> str:
-        count, last = self._table["series"].n_unique(), self._table.row(-1, named=True)
+        count = self._table["series"].n_unique()
+        last = self._table.row(-1, named=True)
         if count > 1:
             return (
                 f"Forecasts of {quote(self.target)} for {count:,} series, "

@@ -79,13 +79,13 @@ class View:
             )
             best = np.inf
             for lag in {1, self.season}:  # differences remove the trend, and seasonal ones the season too
-                moves, changes = (
-                    inputs[lag : cutoff - start] - inputs[: max(cutoff - start - lag, 0)],
-                    values[start + lag : cutoff] - values[start : max(cutoff - lag, start)],
-                )
-                moves, changes = moves[~np.isnan(changes)], changes[~np.isnan(changes)]
+                moves = inputs[lag : cutoff - start] - inputs[: max(cutoff - start - lag, 0)]
+                changes = values[start + lag : cutoff] - values[start : max(cutoff - lag, start)]
+                moves = moves[~np.isnan(changes)]
+                changes = changes[~np.isnan(changes)]
                 if len(changes) > inputs.shape[1] + 4:
-                    moves, changes = moves - moves.mean(axis=0), changes - changes.mean()
+                    moves = moves - moves.mean(axis=0)
+                    changes = changes - changes.mean()
                     gram = moves.T @ moves
                     slopes = np.linalg.lstsq(gram + np.diag(np.diag(gram)) / len(changes), moves.T @ changes)[
                         0
@@ -101,14 +101,13 @@ class View:
     def describe(self, pairs: Pairs) -> "Described":
         panel, (origins, steps), values = self.panel, pairs, self.values
         owners = panel.owners[origins]
-        features, facts = np.empty((len(origins), kernel.FEATURES)), np.empty((len(origins), kernel.FACTS))
+        features = np.empty((len(origins), kernel.FEATURES))
+        facts = np.empty((len(origins), kernel.FACTS))
         is_log, firsts = self.is_log[owners], panel.starts[owners]
 
         def work(start: int) -> None:
-            rows, room = (
-                slice(start, start + ROWS_PER_TASK),
-                max(kernel.SEASONS_REMEMBERED * self.season, kernel.STEPS_REMEMBERED),
-            )
+            rows = slice(start, start + ROWS_PER_TASK)
+            room = max(kernel.SEASONS_REMEMBERED * self.season, kernel.STEPS_REMEMBERED)
             kernel.describe_origins(
                 values,
                 is_log[rows],

@@ -47,7 +47,9 @@ def gather(table: Codes, feature: int, members: np.ndarray, rows: int, codes: np
             )
             store(codes, part, picked)
         # The missing code wraps round to the top, and so drops out of the minimum.
-        below, high, part = minimum(below, picked - splat(1)), maximum(high, picked), next_step(part)
+        below = minimum(below, picked - splat(1))
+        high = maximum(high, picked)
+        part = next_step(part)
     return np.int64(lane_min(below)), np.int64(lane_max(high))
 
 
@@ -88,7 +90,9 @@ def rank_densely(codes: np.ndarray, below: int, high: int, scratch: Scratch) -> 
     Each round marks the leading bits of every value in a bitmap and ranks them by counting marks; the
     next round appends six more bits to that rank. It stops once all rows are told apart.
     """
-    keys, words, word_ranks = scratch.keys, scratch.words, scratch.word_ranks
+    keys = scratch.keys
+    words = scratch.words
+    word_ranks = scratch.word_ranks
     rows = len(codes)
     shift = 0
     while (high - below) >> shift >= 64 * (rows + 2):

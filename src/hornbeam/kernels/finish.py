@@ -24,7 +24,8 @@ def write_split(node: Any, grown: Any, right_is_larger: bool, table: Codes) -> N
     first = table.first_value[grown.feature]
     threshold = np.inf
     if grown.above != MISSING:
-        low, high = table.highest[first + grown.cut], table.lowest[first + grown.above]
+        low = table.highest[first + grown.cut]
+        high = table.lowest[first + grown.above]
         threshold = threshold_between(low, high, grown.drawn)
     node.cut = as_bits(threshold)
 
@@ -61,7 +62,8 @@ def finish_tree(
         stat.rows, stat.weight = node.rows, node.weight * units[1]
         stat.impurity, stat.entries = node.impurity * units[0] * units[0], 0
         scratch.heap[np.uint64(splits)], scratch.stack[np.uint64(leaves)] = index, index
-        splits, leaves = splits + np.int64(node.child != LEAF), leaves + np.int64(node.child == LEAF)
+        splits = splits + np.int64(node.child != LEAF)
+        leaves = leaves + np.int64(node.child == LEAF)
     for index in scratch.heap[:splits]:
         node = grown[index]
         write_split(nodes[index], node, grown[node.child + 1].weight > grown[node.child].weight, table)

@@ -103,13 +103,16 @@ def grow_tree(
             node = nodes[pop_best(scratch.heap, unsplit, nodes)]
             unsplit -= 1
             own = half_of(sample, np.int64(node.depth), np.int64(node.start))
-            first_code, neighbours = 0, swap_padding(own.rows, np.int64(node.rows), splat(own.rows[0]))
+            first_code = 0
+            neighbours = swap_padding(own.rows, np.int64(node.rows), splat(own.rows[0]))
             gather(table, np.int64(node.feature), own.rows, np.int64(node.rows), scratch.codes)
             swap_padding(own.rows, np.int64(node.rows), neighbours)
         else:
             break
 
-        start, rows, depth = np.int64(node.start), np.int64(node.rows), node.depth + 1
+        start = np.int64(node.start)
+        rows = np.int64(node.rows)
+        depth = node.depth + 1
         codes = scratch.codes[first_code:]
         left_rows = rows - mark_sides(node, table.is_set[node.feature], codes, rows)
         moved = half_of(sample, depth, start)

@@ -44,10 +44,8 @@ def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> int:
         side = where_above(code, cut, splat(1), where_above(code, zero, zero, missing_side))
         store(codes, part, side)
         right, part = right + side, next_step(part)
-    node.cut, node.above = (
-        lane_max(under),
-        select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over))),
-    )
+    node.cut = lane_max(under)
+    node.above = select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over)))
     return np.int64(lane_sum(right)) - codes[0] * (part * CODE_LANES - rows)
 
 

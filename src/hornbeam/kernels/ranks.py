@@ -41,7 +41,8 @@ def rank_block(values: np.ndarray, highest: np.ndarray, places: np.ndarray) -> N
 def rank_values(values: np.ndarray, highest: np.ndarray, places: np.ndarray, codes: np.ndarray) -> None:
     """Code each value as 1 + its position in `highest`."""
     for start in range(0, len(values), BLOCK):
-        block, coded = values[start : start + BLOCK], codes[start : start + BLOCK]
+        block = values[start : start + BLOCK]
+        coded = codes[start : start + BLOCK]
         rank_block(block, highest, places)
         for i in range(len(block)):
             coded[i] = select(block[i] == block[i], np.int64(places[i]) + 1, MISSING)

@@ -47,10 +47,13 @@ def squared_gain(left_moment: Any, left_weight: Any, moment: Any, weight: Any) -
 @inline
 def best_gain(cuts: int, total: Any, min_leaf: int, lefts: Lefts) -> float:
     """Score the first `cuts` of `lefts` by `squared_gain`, and return the best. No branch depends on the data."""
-    weight, moment, rows = splat(lane(total, WEIGHT)), splat(lane(total, SUM)), splat(lane(total, ROWS))
+    weight = splat(lane(total, WEIGHT))
+    moment = splat(lane(total, SUM))
+    rows = splat(lane(total, ROWS))
     best, refused, part = splat(NO_GAIN), splat(NO_GAIN), 0
     while part * LANES < cuts:
-        left_weight, left_rows = load(lefts.weights, part), load(lefts.rows, part)
+        left_weight = load(lefts.weights, part)
+        left_rows = load(lefts.rows, part)
         gains = squared_gain(load(lefts.moments, part), left_weight, moment, weight)
         gains = where_above(weight - left_weight, weight * splat(WEIGHT_NOISE), gains, refused)
         gains = where_above(splat(np.float64(min_leaf)), minimum(left_rows, rows - left_rows), refused, gains)
@@ -63,7 +66,9 @@ def best_gain(cuts: int, total: Any, min_leaf: int, lefts: Lefts) -> float:
 @inline
 def best_entropy_gain(cuts: int, node: Any, total: Any, table: np.ndarray, lefts: Lefts) -> float:
     """Rescore the cuts that `best_gain` allowed, by the fall in two classes' entropy."""
-    weight, moment, best = lane(total, WEIGHT), lane(total, SUM), NO_GAIN
+    weight = lane(total, WEIGHT)
+    moment = lane(total, SUM)
+    best = NO_GAIN
     for cut in range(cuts):
         if lefts.gains[cut] >= 0:
             remaining = two_class_entropy(lefts.weights[cut], lefts.moments[cut], table)
@@ -93,12 +98,11 @@ def score_cuts(
     cuts: int, node: Any, total: Any, settings: Settings, direction: int, lefts: Lefts
 ) -> tuple[float, float]:
     """For regression and two classes. Return the best score, and the gain that it stands for."""
-    best, scale = (
-        best_gain(cuts, total, settings.min_leaf, lefts),
-        (2.0 if node.classes else 1.0) / node.weight,
-    )
+    best = best_gain(cuts, total, settings.min_leaf, lefts)
+    scale = (2.0 if node.classes else 1.0) / node.weight
     if settings.entropy:
-        best, scale = best_entropy_gain(cuts, node, total, settings.x_log_x, lefts), 1.0
+        best = best_entropy_gain(cuts, node, total, settings.x_log_x, lefts)
+        scale = 1.0
     if direction:
         centre = node.mean - lane(total, SUM) / node.weight
         best = best_monotone_gain(cuts, total, direction, node.lower - centre, node.upper - centre, lefts)
@@ -129,14 +133,21 @@ def sum_buckets(order: np.ndarray, bins: np.ndarray, lefts: Lefts) -> None:
 @inline
 def sum_pairs(codes: np.ndarray, rows: int, missing_key: int, scratch: Scratch) -> None:
     """Fill `scratch.lefts` for a cut after each row of a tiny node, where comparing all pairs beats a histogram."""
-    keys, lefts, none, part = scratch.few_keys, scratch.lefts, splat(0.0), 0
+    keys = scratch.few_keys
+    lefts = scratch.lefts
+    none = splat(0.0)
+    part = 0
     for block in range(TINY_NODE // CODE_LANES):
         chosen = where_above(load(codes, block), splat(MISSING), load(codes, block), splat(missing_key))
         chosen = first_lanes(rows - block * CODE_LANES, chosen, splat(EVERY_VALUE))
         store(keys, 2 * block, as_floats(chosen, 0))
         store(keys, 2 * block + 1, as_floats(chosen, 1))
     while part * LANES < rows:
-        cuts, left_weight, left_moment, left_rows, i = load(keys, part), none, none, none, 0
+        cuts = load(keys, part)
+        left_weight = none
+        left_moment = none
+        left_rows = none
+        i = 0
         while i < rows:
             for step in range(LANES):
                 key = splat(keys[i + step])
@@ -156,8 +167,11 @@ def scan_classes(
 ) -> tuple[float, int]:
     """For a node with more than two classes. Return the best gain and the last position on its left."""
     weight = lane(total, WEIGHT)
-    fewest, most = np.float64(settings.min_leaf), lane(total, ROWS) - settings.min_leaf
-    class_left, class_totals, table = scratch.class_left, scratch.class_totals, settings.x_log_x
+    fewest = np.float64(settings.min_leaf)
+    most = lane(total, ROWS) - settings.min_leaf
+    class_left = scratch.class_left
+    class_totals = scratch.class_totals
+    table = settings.x_log_x
     width = padded(node.classes)
     for part in range(width):
         store(class_left, part, splat(0.0))

@@ -88,7 +88,8 @@ def try_few(
 @inline
 def fill_floats(keys: np.ndarray, buckets: int, node: Any, scratch: Scratch) -> tuple[int, bool]:
     """Return how many buckets are occupied, and whether their classes are kept as lists of rows."""
-    rows, width = np.int64(node.rows), padded(node.classes) if node.classes > 2 else 0
+    rows = np.int64(node.rows)
+    width = padded(node.classes) if node.classes > 2 else 0
     linked = buckets > BUCKETS and buckets * width * LANES > min(
         CELLS_PER_ROW * rows, len(scratch.class_bins)
     )
@@ -193,11 +194,9 @@ def find_split(
     tiny = rows <= TINY_NODE and node.classes <= 2 and not settings.random_cuts
     node.gain, node.feature = NO_GAIN, LEAF
     perfect = node.impurity * node.weight * PERFECT
-    tallied, unit, tallied_total = (
-        settings.whole_weights and extent.weight <= HEAVIEST and not tiny,
-        0.0,
-        total,
-    )
+    tallied = settings.whole_weights and extent.weight <= HEAVIEST and not tiny
+    unit = 0.0
+    tallied_total = total
     if tallied:
         unit, moment = pack_rows(node, extent, scratch)
         tallied_total = vector(node.weight, moment, rows, 0.0)
@@ -209,17 +208,15 @@ def find_split(
             if blur == 0:
                 break
             # Shared buckets only found the neighbourhood of the best cut, so spread them over that alone.
-            feature, codes, reach = (
-                np.int64(node.feature),
-                scratch.codes[best_start:],
-                max(blur, BUCKETS // 2 - 2),
-            )
-            below, high, blur = max(node.cut - reach - 1, 0), node.cut + reach + 1, 0
+            feature = np.int64(node.feature)
+            codes = scratch.codes[best_start:]
+            reach = max(blur, BUCKETS // 2 - 2)
+            below = max(node.cut - reach - 1, 0)
+            high = node.cut + reach + 1
+            blur = 0
         else:
-            feature, codes = (
-                next_feature(visited, settings, scratch),
-                scratch.codes[np.uint64(half - best_start) :],
-            )
+            feature = next_feature(visited, settings, scratch)
+            codes = scratch.codes[np.uint64(half - best_start) :]
             visited += 1
             known = scratch.constant_in[np.uint64(feature)]
             if (known[0] <= node.start) & (node.start + rows <= known[1]):
@@ -230,10 +227,12 @@ def find_split(
                 continue
             tried += 1
 
-        is_set, direction = table.is_set[feature], np.int64(settings.monotone[feature])
+        is_set = table.is_set[feature]
+        direction = np.int64(settings.monotone[feature])
         scale, ranked = UNIT_SCALE, False
         if tiny and not is_set:
-            below, has_missing = 0, table.has_missing[feature] and holds_missing(codes, rows)
+            below = 0
+            has_missing = table.has_missing[feature] and holds_missing(codes, rows)
             improved = try_few(codes, has_missing, direction, node, total, settings, scratch)
         else:
             keys, buckets = scratch.keys, BUCKETS
@@ -243,7 +242,8 @@ def find_split(
             if is_set or (high < BUCKETS and not (settings.random_cuts or zooming)):
                 keys, below = codes, 0
             elif settings.exact and high - below >= BUCKETS:
-                buckets, ranked = rank_densely(codes[:rows], below, high, scratch) + 1, True
+                buckets = rank_densely(codes[:rows], below, high, scratch) + 1
+                ranked = True
             else:
                 scale = stretch(codes, rows, below, high, keys)
             if tallied and buckets <= BUCKETS:

@@ -49,12 +49,10 @@ def find_season(
         indices[place], weights[place] = 0.0, 0.0
     if season < 2 or size < 2 * season - season // 4:
         return 0.0
-    last, window, weight, weight_squares = (
-        size - 1 - half,
-        mean_of(values[size - season :]) * season,
-        1.0,
-        0.0,
-    )
+    last = size - 1 - half
+    window = mean_of(values[size - season :]) * season
+    weight = 1.0
+    weight_squares = 0.0
     for i in range(last, half - 1, -1):
         average = (window + (values[i - half] - values[i + half]) / 2 * (1 - season % 2)) / season
         rest[i] = values[i] - average
@@ -85,10 +83,8 @@ def find_season(
 @inline
 def smooth(values: np.ndarray, weight: float, drift: float) -> tuple[float, float]:
     """Simple exponential smoothing with a drift: the last level, and the squared one-step errors."""
-    level, loss = (
-        mean_of(values[: max(np.int64(1 / weight), 1)]) - drift * max(np.int64(1 / weight) - 1, 0) / 2,
-        0.0,
-    )
+    level = mean_of(values[: max(np.int64(1 / weight), 1)]) - drift * max(np.int64(1 / weight) - 1, 0) / 2
+    loss = 0.0
     for value in values[1:]:
         error = value - level - drift
         level, loss = level + drift + weight * error, loss + error * error
@@ -110,10 +106,13 @@ def best_holt(values: np.ndarray) -> tuple[float, float, float]:
     """The level, slope and damping of the best of a few trend smoothers."""
     best, best_loss = (values[-1], 0.0, 1.0), np.inf
     for level_weight, slope_weight, damping in TRENDS:
-        level, slope, loss = values[0], slope_of(values[: 2 if slope_weight == 1 else 10]), 0.0
+        level = values[0]
+        slope = slope_of(values[: 2 if slope_weight == 1 else 10])
+        loss = 0.0
         for value in values[1:]:
             error = value - level - damping * slope
-            level, loss = value - (1 - level_weight) * error, loss + error * error
+            level = value - (1 - level_weight) * error
+            loss = loss + error * error
             slope = damping * slope + level_weight * slope_weight * error
         if loss < best_loss:
             best, best_loss = (level, slope, damping), loss
@@ -126,12 +125,10 @@ def roughness(values: np.ndarray, drift: float) -> tuple[float, float]:
     size, square, product, previous = 0.0, 0.0, 0.0, 0.0
     for i in range(1, len(values)):
         change = values[i] - values[i - 1]
-        size, square, product, previous = (
-            size + abs(change),
-            square + (change - drift) ** 2,
-            product + (change - drift) * previous,
-            change - drift,
-        )
+        size = size + abs(change)
+        square = square + (change - drift) ** 2
+        product = product + (change - drift) * previous
+        previous = change - drift
     return size / max(len(values) - 1, 1), product / square if square > 0 else 0.0
 
 
@@ -177,32 +174,29 @@ def describe_origins(
         drift = slope_of(unlogged) * (0.5 + 0.45 * slope * slope / (slope * slope + scale * scale / 4))
         theta_weight, theta_level, _ = best_smoothing(unlogged, drift)
         holt_level, holt_slope, damping = best_holt(plain)
-        first, centre, white = row, mean_of(plain), whiteness(plain, slope)
+        first = row
+        centre = mean_of(plain)
+        white = whiteness(plain, slope)
         own = features[first]
         own[0], own[1] = (plain[-1] - level) / scale, (plain[max(size - 2, 0)] - level) / scale
         own[2], own[3] = (mean_of(plain[-3:]) - level) / scale, (mean_of(plain[-year:]) - level) / scale
         own[4], own[5] = (mean_of(plain[-2 * year :]) - level) / scale, (centre - level) / scale
-        own[6], own[7] = (
-            slope_of(plain[-max(year // 2, 3) :]) / scale,
-            slope_of(plain[-(year + year // 2 + 1) :]) / scale,
-        )
+        own[6] = slope_of(plain[-max(year // 2, 3) :]) / scale
+        own[7] = slope_of(plain[-(year + year // 2 + 1) :]) / scale
         own[8], own[9] = slope_of(plain[-3 * year :]) / scale, slope / scale
-        own[10], own[11] = (
-            (plain[-1] - plain[0]) / max(size - 1, 1) / scale,
-            (centre + slope * (size - 1) / 2 - level) / scale,
-        )
-        own[12], own[13], own[14], own[15], own[16], own[17] = (
-            echo,
-            weight,
-            recent / scale,
-            scale if logged else -1.0,
-            size,
-            trust,
-        )
+        own[10] = (plain[-1] - plain[0]) / max(size - 1, 1) / scale
+        own[11] = (centre + slope * (size - 1) / 2 - level) / scale
+        own[12] = echo
+        own[13] = weight
+        own[14] = recent / scale
+        own[15] = scale if logged else -1.0
+        own[16] = size
+        own[17] = trust
         own[18], own[19] = white, np.sqrt(loss / size) / scale
         while row < len(origins) and origins[row] == origin:
             step, fact = steps[row], facts[row]
-            index, unit = indices[(size - 1 + step) % season], scale * np.sqrt(step)
+            index = indices[(size - 1 + step) % season]
+            unit = scale * np.sqrt(step)
             theta = theta_level + drift * step
             theta = np.log(max(theta, 0.1 * theta_level, 1e-300)) if logged else theta
             holt = holt_level + holt_slope * (
@@ -218,12 +212,10 @@ def describe_origins(
                 features[row, column] = features[first, column]
             same = size - 1 + step - season * ((step + season - 1) // season)
             own = features[row]
-            own[20], own[21], own[22], own[23] = (
-                step,
-                index / unit,
-                (theta - level) / unit,
-                (holt - level) / unit,
-            )
+            own[20] = step
+            own[21] = index / unit
+            own[22] = (theta - level) / unit
+            own[23] = (holt - level) / unit
             for back in range(2):
                 place = same - back * season
                 around = plain[max(place - year // 2, 0) : max(place + year // 2 + 1, 0)]

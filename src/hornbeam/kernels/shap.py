@@ -45,12 +45,10 @@ def enter(
         store(work.factors, GONE * width + part, splat(ratio))
         store(work.factors, LEAVING * width + part, absent * splat(ratio) / (absent + t))
         store(work.factors, STAYING * width + part, (absent * splat(ratio) + t) / (absent + t))
-    above, products, sums, on_path = (
-        work.products[depth - 1],
-        work.products[depth],
-        work.sums[depth],
-        work.on_path[node.feature],
-    )
+    above = work.products[depth - 1]
+    products = work.products[depth]
+    sums = work.sums[depth]
+    on_path = work.on_path[node.feature]
     for row in range(len(block)):
         follows = np.int64(goes_right(node, block[row, node.feature]) == right)
         state, part = on_path[row] * (1 + follows), 0
@@ -70,7 +68,9 @@ def leave(
     depth: int, feature: int, below: np.ndarray, value: float, work: ShapScratch, contributions: np.ndarray
 ) -> None:
     """`below` x `value` is the subtree's sum. An edge adds its column's term, less what an earlier edge on it added."""
-    width, share, before = len(work.points) // LANES, work.shares[feature], work.earlier_shares[depth]
+    width = len(work.points) // LANES
+    share = work.shares[feature]
+    before = work.earlier_shares[depth]
     for part in range(width):
         t, weight = load(work.points, part), load(work.weights, part)
         rest = splat(1.0) - t
@@ -84,11 +84,14 @@ def leave(
         )
     above, on_path = work.sums[depth - 1], work.on_path[feature]
     for row in range(contributions.shape[1]):
-        state, total, part = np.int64(work.states[depth, row]), splat(0.0), 0
+        state = np.int64(work.states[depth, row])
+        total = splat(0.0)
+        part = 0
         while part < width:
             subtree = load(below, row * width + part) * splat(value)
             store(above, row * width + part, load(above, row * width + part) + subtree)
-            total, part = total + subtree * load(work.factors, state * width + part), next_step(part)
+            total = total + subtree * load(work.factors, state * width + part)
+            part = next_step(part)
         contributions[feature, row] += lane_sum(total)
         on_path[row] = state != GONE
     work.shares[feature] = before

@@ -45,10 +45,8 @@ def refine(moments: np.ndarray, first: int, weight: float, rows: int, slopes: np
             slopes[column] = 0.0  # the overall trend suits these rows better than their parent's slopes do
     for turn in range(SLOPES + 1 if rows >= FEWEST_ROWS else 0):
         column = turn % SLOPES
-        spread, pull = (
-            covariance(moments, first, weight, column, column),
-            covariance(moments, first, weight, column, SLOPES),
-        )
+        spread = covariance(moments, first, weight, column, column)
+        pull = covariance(moments, first, weight, column, SLOPES)
         if spread <= 1e-6 * weight:
             continue
         for i in range(SLOPES):

@@ -60,22 +60,25 @@ def summarise_values(own: Sample, rows: int, as_flag: bool, scratch: Scratch) ->
     target is whether a row's class differs from that row's, which is all that two classes need.
     """
     zero, centre = splat(0.0), splat(own.targets[0])
-    weight_sum, moment_sum, squares, top_weight, top_moment, part = zero, zero, zero, zero, zero, 0
+    weight_sum = zero
+    moment_sum = zero
+    squares = zero
+    top_weight = zero
+    top_moment = zero
+    part = 0
     while part * LANES < rows:
-        weight, offset = (
-            first_lanes(rows - part * LANES, load(own.weights, part), zero),
-            load(own.targets, part) - centre,
-        )
+        weight = first_lanes(rows - part * LANES, load(own.weights, part), zero)
+        offset = load(own.targets, part) - centre
         if as_flag:
             offset = minimum(offset * offset, splat(1.0))
         moment = weight * offset
         store(scratch.weights, part, weight)
         store(scratch.moments, part, moment)
-        weight_sum, moment_sum, squares = weight_sum + weight, moment_sum + moment, squares + moment * offset
-        top_weight, top_moment = (
-            maximum(top_weight, weight),
-            maximum(top_moment, maximum(moment, zero - moment)),
-        )
+        weight_sum = weight_sum + weight
+        moment_sum = moment_sum + moment
+        squares = squares + moment * offset
+        top_weight = maximum(top_weight, weight)
+        top_moment = maximum(top_moment, maximum(moment, zero - moment))
         part = next_step(part)
     total = vector(lane_sum(weight_sum), lane_sum(moment_sum), rows, 0.0)
     return total, lane_sum(squares), Extent(lane_max(top_weight), lane_max(top_moment))

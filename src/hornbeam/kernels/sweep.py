@@ -39,7 +39,11 @@ def plan_sweep(
     nodes: np.ndarray, tree_starts: np.ndarray, values: np.ndarray, work: np.ndarray, sweep: Sweep
 ) -> int:
     """Fill the moves, values and places. `values` has one for each node. Return how many lines a tile needs."""
-    leaves, leftmost, stack, moves, lines = work[0], work[1], work[2], 0, 0
+    leaves = work[0]
+    leftmost = work[1]
+    stack = work[2]
+    moves = 0
+    lines = 0
     for number in range(len(tree_starts) - 1):
         tree = nodes[tree_starts[number] : tree_starts[number + 1]]
         for index in range(len(tree) - 1, -1, -1):
@@ -49,7 +53,9 @@ def plan_sweep(
         while pending:
             pending -= 1
             index = stack[pending]
-            node, left, feature = tree[index], np.int64(tree[index].child), np.int64(tree[index].feature)
+            node = tree[index]
+            left = np.int64(tree[index].child)
+            feature = np.int64(tree[index].feature)
             if left == index:
                 sweep.values[sweep.value_starts[number] + leftmost[index]] = values[
                     tree_starts[number] + index
@@ -135,13 +141,11 @@ def sweep_trees(
             for row in range(padded):
                 at[row] = 0
             for move in sweep.moves[sweep.move_starts[number] : sweep.move_starts[number + 1]]:
-                keys, keep, cut, source, destination = (
-                    tile[move.line],
-                    move.keep,
-                    move.cut,
-                    move.source,
-                    move.destination,
-                )
+                keys = tile[move.line]
+                keep = move.keep
+                cut = move.cut
+                source = move.source
+                destination = move.destination
                 for row in range(padded):
                     at[row] = select(
                         (at[row] == source) & (np.int16(keys[row] & keep) > cut), destination, at[row]

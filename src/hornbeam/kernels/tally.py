@@ -45,7 +45,9 @@ def copy_spacing(node: Any) -> int:
 @inline
 def pack_rows(node: Any, extent: Extent, scratch: Scratch) -> tuple[float, float]:
     """Pack each row, padding included. Return the power of two that a packed moment counts in, and their sum."""
-    rows, spacing, packed_sum = np.int64(node.rows), copy_spacing(node), 0
+    rows = np.int64(node.rows)
+    spacing = copy_spacing(node)
+    packed_sum = 0
     exponent = max(np.int64(as_bits(extent.moment) >> np.uint64(52)) - MOMENT_BITS + 1, 1)
     unit = as_float(np.uint64(exponent << 52))
     if node.classes > 2:
@@ -114,7 +116,8 @@ def take_classes(bucket: int, classes: int, spacing: int, scratch: Scratch) -> i
             tallies = tallies + load(scratch.class_tallies, slot)
             store(scratch.class_tallies, slot, splat(0))
         # An odd width spills zeros into the next bucket, which adds nothing to it.
-        weights, slot = tallies >> splat(WEIGHT_SHIFT), bucket * padded(classes) + 2 * part
+        weights = tallies >> splat(WEIGHT_SHIFT)
+        slot = bucket * padded(classes) + 2 * part
         store(scratch.class_bins, slot, load(scratch.class_bins, slot) + as_floats(weights, 0))
         store(scratch.class_bins, slot + 1, load(scratch.class_bins, slot + 1) + as_floats(weights, 1))
         sums, part = sums + tallies, next_step(part)
@@ -124,7 +127,10 @@ def take_classes(bucket: int, classes: int, spacing: int, scratch: Scratch) -> i
 @inline
 def tally_rows(keys: np.ndarray, node: Any, unit: float, scratch: Scratch) -> int:
     """Fill the histogram, list the occupied buckets in `scratch.order` and return how many."""
-    occupied, spacing, first, count = place_rows(keys, node, scratch), copy_spacing(node), 0, 0
+    occupied = place_rows(keys, node, scratch)
+    spacing = copy_spacing(node)
+    first = 0
+    count = 0
     while first < node.rows:
         last = min(first + CHUNK, node.rows)
         if node.classes > 2:

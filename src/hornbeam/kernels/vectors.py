@@ -42,10 +42,8 @@ def _layout(kind: _Vector) -> Any:
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, slot: Any) -> Any:
-    layout, array = (
-        _layout(_vector_of(array_type.dtype)),
-        context.make_array(array_type)(context, builder, array),
-    )
+    layout = _layout(_vector_of(array_type.dtype))
+    array = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, slot, builder.udiv(array.nitems, slot.type(layout.count)))
     return builder.gep(builder.bitcast(array.data, layout.as_pointer()), [slot])
@@ -217,9 +215,8 @@ _define_operator(operator.lshift, "", "shl")
 _define_operator(operator.and_, "", "and_")
 _define_operator(operator.or_, "", "or_")
 lane_or = _across(_instruction("", "or_"))
-minimum, maximum = _lanewise(_extreme("<")), _lanewise(_extreme(">"))
-lane_min, lane_max, lane_sum = (
-    _across(_extreme("<")),
-    _across(_extreme(">")),
-    _across(_instruction("fadd", "add")),
-)
+minimum = _lanewise(_extreme("<"))
+maximum = _lanewise(_extreme(">"))
+lane_min = _across(_extreme("<"))
+lane_max = _across(_extreme(">"))
+lane_sum = _across(_instruction("fadd", "add"))

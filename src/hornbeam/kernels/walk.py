@@ -86,7 +86,10 @@ def walk_trees(
     """
     rows = sums.shape[0]
     columns = len(cells) // rows
-    chosen, active, moving, places = work[0], work[1], work[2], work[3]
+    chosen = work[0]
+    active = work[1]
+    moving = work[2]
+    places = work[3]
     for row in range(rows):
         chosen[row] = row
     plain = not has_sets

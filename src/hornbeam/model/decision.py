@@ -49,7 +49,8 @@ class GroupThresholds:
         }
 
     def for_rows(self, groups: Groups) -> np.ndarray:
-        known, present = self.by_name(), np.bincount(groups.of_row, minlength=len(groups.keys)) > 0
+        known = self.by_name()
+        present = np.bincount(groups.of_row, minlength=len(groups.keys)) > 0
         if strangers := [
             name for name, occurs in zip(groups.names, present, strict=True) if occurs and name not in known
         ]:

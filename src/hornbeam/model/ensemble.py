@@ -36,7 +36,9 @@ class Tree(NamedTuple):
 
     @property
     def depth(self) -> int:
-        depth, level, is_split = 0, np.zeros(1, np.int64), ~self.is_leaf
+        depth = 0
+        level = np.zeros(1, np.int64)
+        is_split = ~self.is_leaf
         while len(left := self.nodes["child"][level[is_split[level]]]):
             depth, level = depth + 1, np.concatenate([left, left + 1])
         return depth

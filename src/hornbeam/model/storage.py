@@ -142,8 +142,10 @@ def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
     child_step = read("child_step", "<u4", tree_starts[-1])
     is_split = child_step > 0
-    nodes, stats = np.zeros(len(child_step), NODE), np.empty(len(child_step), STAT)
-    nodes["child"], nodes["cut"] = child_step + _own_places(tree_starts), INFINITY_BITS
+    nodes = np.zeros(len(child_step), NODE)
+    stats = np.empty(len(child_step), STAT)
+    nodes["child"] = child_step + _own_places(tree_starts)
+    nodes["cut"] = INFINITY_BITS
     for name in ("cut", "feature", "missing_right", "is_set"):
         nodes[name][is_split] = read(name, NODE[name], int(is_split.sum()))
     for name in STAT.names or ():
@@ -194,5 +196,6 @@ def _columns(described: list[dict[str, Any]]) -> tuple[Column, ...]:
 def _thresholds(described: dict[str, Any] | None) -> GroupThresholds | None:
     if described is None:
         return None
-    keys, thresholds = list(map(tuple, described["keys"])), list(map(float, described["thresholds"]))
+    keys = list(map(tuple, described["keys"]))
+    thresholds = list(map(float, described["thresholds"]))
     return GroupThresholds(str(described["constraint"]), _columns(described["columns"]), keys, thresholds)

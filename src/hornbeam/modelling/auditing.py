@@ -38,7 +38,8 @@ def audit_score(
     options: ReadOptions,
 ) -> Audit:
     frame = as_table(data, replace(options, needed=(target, score, *groups))).frame
-    target, score = resolve_name(target, frame.columns), resolve_name(score, frame.columns)
+    target = resolve_name(target, frame.columns)
+    score = resolve_name(score, frame.columns)
     for name in (target, score):
         if (missing := cells_of(frame[name], name).is_missing()).all():
             raise HornbeamError(f"Column {quote(name)} is missing in every row.")
@@ -78,7 +79,8 @@ def audit_model(
         for name in groups
     }
     members = find_groups({name: cells_of(cells, name) for name, cells in labels.items()}, len(rows.actual))
-    outcome, classes = predict_point(model, rows.matrix, thread_count()), model.target.classes
+    outcome = predict_point(model, rows.matrix, thread_count())
+    classes = model.target.classes
     only = None if positive is None else find_class(classes, positive)
     decided = decide(model, outcome, rows.deciding_groups)
     if threshold is not None:

@@ -115,7 +115,8 @@ def target_column(model: Model, name: str | None) -> Column:
 
 def actual_of(model: Model, cells: Cells) -> np.ndarray:
     """A table's outcomes in the model's encoding, NaN where they are missing."""
-    actual, known = np.full(len(cells.values), np.nan), np.flatnonzero(~cells.is_missing())
+    actual = np.full(len(cells.values), np.nan)
+    known = np.flatnonzero(~cells.is_missing())
     classes = model.target.classes
     if (
         cells.kind == "category" and len(classes) == 2 and classes[0] == f"not {classes[1]}"
@@ -129,10 +130,8 @@ def labelled_rows(
     model: Model, data: Any, target: str | None, options: ReadOptions, extra: Sequence[str] = ()
 ) -> Labelled:
     """The rows of a source that have a target."""
-    column, deciding = (
-        target_column(model, target),
-        [each.name for each in model.thresholds.columns] if model.thresholds else [],
-    )
+    column = target_column(model, target)
+    deciding = [each.name for each in model.thresholds.columns] if model.thresholds else []
     names = list(dict.fromkeys([column.name, *deciding, *extra]))
     batches = [
         (batch.matrix, batch.typed[names])
@@ -140,13 +139,13 @@ def labelled_rows(
             model, data, options, [*(Column(name, "category") for name in extra), column]
         )
     ]
-    matrix, rest = (
-        np.concatenate([matrix for matrix, _ in batches]),
-        pl.concat([typed for _, typed in batches], how="vertical_relaxed"),
-    )
+    matrix = np.concatenate([matrix for matrix, _ in batches])
+    rest = pl.concat([typed for _, typed in batches], how="vertical_relaxed")
     actual = actual_of(model, cells_of(rest[column.name], column.name))
     if not (known := known_rows(actual, column.name)).all():
-        matrix, actual, rest = matrix[known], actual[known], rest.filter(known)
+        matrix = matrix[known]
+        actual = actual[known]
+        rest = rest.filter(known)
     return Labelled(matrix, actual, groups_in(rest, deciding) if deciding else None, rest)
 
 

@@ -125,7 +125,8 @@ def fit_table(
         raise HornbeamError(
             "Thresholds decide between two classes. Pass --positive to name one against the rest."
         )
-    parameters, split_by = parameters or {}, split_by and resolve_name(split_by, names)
+    parameters = parameters or {}
+    split_by = split_by and resolve_name(split_by, names)
     holdout = hold_out(problem, HELD_OUT, split_by, seed) if split_by else None
     if (
         "leaves" not in parameters
@@ -201,11 +202,9 @@ def summed_up(
 def _better_leaves(
     problem: Problem, latest: Holdout, method: str, parameters: dict[str, Any], seed: int
 ) -> str:
-    errors, training, testing = (
-        {},
-        problem.sample(TREND_TRIAL_ROWS, latest.training),
-        problem.sample(TREND_TRIAL_ROWS, latest.testing),
-    )
+    errors = {}
+    training = problem.sample(TREND_TRIAL_ROWS, latest.training)
+    testing = problem.sample(TREND_TRIAL_ROWS, latest.testing)
     for leaves in ("constant", "linear"):
         trial = fit_rows(problem, training, method, parameters | {"leaves": leaves}, seed)
         predicted = predict_point(
@@ -245,10 +244,8 @@ def _choose(
         model = fit_rows(problem, rows, method, parameters, seed)
     folds = assign_folds(problem.outcome(rows), FOLDS, seed)
     for fold in np.unique(folds[unscored := np.isnan(shares[:, 0])]):
-        trial, own = (
-            fit_rows(problem, rows[folds != fold], method, parameters, seed),
-            unscored & (folds == fold),
-        )
+        trial = fit_rows(problem, rows[folds != fold], method, parameters, seed)
+        own = unscored & (folds == fold)
         shares[own] = predict_point(
             trial, encode_frame(trial.schema, problem.frame(rows[own]), threads), threads
         )
@@ -279,10 +276,8 @@ def train(
 
     holdout = holdout or hold_out(problem, HELD_OUT, None, seed)
     trial = fit_rows(problem, holdout.training, method, parameters, seed)
-    matrix, actual = (
-        encode_frame(trial.schema, problem.frame(holdout.testing), threads),
-        problem.actual[holdout.testing],
-    )
+    matrix = encode_frame(trial.schema, problem.frame(holdout.testing), threads)
+    actual = problem.actual[holdout.testing]
     measured_on = (
         f"{count_of(len(actual), 'row')} held out {holdout.description}, before the final fit on all rows"
     )
@@ -312,7 +307,9 @@ def sampled_importances(
 def fit_rows(
     problem: Problem, rows: np.ndarray | None, method: str, parameters: dict[str, Any], seed: int
 ) -> Model:
-    frame, outcome, threads = problem.frame(rows), problem.outcome(rows), thread_count()
+    frame = problem.frame(rows)
+    outcome = problem.outcome(rows)
+    threads = thread_count()
     options = options_for(method, parameters)
     if method == "boosting":
         return fit_boosting(frame, outcome, options, seed, threads)

@@ -73,7 +73,8 @@ def fit_large(
                 return None
             problem, screening = screen(problem, keep)
             typing = _typing(problem, reading, asked.get("positive"))
-            classify, settings = bool(problem.target.classes), options_for(model, parameters)
+            classify = bool(problem.target.classes)
+            settings = options_for(model, parameters)
             tested = fit_parts(
                 parts.converted(typing), problem.target.name, classify, settings, seed, TESTING_ROWS
             )

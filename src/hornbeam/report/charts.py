@@ -16,15 +16,13 @@ from ..scoring.metrics import ClassificationMetrics, RegressionMetrics
 Spec = dict[str, Any]
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, GREY = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#E69F00",
-    "#767676",
-)
+BLUE = "#0072B2"
+ORANGE = "#D55E00"
+GREEN = "#009E73"
+PURPLE = "#CC79A7"
+SKY = "#56B4E9"
+YELLOW = "#E69F00"
+GREY = "#767676"
 PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, "#000000", GREY]
 CONFIG = {
     "font": "system-ui, sans-serif",
@@ -116,7 +114,8 @@ def of_amounts(metrics: RegressionMetrics) -> dict[str, Spec]:
         dict(zip(metrics._curve, values, strict=True))
         for values in zip(*metrics._curve.values(), strict=True)
     ]
-    x, ends = amount("predicted", "predicted"), [rows[0]["predicted"], rows[-1]["predicted"]]
+    x = amount("predicted", "predicted")
+    ends = [rows[0]["predicted"], rows[-1]["predicted"]]
     band = layer(
         "area", {"opacity": 0.18}, x=x, y=amount("low", "actual: mean and middle 80%"), y2={"field": "high"}
     )
@@ -143,10 +142,8 @@ def of_dependence(dependence: Dependence, shares: bool) -> Spec:
         for value, means in zip(dependence.values, dependence.means, strict=True)
         for output, mean in zip(outputs, means, strict=False)
     ]
-    mean, colour = (
-        amount("mean", f"mean {'probability' if shares else 'prediction'}", shares),
-        {"color": label("output")} if len(outputs) > 1 else {},
-    )
+    mean = amount("mean", f"mean {'probability' if shares else 'prediction'}", shares)
+    colour = {"color": label("output")} if len(outputs) > 1 else {}
     if dependence.kind == "category":
         return chart(
             dependence.column,
@@ -179,7 +176,8 @@ def of_rules(result: Rules) -> Spec:
         }
         for rule in result.rules
     ]
-    rate, y = amount("rate", "held-out rate", bool(result.classes)), label("rule")
+    rate = amount("rate", "held-out rate", bool(result.classes))
+    y = label("rule")
     marks = (
         layer("rule", x=rate | {"field": "low"}, x2={"field": "high"}, y=y),
         layer("circle", {"size": 80, "opacity": 1}, x=rate, y=y),
@@ -199,7 +197,8 @@ def of_comparison(result: Comparison) -> Spec:
         }
         for each in result.models
     ]
-    x, y = amount("nodes", "nodes", type="log"), amount("score", result.score, result.score == "accuracy")
+    x = amount("nodes", "nodes", type="log")
+    y = amount("score", result.score, result.score == "accuracy")
     dots = layer(
         "point",
         {"filled": True, "size": 80, "opacity": 0.9},
@@ -249,10 +248,8 @@ def of_audit(result: Audit) -> dict[str, Spec]:
             {"group": name, "value": each.value, "low": each.interval[0], "high": each.interval[1]}
             for name, each in estimates.items()
         ]
-        x, y = (
-            amount("value", "with its 95% interval", result.positive is not None, zero=True),
-            label("group"),
-        )
+        x = amount("value", "with its 95% interval", result.positive is not None, zero=True)
+        y = label("group")
         marks = (
             layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y),
             layer("circle", {"size": 90, "opacity": 1}, x=x, y=y),

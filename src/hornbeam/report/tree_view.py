@@ -17,7 +17,9 @@ LONGEST_LABEL = 110
 
 def tree_data(model: Model, captions: dict[int, str] | None = None) -> dict[str, Any]:
     """The nodes with the most rows, as far as the page's size allows. `captions` replace the training figures."""
-    facts, target, ensemble = NodeFacts(model, 0), model.target, model.ensemble
+    facts = NodeFacts(model, 0)
+    target = model.target
+    ensemble = model.ensemble
     tree, used = facts.tree, set(ensemble.slope_columns)
 
     def describe(node: int, label: str) -> dict[str, Any]:
@@ -37,7 +39,9 @@ def tree_data(model: Model, captions: dict[int, str] | None = None) -> dict[str,
             "level": float(f"{level:.4g}"),
         }
 
-    nodes, pending, size = [describe(0, "all rows")], [(0, 0, 0)], 0
+    nodes = [describe(0, "all rows")]
+    pending = [(0, 0, 0)]
+    size = 0
     while pending:
         _, node, place = heapq.heappop(pending)
         record, left = tree.nodes[node], int(tree.nodes[node]["child"])

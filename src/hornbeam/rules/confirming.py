@@ -23,7 +23,9 @@ ADDS_SOMETHING = 1.0
 
 class Examiner:
     def __init__(self, problem: Problem, holdout: Holdout, tested: int) -> None:
-        self.problem, self.holdout, self.tested = problem, holdout, max(tested, 1)
+        self.problem = problem
+        self.holdout = holdout
+        self.tested = max(tested, 1)
         self.actual = problem.actual[holdout.testing]
         self._encoded: dict[str, np.ndarray] = {}
 
@@ -61,10 +63,13 @@ class Examiner:
         return mean - reach, mean + reach
 
     def measure(self, conditions: list[Condition], outcome: int) -> Rule:
-        everywhere, classes = self.matches(conditions), self.problem.target.classes
+        everywhere = self.matches(conditions)
+        classes = self.problem.target.classes
         mask = everywhere[self.holdout.testing]
-        signal, rows = (self.actual == outcome) * 1.0 if classes else self.actual, int(mask.sum())
-        rate, average = share_of(signal[mask].sum(), rows), float(signal.mean())
+        signal = (self.actual == outcome) * 1.0 if classes else self.actual
+        rows = int(mask.sum())
+        rate = share_of(signal[mask].sum(), rows)
+        average = float(signal.mean())
         counts = np.bincount(self.actual[mask].astype(np.intp), minlength=len(classes)) if classes else None
         spread = (
             math.nan
@@ -94,10 +99,8 @@ class Examiner:
         kept: list[tuple[Candidate, np.ndarray]] = []
         any_strong, failures = False, 0
         for rule in candidates:
-            mask, signal = (
-                self.matches(rule.conditions)[self.holdout.testing],
-                signal_of(target, self.actual, rule.outcome),
-            )
+            mask = self.matches(rule.conditions)[self.holdout.testing]
+            signal = signal_of(target, self.actual, rule.outcome)
             alone = rule.sign * Cover(signal, bool(target.classes), []).z(mask)
             added = rule.sign * Cover(
                 signal,

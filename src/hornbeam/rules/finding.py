@@ -61,7 +61,8 @@ def find_rules(
     check("leaves", leaves, tree or leaves == "constant", '"constant" without --tree')
     problem, screening = screen(pose(data, target, aside=[split_by] if split_by else [], **options), keep)
     if tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by:
-        holdout, held_out_rows = Holdout(np.arange(problem.rows), np.arange(problem.rows), ""), 0
+        holdout = Holdout(np.arange(problem.rows), np.arange(problem.rows), "")
+        held_out_rows = 0
     else:
         holdout = hold_out(
             problem, HELD_OUT, split_by and resolve_name(split_by, problem.table.frame.columns), seed

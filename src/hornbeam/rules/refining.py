@@ -81,7 +81,8 @@ class Refiner:
         """The best short list of levels to name, as those that are in or those that are out."""
         column = condition.column
         totals = cover.totals(self.encoded[column.name][rows].astype(np.intp), column.unseen_code, rows)
-        seen, everything = np.flatnonzero(totals[:, 0]), totals.sum(axis=0)
+        seen = np.flatnonzero(totals[:, 0])
+        everything = totals.sum(axis=0)
         excess, sizes = sign * totals[seen, 1], totals[seen, 0]
         best, best_strength = condition, -np.inf
         for key in (excess / (sizes + 10), excess / np.sqrt(sizes)):
@@ -94,10 +95,8 @@ class Refiner:
                 if len(order) and strengths.max() > best_strength + 1e-6:
                     codes = set(order[: strengths.argmax() + 1].tolist())
                     codes = set(range(column.unseen_code)) - codes if negated else codes
-                    best, best_strength = (
-                        Condition(column, codes=frozenset(codes - {0}), missing=0 in codes).as_trained(),
-                        strengths.max(),
-                    )
+                    best = Condition(column, codes=frozenset(codes - {0}), missing=0 in codes).as_trained()
+                    best_strength = strengths.max()
         return best
 
     def _best_range(
@@ -164,8 +163,11 @@ def cut_point(
     """`strengths[i]` is that of a cut between `values[i]` and the next value."""
     best, column = int(strengths.argmax()), condition.column
     weak = np.flatnonzero(strengths < strengths[best] - slack - 1e-9)
-    first, last = weak[weak < best].max(initial=-1) + 1, weak[weak > best].min(initial=len(strengths))
-    low, high, aim = values[first], values[last], values[best] / 2 + values[best + 1] / 2
+    first = weak[weak < best].max(initial=-1) + 1
+    last = weak[weak > best].min(initial=len(strengths))
+    low = values[first]
+    high = values[last]
+    aim = values[best] / 2 + values[best + 1] / 2
     if column.kind == "date" or not np.isfinite(high - low):
         day = 86_400 * round(aim / 86_400) - 0.5 if column.kind == "date" and np.isfinite(aim) else np.nan
         return float(day if low <= day < high else values[best])

@@ -151,10 +151,8 @@ class Rules(Result):
         )
 
     def __str__(self) -> str:
-        screening, rows = (
-            str(Screening(self.left_out, self.suspects)),
-            "held-out row" if self.held_out_rows else "row",
-        )
+        screening = str(Screening(self.left_out, self.suspects))
+        rows = "held-out row" if self.held_out_rows else "row"
         if not self.rules:
             searched = (
                 f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others."

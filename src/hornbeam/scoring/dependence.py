@@ -35,7 +35,8 @@ class Dependence(Result):
 def partial_dependence(
     model: Model, matrix: np.ndarray, place: int, threads: int, most_rows: int = MOST_ROWS
 ) -> Dependence:
-    column, cells = model.schema.columns[place], matrix[:, place].astype(np.float64)
+    column = model.schema.columns[place]
+    cells = matrix[:, place].astype(np.float64)
     distinct, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
     if column.kind == "category":
         known = (distinct > 0) & (distinct < column.unseen_code)

@@ -85,7 +85,8 @@ class Explanation(Result):
             )
             for step in self.steps
         ]
-        shown, rest = self.contributions[:MOST_SHOWN], self.contributions[MOST_SHOWN:]
+        shown = self.contributions[:MOST_SHOWN]
+        rest = self.contributions[MOST_SHOWN:]
         shares = [
             (each.column, cell_text(each.value), self.amount(each.contribution, True))
             for each in shown
@@ -130,10 +131,8 @@ def _decoded(column: Column, value: float) -> Level | None:
 def explain(model: Model, row: np.ndarray, threshold: float | None = None) -> Explanation:
     """`row` is an encoded matrix of one row."""
     ensemble, target = model.ensemble, model.target
-    outcome, cells = (
-        predict_outcome(model, row, 1)[0],
-        list(map(_decoded, model.schema.columns, row[0].tolist())),
-    )
+    outcome = predict_outcome(model, row, 1)[0]
+    cells = list(map(_decoded, model.schema.columns, row[0].tolist()))
     chosen = spoken = int(outcome.argmax()) if target.classes else target.middle
     if len(target.classes) == 2:
         spoken = target.positive
@@ -156,8 +155,10 @@ def explain(model: Model, row: np.ndarray, threshold: float | None = None) -> Ex
 
     steps = []
     if model.method == "tree":
-        tree, node = ensemble.tree(0), int(find_leaves(ensemble, row, 1)[0, 0])
-        means, splits = node_values(tree, len(ensemble.base)) + ensemble.base, np.flatnonzero(~tree.is_leaf)
+        tree = ensemble.tree(0)
+        node = int(find_leaves(ensemble, row, 1)[0, 0])
+        means = node_values(tree, len(ensemble.base)) + ensemble.base
+        splits = np.flatnonzero(~tree.is_leaf)
         levels = spoken_of(along_slopes(ensemble, means, np.repeat(row, len(means), axis=0)))
         parents = {
             int(child) + side: int(parent)
@@ -166,10 +167,8 @@ def explain(model: Model, row: np.ndarray, threshold: float | None = None) -> Ex
         }
         while node:
             parent = parents[node]
-            cell, condition = (
-                cells[tree.nodes[parent]["feature"]],
-                branch(model, tree, parent, node != tree.nodes[parent]["child"]),
-            )
+            cell = cells[tree.nodes[parent]["feature"]]
+            condition = branch(model, tree, parent, node != tree.nodes[parent]["child"])
             steps.append(
                 PathStep(
                     str(condition.shortest(cell is None, cell == "(a new level)")),
@@ -203,7 +202,8 @@ def _contributions(
 ) -> tuple[float | None, list[Contribution]]:
     if model.ensemble.slope_columns:
         return None, []
-    values, baseline = shap_values(model, row, 1)[0], expected_value(model)
+    values = shap_values(model, row, 1)[0]
+    baseline = expected_value(model)
     if values.ndim == 2:
         values, baseline = values[:, spoken], baseline[spoken]
     elif model.target.classes and spoken == 0:

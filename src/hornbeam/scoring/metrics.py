@@ -176,7 +176,9 @@ def _measure_classes(
 ) -> ClassificationMetrics:
     size, rows = len(target.classes), len(actual)
     confusion = np.bincount(actual * size + decided, minlength=size * size).reshape(size, size)
-    hits, actuals, predictions = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+    hits = np.diag(confusion)
+    actuals = confusion.sum(axis=1)
+    predictions = confusion.sum(axis=0)
     spoken_of = [target.positive] if size == 2 else np.flatnonzero(actuals).tolist()
     errors = rows - int(hits.sum())
     extra: dict[str, Any] = {"auc": math.nan, "log_loss": math.nan, "brier": math.nan}

@@ -59,7 +59,8 @@ def row_blocks(ensemble: Ensemble, rows: int, columns: int, threads: int) -> lis
 
 def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
     """(rows, outputs), before the link."""
-    sums, sweeper = np.zeros((len(matrix), len(ensemble.base))), sweeper_for(ensemble, len(matrix))
+    sums = np.zeros((len(matrix), len(ensemble.base)))
+    sweeper = sweeper_for(ensemble, len(matrix))
 
     def work(rows: slice) -> None:
         block = scored_block(ensemble.level_scores, matrix[rows])
@@ -97,10 +98,8 @@ def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
 
 def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     """(trees, rows, outputs): what each tree says on its own."""
-    block, sums = (
-        scored_block(ensemble.level_scores, matrix),
-        np.zeros((len(ensemble), len(matrix), len(ensemble.base))),
-    )
+    block = scored_block(ensemble.level_scores, matrix)
+    sums = np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
     for number, own in enumerate(sums):
         tree = ensemble.tree(number)
         walk_block(Ensemble(*tree, np.array([0, len(tree.nodes)]), ensemble.base), block, own)

@@ -64,11 +64,10 @@ def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
         column = model.schema.columns[place]
         if column.low is None or column.high is None or place in model.ensemble.slope_columns:
             continue
-        margin, cells = (
-            MARGIN * column.high - MARGIN * column.low,
-            np.ascontiguousarray(matrix[:, place], np.float64),
-        )
-        below, above = cells < column.low - margin, cells > column.high + margin
+        margin = MARGIN * column.high - MARGIN * column.low
+        cells = np.ascontiguousarray(matrix[:, place], np.float64)
+        below = cells < column.low - margin
+        above = cells > column.high + margin
         if (counts := (np.count_nonzero(below), np.count_nonzero(above))) != (0, 0):
             columns.append(
                 ColumnRange(

@@ -73,7 +73,9 @@ class _Prepared:
         self.points, self.weights = _quadrature(min(self.depth, len(np.unique(tree.nodes["feature"]))))
 
     def add_to(self, contributions: np.ndarray, block: np.ndarray) -> None:
-        (rows, columns), levels, size = block.shape, self.depth + 1, len(self.points)
+        rows, columns = block.shape
+        levels = self.depth + 1
+        size = len(self.points)
         work = ShapScratch(
             self.points,
             self.weights,

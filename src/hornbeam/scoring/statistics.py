@@ -80,7 +80,8 @@ def fit_logistic(
     design: np.ndarray, sizes: np.ndarray, hits: np.ndarray, offsets: Any = 0.0, ridge: float = RIDGE
 ) -> np.ndarray:
     """The fitted chance for each row of `design`, which has `sizes` cases. Its first column is all ones."""
-    weights, ridges = np.zeros(design.shape[1]), np.append(RIDGE, np.full(design.shape[1] - 1, ridge))
+    weights = np.zeros(design.shape[1])
+    ridges = np.append(RIDGE, np.full(design.shape[1] - 1, ridge))
 
     def chances() -> np.ndarray:
         return 1 / (1 + np.exp(-np.clip(design @ weights + offsets, -30, 30)))

@@ -38,7 +38,9 @@ def sweeper_for(ensemble: Ensemble, rows: int) -> Sweeper | None:
 
 
 def _plan(ensemble: Ensemble) -> Sweeper | None:
-    starts, entries, sizes = ensemble.tree_starts, ensemble.entry_starts, np.diff(ensemble.tree_starts)
+    starts = ensemble.tree_starts
+    entries = ensemble.entry_starts
+    sizes = np.diff(ensemble.tree_starts)
     value_starts = entries[starts].astype(np.int64)
     outputs = ensemble.outputs[value_starts[:-1]]
     is_simple = (

@@ -166,7 +166,8 @@ def check(problem: Problem) -> Check:
 
 def screen(problem: Problem, keep: Sequence[str] = ()) -> tuple[Problem, Screening]:
     """Leave out the IDs, leaks and constants, but for those in `keep`."""
-    result, kept = check(problem), resolve_names(keep, problem.table.frame.columns)
+    result = check(problem)
+    kept = resolve_names(keep, problem.table.frame.columns)
     left_out = [
         column
         for column in result.columns

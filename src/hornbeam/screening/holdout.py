@@ -22,14 +22,16 @@ def hold_out(problem: Problem, share: float, split_by: str | None = None, seed: 
     """Random rows with each class in proportion; or, by a column, its latest dates or whole groups."""
     groups = None
     if split_by is None:
-        held, description = assign_folds(problem.outcome(), FOLDS, seed) < round(share * FOLDS), "at random"
+        held = assign_folds(problem.outcome(), FOLDS, seed) < round(share * FOLDS)
+        description = "at random"
     else:
         column, values = problem.encoded(split_by)
         if column.kind == "date":
             known = np.sort(values[~np.isnan(values)])
             edge = known[int(len(known) * (1 - share))] if len(known) else np.inf
             edge = known[known > edge].min(initial=np.inf) if len(known) and edge == known[0] else edge
-            held, description = values >= edge, f"from {column.decode(edge)} on, by {quote(split_by)}"
+            held = values >= edge
+            description = f"from {column.decode(edge)} on, by {quote(split_by)}"
         else:
             _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
             order = np.random.default_rng(seed).permutation(len(sizes))
@@ -38,7 +40,8 @@ def hold_out(problem: Problem, share: float, split_by: str | None = None, seed: 
                 if len(sizes) > 1
                 else 0
             )
-            held, description = np.isin(groups, order[:count]), f"in whole groups of {quote(split_by)}"
+            held = np.isin(groups, order[:count])
+            description = f"in whole groups of {quote(split_by)}"
             groups = groups[held]
     if held.all() or not held.any():
         cause = f"Column {quote(split_by)} has only one value" if split_by else "There are too few rows"

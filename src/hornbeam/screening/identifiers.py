@@ -19,7 +19,8 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
         return "It is the table's primary key"
     if present < FEWEST_ROWS:
         return None
-    share, counts = profile.distinct / present, f"{profile.distinct:,} different values in {present:,} rows"
+    share = profile.distinct / present
+    counts = f"{profile.distinct:,} different values in {present:,} rows"
     words = words_of(column.name)
     is_named = (not KEY_WORDS.isdisjoint(words[-1:] + words[:1]) and words[-1] != "index") or words == [
         "index"

@@ -46,10 +46,8 @@ def is_recoding(first: np.ndarray, second: np.ndarray) -> bool:
 
 def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> Leak | None:
     if target.classes:
-        classes, names = (
-            actual.astype(np.intp),
-            [f"{quote(target.name)} = {quote(label)}" for label in target.classes],
-        )
+        classes = actual.astype(np.intp)
+        names = [f"{quote(target.name)} = {quote(label)}" for label in target.classes]
         known = ~profile.is_missing
         if profile.distinct <= 2 * len(names) and known.mean() > 0.5:
             codes = np.unique(profile.values[known], return_inverse=True)[1]
@@ -59,10 +57,8 @@ def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks
         if evidence := _recodes_amount(profile, target, actual, actual_ranks):
             return Leak(evidence)
         # An amount that is often nothing, such as a claim, has an outcome too: whether there was any.
-        classes, names = (
-            (actual != 0).astype(np.intp),
-            [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"],
-        )
+        classes = (actual != 0).astype(np.intp)
+        names = [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"]
     return _filled_with_outcome(profile, classes, names)
 
 
@@ -95,7 +91,8 @@ def _filled_with_outcome(profile: Profile, classes: np.ndarray, names: list[str]
         outcome, total = int(counts.argmax()), int(counts.sum())
         if total < FEWEST_FILLED or total > len(classes) - 5:
             continue
-        purity, usual = counts[outcome] / total, sizes[outcome] / len(classes)
+        purity = counts[outcome] / total
+        usual = sizes[outcome] / len(classes)
         allowed = LEFT_OVER if usual <= 0.75 and not must_cover else 0.02
         is_pure = (
             purity >= PURE

@@ -38,7 +38,8 @@ def shared_classes(actual: Cells, predicted: Cells, positive: Any) -> tuple[Targ
     if labels <= {0, 1}:  # even if only one of them turns up
         labels |= {type(next(iter(labels)))(each) for each in (0, 1)}
     target = Target("y", tuple(sorted(labels, key=lambda label: (isinstance(label, str), label))))
-    truth, said = encode_actual(target, actual), encode_actual(target, predicted)
+    truth = encode_actual(target, actual)
+    said = encode_actual(target, predicted)
     if len(target.classes) == 2:
         target = replace(
             target,

@@ -92,13 +92,15 @@ def pose(
     """`aside` names columns that the job needs but that are not inputs, whatever `drop` and `only` say."""
     options = ReadOptions(drop=drop, only=only, needed=(target, *aside), **reading)
     table = as_table(data, options)
-    name, frame = resolve_name(target, table.frame.columns), table.frame
+    name = resolve_name(target, table.frame.columns)
+    frame = table.frame
     cells = cells_of(frame[name], name)
     if absent := int(np.count_nonzero(missing := cells.is_missing())):
         if absent == frame.height:
             raise HornbeamError(f"The target {quote(name)} is missing in every row.")
         notify(f"Left out {count_of(absent, 'row')} where the target {quote(name)} is missing.")
-        frame, cells = frame.filter(~missing), cells.take(np.flatnonzero(~missing))
+        frame = frame.filter(~missing)
+        cells = cells.take(np.flatnonzero(~missing))
     described, actual = encode_target(
         name, cells, _is_classification(name, cells, task, positive is not None or name in table.categorical)
     )

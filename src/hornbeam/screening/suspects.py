@@ -85,9 +85,11 @@ def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | No
     """The latest rows all having one outcome usually means that the others had no time to happen."""
     present = np.flatnonzero(~profile.is_missing)
     latest_first = present[np.argsort(-profile.values[present], kind="stable")]
-    dates, classes = profile.values[latest_first], actual[latest_first]
+    dates = profile.values[latest_first]
+    classes = actual[latest_first]
     outcome = np.bincount(classes[:20].astype(np.intp)).argmax() if len(classes) else 0
-    hits, sizes = np.cumsum(classes == outcome), np.arange(1, len(classes) + 1)
+    hits = np.cumsum(classes == outcome)
+    sizes = np.arange(1, len(classes) + 1)
     ends = np.flatnonzero(
         (hits >= 0.995 * sizes) & (classes == outcome) & (np.diff(dates, append=np.nan) < 0)
     )
@@ -132,13 +134,13 @@ def _best_pair(
         ]
         best = None
         for trial in np.argsort(spreads)[::-1][:FINALISTS]:
-            first, sign, second = amounts[trials[trial][0]], trials[trial][1], amounts[trials[trial][2]]
+            first = amounts[trials[trial][0]]
+            sign = trials[trial][1]
+            second = amounts[trials[trial][2]]
             if spreads[trial] < 0.4 * signal[rows].var():
                 break
-            score, alone = (
-                judge.score(bins_of(first.values + sign * second.values)),
-                max(scores[first.name], scores[second.name]),
-            )
+            score = judge.score(bins_of(first.values + sign * second.values))
+            alone = max(scores[first.name], scores[second.name])
             if (
                 score >= PAIR_NEARLY_DECIDES[judge.measure]
                 and 1 - score <= (1 - alone) / 3

@@ -54,7 +54,8 @@ def cells_of(column: Any, name: str) -> Cells:
     """Read a Polars or pandas series, or a one-dimensional array."""
     if isinstance(column, Cells):
         return column
-    polars, pandas = sys.modules.get("polars"), sys.modules.get("pandas")
+    polars = sys.modules.get("polars")
+    pandas = sys.modules.get("pandas")
     if polars and isinstance(column, polars.Series):
         return _from_polars(column, name)
     # pandas does not pass through Polars, whose thread pool does not survive a fork.
@@ -143,7 +144,8 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any]) -> Cells:
     present = [place for place, value in enumerate(distinct) if not _is_absent(value)]
     renumbered = np.full(len(distinct) + 1, ABSENT)
     renumbered[present] = np.arange(len(present))
-    codes, values = renumbered[codes], [distinct[place] for place in present]
+    codes = renumbered[codes]
+    values = [distinct[place] for place in present]
     types = set(map(type, values))
     if values and all(issubclass(kind, int | np.integer) and kind is not bool for kind in types):
         whole = np.array([*values, 0])

@@ -12,7 +12,9 @@ class Bagging:
     """As in scikit-learn, a bootstrap draws rows in proportion to their weights."""
 
     def __init__(self, outcome: Outcome, bootstrap: bool, max_samples: float | None, balance: bool) -> None:
-        self.outcome, self.bootstrap, self.balance = outcome, bootstrap, balance
+        self.outcome = outcome
+        self.bootstrap = bootstrap
+        self.balance = balance
         rows = len(outcome)
         share = 1.0 if max_samples is None else max_samples
         self.draws = int(share) if isinstance(share, Integral) else max(int(share * rows), 1)

@@ -169,7 +169,8 @@ def _read(frame: Frame, group: range) -> list[Cells]:
     ):
         return [frame.cells(place) for place in group]
     # Neighbouring columns share cache lines, so one pass serves the group.
-    source, columns = matrix.view(), np.empty((len(group), frame.rows))
+    source = matrix.view()
+    columns = np.empty((len(group), frame.rows))
     source.flags.writeable = False  # one signature for the kernel, whatever the caller's flag
     transpose(source, group.start, columns)
     return [Cells("number", column) for column in columns]
@@ -222,5 +223,6 @@ def rank_numbers(
     lowest = highest = distinct
     if most_values and len(distinct) - 1 > most_values:
         ends = np.arange(most_values + 1) * (len(distinct) - 1) // most_values
-        lowest, highest = distinct[np.append(0, ends[:-1] + 1)], distinct[ends]
+        lowest = distinct[np.append(0, ends[:-1] + 1)]
+        highest = distinct[ends]
     return Ranked(column, lowest, highest, has_missing, scores)

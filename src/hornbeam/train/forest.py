@@ -84,7 +84,9 @@ def grow_forest(
     columns = table.codes.columns
     if options.max_features == AUTO and outcome.class_count:
         settings = settings._replace(max_features=column_count("sqrt", columns))
-    grower, tuned, shrinkage = Grower(table, outcome, stop_flag()), {}, 0.0
+    grower = Grower(table, outcome, stop_flag())
+    tuned = {}
+    shrinkage = 0.0
     if options.is_tuned(len(outcome)):
         candidates = (
             _column_counts(columns, outcome) if options.max_features == AUTO else [settings.max_features]

@@ -38,7 +38,10 @@ class Choice(NamedTuple):
 
 class Pilot:
     def __init__(self, grower: Grower, bagging: Bagging, trees: int, seed: int, threads: int) -> None:
-        self.grower, self.bagging, self.trees, self.threads = grower, bagging, trees, threads
+        self.grower = grower
+        self.bagging = bagging
+        self.trees = trees
+        self.threads = threads
         outcome, random = grower.outcome, np.random.default_rng([seed, 1])
         self.outputs = outcome.target.outputs
         self.seeds = random.integers(2**63, size=PILOT_TREES).tolist()
@@ -66,7 +69,8 @@ class Pilot:
         can_shrink = self.outputs <= MOST_SHRUNK_CLASSES and not settings.monotone.any()
         strengths = STRENGTHS if can_shrink else np.zeros(LANES)
         sums = np.zeros((len(self.rows), len(CUTOFFS), self.outputs, LANES))
-        squares, votes = np.zeros((len(self.rows), len(CUTOFFS), LANES)), np.zeros(len(self.rows))
+        squares = np.zeros((len(self.rows), len(CUTOFFS), LANES))
+        votes = np.zeros(len(self.rows))
         running = np.empty(LANES * self.outputs)
         trees = in_order(
             lambda seed: self._grow(settings, seed), self.seeds, self.threads, "Tuning", self.grower.stop
@@ -121,13 +125,12 @@ class Pilot:
         weights, votes = weights / weights.sum(), np.maximum(votes, 2)
         actual = outcome.values[self.rows] - self._centre
         if self.outputs == 1:
-            hits, constant = (
-                np.einsum("i,icl->cl", weights * actual / votes, sums[:, :, 0]),
-                np.sum(weights * actual**2),
-            )
+            hits = np.einsum("i,icl->cl", weights * actual / votes, sums[:, :, 0])
+            constant = np.sum(weights * actual**2)
         else:
             own_class = sums[np.arange(len(actual)), :, actual.astype(np.intp)]
-            hits, constant = np.einsum("i,icl->cl", weights / votes, own_class), 1.0
+            hits = np.einsum("i,icl->cl", weights / votes, own_class)
+            constant = 1.0
         products = np.einsum("icol,icol->icl", sums, sums) - squares
         between = np.einsum("i,icl->cl", weights / (votes * (votes - 1)), products)
         within = np.einsum("i,icl->cl", weights / votes, squares)

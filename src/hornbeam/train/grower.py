@@ -46,7 +46,8 @@ class Grower(threading.local):
         self.scratch = _scratch(rows, table.codes.columns, outcome.class_count, cuts)
         self.grown = np.empty(2 * rows, GROWN)
         self.counts = np.empty(len(outcome), np.uint32)
-        self.outputs, self.values = np.empty(rows, np.uint16), np.empty(rows)
+        self.outputs = np.empty(rows, np.uint16)
+        self.values = np.empty(rows)
         self.size = 0
 
     def grow(self, settings: Settings, counts: np.ndarray, weights: np.ndarray | None) -> None:
@@ -75,7 +76,8 @@ class Grower(threading.local):
         )
 
     def finish(self, weight_unit: float = 1.0) -> Grown:
-        nodes, stats = np.empty(self.size, NODE), np.empty(self.size, STAT)
+        nodes = np.empty(self.size, NODE)
+        stats = np.empty(self.size, STAT)
         gains = np.zeros(self.table.codes.columns)
         entries = finish_tree(
             self.grown[: self.size],

@@ -25,7 +25,8 @@ def score_levels(
     weights = np.ones(len(codes)) if outcome.weights is None else outcome.weights / outcome.weights.mean()
     signal = _class_axis(codes, size, outcome, weights) if outcome.class_count > 2 else outcome.values
     signal = signal - np.average(signal, weights=weights)
-    totals, moments = np.bincount(codes, weights, size), np.bincount(codes, weights * signal, size)
+    totals = np.bincount(codes, weights, size)
+    moments = np.bincount(codes, weights * signal, size)
     seen = totals > 0
     means = moments / np.where(seen, totals, np.nan)
     if scoring == "plain":

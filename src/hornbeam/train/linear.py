@@ -45,7 +45,8 @@ class Trend:
     def with_slopes(self, grower: Grower, tree: Tree) -> Tree:
         """Give the leaves of the grower's last tree their slopes."""
         size, local = grower.size, min(len(self.columns), SLOPES)
-        slopes, centres = np.empty((size, SLOPES)), np.empty((size, SLOPES))
+        slopes = np.empty((size, SLOPES))
+        centres = np.empty((size, SLOPES))
         fit_slopes(
             grower.grown[:size], grower.sample, self.points, np.empty(size * MOMENTS * LANES), slopes, centres
         )
@@ -103,7 +104,8 @@ def find_trend(
     # A trend that the trees must then undo does harm. Where a plane, or two, is all there is, it is taken whole.
     # Elsewhere only time or a column that dominates is, and only if the trial does not suffer.
     chosen, loss, bend = [], plain_loss, None
-    offsets, spread = _offsets(sampled, _centres(sampled)), trial.outcome.values.var()
+    offsets = _offsets(sampled, _centres(sampled))
+    spread = trial.outcome.values.var()
     clocks = [place for place in ranked if _is_clock(table, candidates[place])]
     for places in dict.fromkeys(filter(None, map(tuple, (ranked, clocks[:1], ranked[:1])))):
         own = offsets[:, list(places)]
@@ -123,13 +125,15 @@ def find_trend(
             or rest.var() <= min(trended, plain_loss) + 1e-20
             or (len(places) == 1 and min(trended, rest.var() / NEARLY_ALL**2) <= plain_loss * HARMLESS)
         ):
-            chosen, loss = [candidates[place] for place in places], min(trended, plain_loss)
+            chosen = [candidates[place] for place in places]
+            loss = min(trended, plain_loss)
             break
 
     columns = list(dict.fromkeys(candidates[:SLOPES] + chosen))
     values = np.column_stack([table.values(place) for place in columns])
     centres = _centres(values)
-    offsets, base = _offsets(values, centres), np.zeros(1 + len(columns))
+    offsets = _offsets(values, centres)
+    base = np.zeros(1 + len(columns))
     trending = [columns.index(place) for place in chosen]
     latest: Any = slice(None) if bend is None else values[:, trending[0]] > bend
     base[[0, *(1 + place for place in trending)]] = _regress(
@@ -139,11 +143,10 @@ def find_trend(
     residuals = outcome_of(
         Target(outcome.target.name), residuals * (np.abs(residuals).max() > 1e-12) * outcome.unit
     )
-    spreads, points = np.maximum(offsets.std(axis=0), 1e-300), np.zeros((len(outcome), LANES))
-    points[:, : min(len(columns), SLOPES)], points[:, SLOPES] = (
-        (offsets / spreads)[:, :SLOPES],
-        residuals.values,
-    )
+    spreads = np.maximum(offsets.std(axis=0), 1e-300)
+    points = np.zeros((len(outcome), LANES))
+    points[:, : min(len(columns), SLOPES)] = (offsets / spreads)[:, :SLOPES]
+    points[:, SLOPES] = residuals.values
     residuals = replace(outcome, values=residuals.values, unit=residuals.unit)
     return Trend(
         columns,
@@ -158,7 +161,8 @@ def find_trend(
 
 
 def _is_clock(table: CodedTable, place: int) -> bool:
-    column, distinct = table.schema.columns[place], np.diff(table.codes.first_value)[place] - 1
+    column = table.schema.columns[place]
+    distinct = np.diff(table.codes.first_value)[place] - 1
     counts_on = bool(column.step) and distinct > max(
         60, 0.9 * min((column.high or 0) - (column.low or 0), 65_000)
     )
@@ -171,7 +175,8 @@ def _last_bend(offsets: np.ndarray, along: np.ndarray, rest: np.ndarray, forest_
     The trend is then fitted beyond the bend, so that predictions continue the last slope.
     """
     order = np.argsort(along)[: np.count_nonzero(np.isfinite(along))]
-    rows, least = len(order), max(len(order) // 10, 2 * offsets.shape[1] + 10)
+    rows = len(order)
+    least = max(len(order) // 10, 2 * offsets.shape[1] + 10)
     if rows < 2 * least + 2 or not np.isfinite(along[order]).all():
         return None
     x, y = offsets[order, 0] / offsets[:, 0].std(), rest[order]
@@ -231,22 +236,18 @@ class _Trial:
     """A small forest, scored on the rows that each of its trees did not see."""
 
     def __init__(self, table: CodedTable, outcome: Outcome, threads: int) -> None:
-        self.table, self.outcome, self.threads, self.block = (
-            table,
-            outcome,
-            threads,
-            table.decode(slice(None)),
-        )
+        self.table = table
+        self.outcome = outcome
+        self.threads = threads
+        self.block = table.decode(slice(None))
 
     def loss(self, values: np.ndarray) -> tuple[float, np.ndarray]:
         outcome = replace(self.outcome, values=values, unit=1.0)
         settings = TreeOptions(min_samples_leaf=min(len(values) // 40 + 1, 3)).settings(
             self.table.schema, outcome, None if outcome.weights is not None else len(values)
         )
-        grower, folds = (
-            Grower(self.table, outcome, stop_flag()),
-            np.random.default_rng(1).permutation(len(values)) % 2,
-        )
+        grower = Grower(self.table, outcome, stop_flag())
+        folds = np.random.default_rng(1).permutation(len(values)) % 2
 
         def predict(number: int) -> tuple[np.ndarray, np.ndarray]:
             unseen = folds == number % 2
@@ -256,7 +257,8 @@ class _Trial:
                 (~unseen).astype(np.uint32),
                 outcome.weights,
             )
-            (tree, gains), predicted = grower.finish(), np.zeros((len(values), 1))
+            tree, gains = grower.finish()
+            predicted = np.zeros((len(values), 1))
             walk_block(Ensemble(*tree, np.array([0, len(tree.nodes)]), np.zeros(1)), self.block, predicted)
             return predicted[:, 0] * unseen, gains
 

@@ -54,7 +54,8 @@ def grow_on_trend(
     table: CodedTable, outcome: Outcome, trend: Trend | None, options: TreeOptions, seed: int, threads: int
 ) -> Model:
     settings = options.settings(table.schema, outcome, total_whole_weight(outcome))
-    grower, price = Grower(table, outcome, stop_flag()), options.price(outcome)
+    grower = Grower(table, outcome, stop_flag())
+    price = options.price(outcome)
     tuned: dict[str, Any] = {}
     if options.is_tuned(len(outcome)):
         leaf, price = choose_size(grower, settings, price, seed, threads)
@@ -125,7 +126,8 @@ def choose_size(
             (assigned != fold).astype(np.uint32),
             outcome.weights,
         )
-        errors, sizes = np.empty((len(prices), len(blocks[fold])), np.float32), np.zeros(len(prices))
+        errors = np.empty((len(prices), len(blocks[fold])), np.float32)
+        sizes = np.zeros(len(prices))
         for step, price in enumerate(prices):
             grower.prune(max(price * grower.root_loss, least_price))
             sizes[step] = grower.size

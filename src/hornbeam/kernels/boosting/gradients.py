@@ -77,7 +77,11 @@ def derivatives(
     Quantile and Huber losses have no curvature to speak of, so they use that of the parabola that touches
     them from above. Its minimum is still the exact quantile, and it needs no pass over a leaf's rows.
     """
-    gradients, hessians, tops, sums, statistic = block[0], block[1], block[2], block[3], 0
+    gradients = block[0]
+    hessians = block[1]
+    tops = block[2]
+    sums = block[3]
+    statistic = 0
     if objective.loss == LOGISTIC:
         for i in range(len(targets)):
             chance = 1 / (1 + exp(-scores[i]))
@@ -91,7 +95,8 @@ def derivatives(
             mean = exp(scores[i])
             gradients[i], hessians[i] = targets[i] - mean, mean
     elif objective.loss == QUANTILE:
-        above, below = 2 * width * objective.levels[output], 2 * width * (objective.levels[output] - 1)
+        above = 2 * width * objective.levels[output]
+        below = 2 * width * (objective.levels[output] - 1)
         flatness = 2 * math.sqrt(objective.levels[output] * (1 - objective.levels[output]))
         for i in range(len(targets)):
             residual = targets[i] - scores[i]
@@ -112,30 +117,31 @@ def derivatives(
 @kernel
 def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: np.ndarray) -> None:
     """Fill `shard.packed`, and `sums` (outputs, 4) with what `choose_scales` needs."""
-    block, rows, outputs = shard.block, len(shard.targets), len(shard.scores)
-    gradient_scale, hessian_scale = shard.scales[GRADIENT], shard.scales[HESSIAN]
-    key, kept_below = (
-        scramble(round_number, objective.seed),
-        np.uint32(min(objective.subsample * 2.0**32, 2.0**32 - 1)),
-    )
-    hessian_shift, gradient_shift = objective.count_bits & 63, objective.gradient_shift & 63
+    block = shard.block
+    rows = len(shard.targets)
+    outputs = len(shard.scores)
+    gradient_scale = shard.scales[GRADIENT]
+    hessian_scale = shard.scales[HESSIAN]
+    key = scramble(round_number, objective.seed)
+    kept_below = np.uint32(min(objective.subsample * 2.0**32, 2.0**32 - 1))
+    hessian_shift = objective.count_bits & 63
+    gradient_shift = objective.gradient_shift & 63
     for output in range(outputs):
         for place in range(4):
             sums[output, place] = 0
     for start in range(0, rows, BLOCK):
-        targets, first = shard.targets[start : start + BLOCK], shard.first_row + start
+        targets = shard.targets[start : start + BLOCK]
+        first = shard.first_row + start
         if objective.loss == SOFTMAX:
             prepare_softmax(shard.scores, start, block[2][: len(targets)], block[3])
         for output in range(outputs):
             sums[output, WIDTH] += derivatives(
                 objective, output, shard.scales[WIDTH], targets, shard.scores[output][start:], block
             )
-            gradients, hessians, packed, weights = (
-                block[0],
-                block[1],
-                shard.packed[output][start:],
-                shard.weights[start:],
-            )
+            gradients = block[0]
+            hessians = block[1]
+            packed = shard.packed[output][start:]
+            weights = shard.weights[start:]
             if len(weights):
                 for i in range(len(targets)):
                     gradients[i], hessians[i] = gradients[i] * weights[i], hessians[i] * weights[i]
@@ -143,10 +149,8 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
             for i in range(len(targets)):
                 # Rounding up by chance keeps the sums unbiased, however few bits a row has.
                 bits = scramble(first + i, key)
-                dither, kept = (
-                    np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998,
-                    -np.int64(bits <= kept_below),
-                )
+                dither = np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998
+                kept = -np.int64(bits <= kept_below)
                 gradient = (
                     np.int64(
                         as_bits(
@@ -161,11 +165,9 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
                     - ROUNDER_BITS
                 )
                 packed[i] = ((gradient << gradient_shift) + (hessian << hessian_shift) + 1) & kept
-                gradient_sum, hessian_sum, heaviest = (
-                    gradient_sum + abs(gradient),
-                    hessian_sum + hessian,
-                    max(heaviest, np.int32(hessian)),
-                )
+                gradient_sum = gradient_sum + abs(gradient)
+                hessian_sum = hessian_sum + hessian
+                heaviest = max(heaviest, np.int32(hessian))
             sums[output, GRADIENT] += gradient_sum
             sums[output, HESSIAN] += hessian_sum
             sums[output, HEAVIEST_HESSIAN] = max(sums[output, HEAVIEST_HESSIAN], heaviest)

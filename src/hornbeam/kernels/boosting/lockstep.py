@@ -16,7 +16,8 @@ SPINS = 2000
 @inline
 def meet(arrivals: np.ndarray, threads: int, stop: np.ndarray) -> bool:
     """Wait until every thread is here. False means stop."""
-    complete, spins = (add_shared(arrivals, 0) // threads + 1) * threads, 0
+    complete = (add_shared(arrivals, 0) // threads + 1) * threads
+    spins = 0
     while read_shared(arrivals, 0) < complete and not read_shared(stop, 0):
         spins += 1
         if spins > SPINS:  # with more threads than cores, the awaited one may need this core

@@ -30,13 +30,11 @@ def start_tree(plan: Plan) -> None:
     for slot in range(len(plan.free)):
         plan.free[slot] = len(plan.free) - 1 - slot
     counts = plan.counts
-    counts[NODES], counts[WAITING], counts[APPLYING], counts[SEARCHING], counts[FREE] = (
-        1,
-        0,
-        0,
-        1,
-        len(plan.free) - 1,
-    )
+    counts[NODES] = 1
+    counts[WAITING] = 0
+    counts[APPLYING] = 0
+    counts[SEARCHING] = 1
+    counts[FREE] = len(plan.free) - 1
     plan.searching[0], plan.slots[0] = 0, 0
 
 
@@ -100,7 +98,8 @@ def harvest_tree(
     harvest: Harvest,
 ) -> None:
     """Append the planned tree. `spans` is (shards, nodes, 2)."""
-    size, (first, entries, trees) = plan.counts[NODES], (harvest.used[0], harvest.used[1], harvest.used[2])
+    size = plan.counts[NODES]
+    first, entries, trees = (harvest.used[0], harvest.used[1], harvest.used[2])
     nodes, stats = harvest.nodes[first:], harvest.stats[first:]
     for index in range(size):
         rows = 0

@@ -34,19 +34,21 @@ def fill_bundles(
             prefetch(bundled, np.int64(members[i + AHEAD]) * count)
             prefetch(bundled, np.int64(members[i + AHEAD]) * count + count - 1)
             prefetch(packed, members[i + AHEAD])
-        row, value, cells, first = (
-            bundled[np.uint64(members[i]) * np.uint64(count) :],
-            packed[members[i]],
-            np.uint64(0),
-            0,
-        )
+        row = bundled[np.uint64(members[i]) * np.uint64(count) :]
+        value = packed[members[i]]
+        cells = np.uint64(0)
+        first = 0
         while first < whole:
-            a, b, c, d = row[first], row[first + 1], row[first + 2], row[first + 3]
+            a = row[first]
+            b = row[first + 1]
+            c = row[first + 2]
+            d = row[first + 3]
             histogram[cells + a] += value
             histogram[cells + step + b] += value
             histogram[cells + step + step + c] += value
             histogram[cells + step + step + step + d] += value
-            cells, first = cells + np.uint64(GROUP) * step, next_step(first + GROUP - 1)
+            cells = cells + np.uint64(GROUP) * step
+            first = next_step(first + GROUP - 1)
         while first < count:
             histogram[cells + row[first]] += value
             cells, first = cells + step, next_step(first)
@@ -84,7 +86,9 @@ def advance_shard(
 
     `spans` (nodes, 2) holds where each node's rows start in this shard, and how many there are.
     """
-    packed, scores, sample = shard.packed[output], shard.scores[output], shard.sample
+    packed = shard.packed[output]
+    scores = shard.scores[output]
+    sample = shard.sample
     if plan.counts[NODES] == 1 and plan.counts[APPLYING] == 0:
         for row in range(len(packed)):
             sample.rows[row] = row
@@ -93,7 +97,9 @@ def advance_shard(
             sample.rows[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0]
         )
     for index in plan.applying[: plan.counts[APPLYING]]:
-        node, start, rows = plan.nodes[index], spans[index, 0], spans[index, 1]
+        node = plan.nodes[index]
+        start = spans[index, 0]
+        rows = spans[index, 1]
         own = half_of(sample, np.int64(node.depth), start)
         if node.child == LEAF:
             for row in own.rows[:rows]:
@@ -101,12 +107,10 @@ def advance_shard(
             continue
         left, right = np.int64(node.child), node.child + 1
         left_rows = rows - choose_sides(shard, node, own.rows, rows)
-        spans[left, 0], spans[left, 1], spans[right, 0], spans[right, 1] = (
-            start,
-            left_rows,
-            start + left_rows,
-            rows - left_rows,
-        )
+        spans[left, 0] = start
+        spans[left, 1] = left_rows
+        spans[right, 0] = start + left_rows
+        spans[right, 1] = rows - left_rows
         if node.depth + 1 == growth.max_depth:  # leaves need their steps, not their rows in order
             add_steps(
                 own.rows[:rows],
@@ -120,8 +124,10 @@ def advance_shard(
         move_rows(shard.codes, rows, left_rows, own, moved, False)
         # Only the smaller child is added up. The left one has its parent's slot.
         is_left_smaller = 2 * left_rows < rows
-        first, last = select(is_left_smaller, 0, left_rows), select(is_left_smaller, left_rows, rows)
-        on_left, on_right = histograms[plan.slots[left]], histograms[plan.slots[right]]
+        first = select(is_left_smaller, 0, left_rows)
+        last = select(is_left_smaller, left_rows, rows)
+        on_left = histograms[plan.slots[left]]
+        on_right = histograms[plan.slots[right]]
         fill_bundles(moved.rows[first:last], shard.bundled, packed, bundles.count, bundles.pitch, on_right)
         if is_left_smaller:
             for cell in range(len(on_left)):

@@ -31,7 +31,9 @@ def hessian_of(packed: int, objective: Objective) -> float:
 def list_codes(histogram: np.ndarray, feature: int, bundles: Bundles, search: Search) -> int:
     """List a column's occupied codes in `search.order`, with their sums in `search.column`. Return how many."""
     cells = histogram[bundles.bundle[feature] * bundles.pitch :][: bundles.sizes[bundles.bundle[feature]]]
-    stride, radix, first_code = bundles.stride[feature], bundles.radix[feature], bundles.first_code[feature]
+    stride = bundles.stride[feature]
+    radix = bundles.radix[feature]
+    first_code = bundles.first_code[feature]
     if radix < len(cells):
         for digit in range(radix):
             total = 0
@@ -78,11 +80,14 @@ def sum_lefts(
             left += sums[position + step]
             search.running[position + step] = left
         position = next_step(position + 3)
-    mask, hessian = (1 << objective.count_bits) - 1, hessian_of(total, objective)
-    least, proof = LEAST_HESSIAN * scales[HESSIAN], growth.min_leaf * max(scales[HEAVIEST_HESSIAN], 1.0)
+    mask = (1 << objective.count_bits) - 1
+    hessian = hessian_of(total, objective)
+    least = LEAST_HESSIAN * scales[HESSIAN]
+    proof = growth.min_leaf * max(scales[HEAVIEST_HESSIAN], 1.0)
     for i in range((cuts + 3) & -4):
         left = search.running[i]
-        own, other = hessian_of(left, objective), hessian - hessian_of(left, objective)
+        own = hessian_of(left, objective)
+        other = hessian - hessian_of(left, objective)
         has_rows = (((left & mask) >= growth.min_leaf) | (own > proof)) & (
             (((total - left) & mask) >= growth.min_leaf) | (other > proof)
         )
@@ -103,8 +108,11 @@ def search_node(
     search: Search,
 ) -> None:
     """Record the best split in `node`, and its left child's packed sum in `totals[1]`."""
-    total, l2, to_step = totals[0], growth.l2 * scales[HESSIAN], scales[HESSIAN] / scales[GRADIENT]
-    gradient, hessian = gradient_of(total, objective), hessian_of(total, objective)
+    total = totals[0]
+    l2 = growth.l2 * scales[HESSIAN]
+    to_step = scales[HESSIAN] / scales[GRADIENT]
+    gradient = gradient_of(total, objective)
+    hessian = hessian_of(total, objective)
     # With the penalty added to each side, the forests' gain is the Newton gain, up to this constant.
     whole = vector(hessian + 2 * l2, gradient, 2.0, 0.0)
     penalty = gradient * gradient * (1 / (hessian + l2) - 1 / (hessian + 2 * l2))
@@ -120,7 +128,8 @@ def search_node(
         count = list_codes(histogram, feature, bundles, search)
         if count < 2:
             continue
-        is_set, has_missing = table.is_set[feature], search.order[0] == MISSING
+        is_set = table.is_set[feature]
+        has_missing = search.order[0] == MISSING
         if is_set:
             order_levels(count, growth.level_smoothing * scales[HESSIAN], objective, search)
         search.order[count] = MISSING
@@ -142,10 +151,8 @@ def search_node(
             if is_set or search.order[position + skipped] != MISSING:
                 best, totals[1], node.feature = score, search.running[position], feature
                 node.gain = (score / (hessian + 2 * l2) - penalty) * to_loss
-                node.above, node.missing_side = (
-                    search.order[position + skipped + 1],
-                    (2 * skipped - 1) * has_missing,
-                )
+                node.above = search.order[position + skipped + 1]
+                node.missing_side = (2 * skipped - 1) * has_missing
                 node.cut = (
                     EVERY_VALUE if node.above == MISSING else np.int64(search.order[position + skipped])
                 )

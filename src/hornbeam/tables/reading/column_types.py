@@ -25,7 +25,10 @@ class TextColumn:
     def __init__(
         self, cells: pl.Series, missing: tuple[str, ...], kind: str | None = None, first_row: int = 1
     ) -> None:
-        self.name, self.cells, self.forced, self.first_row = cells.name, cells, kind, first_row
+        self.name = cells.name
+        self.cells = cells
+        self.forced = kind
+        self.first_row = first_row
         self.labels = few_labels(cells)
         # A few labels show at a glance whether there is anything to tidy.
         if self.labels is None or any(
@@ -154,7 +157,8 @@ class TextColumn:
         """Whether every cell was read. A few that were not are an error, unless the column is plainly one of codes."""
         if not reading.has_nulls():
             return True
-        share, others = self._share(reading.is_not_null()), self._distinct.filter(reading.is_null())
+        share = self._share(reading.is_not_null())
+        others = self._distinct.filter(reading.is_null())
         are_codes = len(others) >= 3 and others["cell"].str.contains(_CODE).mean() > MOSTLY  # type: ignore[operator]
         are_levels = len(self._distinct) <= 12 and others["rows"].min() >= 5  # type: ignore[operator]
         if share < 0.5 and not self.forced:

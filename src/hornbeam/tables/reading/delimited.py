@@ -117,7 +117,9 @@ class Delimited:
 
     def _split_quickly(self, block: bytes, guess: dict[str, Any]) -> pl.DataFrame | None:
         """None unless every row has exactly the header's cells, and the guessed columns hold only numbers."""
-        separator, names, quotes = self.separator, self.layout.names, count_byte(block, '"')
+        separator = self.separator
+        names = self.layout.names
+        quotes = count_byte(block, '"')
         if quotes and (quotes % 2 or f'{separator} "'.encode() in block):
             return None
         if pl.Int64 in guess.values() and _has_leading_zero(block, separator):

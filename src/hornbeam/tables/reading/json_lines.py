@@ -31,7 +31,9 @@ def read_json(text: str, name: str) -> pl.DataFrame:
 
 
 def _records(text: str, name: str) -> list[dict[str, object]]:
-    decoder, space, records = json.JSONDecoder(), re.compile(r"\s*"), []
+    decoder = json.JSONDecoder()
+    space = re.compile(r"\s*")
+    records = []
     place = 0
     while (place := space.match(text, place).end()) < len(text):  # type: ignore[union-attr]
         try:

@@ -47,7 +47,10 @@ def unique_names(header: Sequence[str]) -> list[str]:
     """Name empty cells by their position, and number repeats from 2."""
     check_width(len(header))
     given = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in header]
-    taken, seen, names, renamed = set(given), Counter[str](), [], []
+    taken = set(given)
+    seen = Counter[str]()
+    names = []
+    renamed = []
     for place, cell in enumerate(given, 1):
         name = stem = cell or f"column_{place}"
         seen[stem] += 1

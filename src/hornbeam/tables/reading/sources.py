@@ -169,10 +169,8 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
     opener = _opener(text, path)
     with opener() as stream:
         start = stream.read(16)
-    is_database, is_workbook = (
-        start == b"SQLite format 3\0",
-        start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")),
-    )
+    is_database = start == b"SQLite format 3\0"
+    is_workbook = start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
     if (options.table or options.query) and not is_database:
         raise HornbeamError(f"{name} is not a database, so --table and --query do not apply.")
     if options.sheet is not None and not is_workbook:
@@ -274,6 +272,7 @@ def _open_many(path: Path, name: str, options: ReadOptions) -> Opened:
 def _parquet(scan: pl.LazyFrame) -> Opened:
     width = len(scan.collect_schema())
     check_width(width)
-    rows, step = scan.select(pl.len()).collect().item(), max(BATCH_CELLS // max(width, 1), 2**17)
+    rows = scan.select(pl.len()).collect().item()
+    step = max(BATCH_CELLS // max(width, 1), 2**17)
     readers = [scan.slice(start, step).collect for start in range(0, max(rows, 1), step)]
     return Opened(lambda: (each() for each in readers), is_typed=True, cells=rows * width, readers=readers)

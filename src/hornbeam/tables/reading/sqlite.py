@@ -21,7 +21,10 @@ def read_sqlite(path: Path, options: ReadOptions) -> Table:
     """Columns of text, or of mixed values, come back as text for the caller to type."""
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-            query, keys, references, flags = options.query, set(), set(), set()
+            query = options.query
+            keys = set()
+            references = set()
+            flags = set()
             if not query:
                 table = _choose_table(database, options.table)
                 query = f"SELECT * FROM {identifier(table)}"

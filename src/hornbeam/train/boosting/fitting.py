@@ -152,7 +152,10 @@ def fit_boosting(
 
 class Booster:
     def __init__(self, table: CodedTable, outcome: Outcome, seed: int, threads: int) -> None:
-        self.table, self.outcome, self.seed, self.threads = table, outcome, seed, threads
+        self.table = table
+        self.outcome = outcome
+        self.seed = seed
+        self.threads = threads
 
     def fit(self, options: BoostingOptions, holdout: Holdout | None = None) -> Model:
         table, outcome = self.table, self.outcome
@@ -178,7 +181,8 @@ class Booster:
         options = settled(options, **sampling)
         pilot = settled(options, learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1))
         depth, trial = self._choose_depth(pilot, splits)
-        options, best = replace(options, max_depth=depth), int(trial.curve.argmin()) + 1
+        options = replace(options, max_depth=depth)
+        best = int(trial.curve.argmin()) + 1
         if holdout and options.learning_rate != AUTO:
             final = trial.first_rounds(best)
         else:

@@ -25,13 +25,11 @@ MOST_UNEXPLAINED = 0.2
 def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, threads: int) -> Ensemble:
     """The first tree. It has splits only if a few straight pieces do about as well as a forest."""
     rows = np.sort(np.random.default_rng(seed).permutation(len(outcome))[:MOST_ROWS])
-    sample, some = (
-        table.take(rows),
-        replace(
-            trend,
-            residuals=trend.residuals.take(rows),
-            points=trend.points.reshape(len(outcome), -1)[rows].reshape(-1),
-        ),
+    sample = table.take(rows)
+    some = replace(
+        trend,
+        residuals=trend.residuals.take(rows),
+        points=trend.points.reshape(len(outcome), -1)[rows].reshape(-1),
     )
     options = TreeOptions(
         max_leaf_nodes=MOST_LEAVES,

@@ -81,7 +81,9 @@ class Loss:
 
 def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
     """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
-    target, values, weights = sample.target, sample.values, sample.weights
+    target = sample.target
+    values = sample.values
+    weights = sample.weights
     names = ("log_loss",) if target.classes else tuple(KINDS)
     check(
         "loss",
@@ -94,7 +96,8 @@ def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
         logs = np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
         kind, start = (SOFTMAX, logs) if len(sizes) > 2 else (LOGISTIC, logs[1:] - logs[0])
         return Loss(kind, target, np.empty(0), start, 1.0, 1.0)
-    kind, mean = KINDS[options.loss or "squared_error"], np.average(values, weights=weights)
+    kind = KINDS[options.loss or "squared_error"]
+    mean = np.average(values, weights=weights)
     if kind == POISSON and (least < 0 or mean <= 0):
         raise HornbeamError(
             "The Poisson loss needs a target that is never negative and not all zero, and "

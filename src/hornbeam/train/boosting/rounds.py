@@ -83,7 +83,9 @@ def run(
     if validation:
         validation.start(loss)
         stretch = min(stretch, 10)
-    trees, gains, curve = EnsembleBuilder(-(-rounds // stretch) if not validation else 8), [], np.empty(0)
+    trees = EnsembleBuilder(-(-rounds // stretch) if not validation else 8)
+    gains = []
+    curve = np.empty(0)
     for first in range(0, rounds, stretch):
         harvest = team.run(first, min(stretch, rounds - first))
         grown, sizes = harvested(harvest)

@@ -20,17 +20,17 @@ class Team(Protocol):
 
 class ThreadTeam:
     def __init__(self, recipe: Recipe, table: CodedTable, outcome: Outcome, threads: int) -> None:
-        self.recipe, self.shards = recipe, recipe.shards(table, outcome, threads)
-        self.plan, self.searches = recipe.plan(), [recipe.search() for _ in self.shards]
+        self.recipe = recipe
+        self.shards = recipe.shards(table, outcome, threads)
+        self.plan = recipe.plan()
+        self.searches = [recipe.search() for _ in self.shards]
         self.sums, self.spans, self.histograms = recipe.shared(len(self.shards))
 
     def run(self, first_round: int, rounds: int) -> Harvest:
-        recipe, harvest, arrivals, stop = (
-            self.recipe,
-            self.recipe.harvest(rounds),
-            np.zeros(16, np.int64),
-            stop_flag(),
-        )
+        recipe = self.recipe
+        harvest = self.recipe.harvest(rounds)
+        arrivals = np.zeros(16, np.int64)
+        stop = stop_flag()
 
         def work(thread: int) -> None:
             settings = (recipe.bundles, recipe.objective, recipe.growth, recipe.loss.step_unit)

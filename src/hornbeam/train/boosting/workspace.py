@@ -29,7 +29,9 @@ BUNDLING_ROWS = 2**14
 def bundle_columns(codes: Codes, rows: int) -> Bundles:
     first_code = 1 - codes.has_missing.astype(np.int64)
     radix = np.maximum(np.diff(codes.first_value) - first_code, 1)
-    bundle, stride, sizes = np.empty_like(radix), np.empty_like(radix), [1]
+    bundle = np.empty_like(radix)
+    stride = np.empty_like(radix)
+    sizes = [1]
     for column in np.argsort(radix, kind="stable"):
         if sizes[-1] > 1 and sizes[-1] * radix[column] > min(BYTE, rows // ROWS_PER_CELL):
             sizes.append(1)
@@ -87,7 +89,8 @@ class Recipe:
 
     def search(self) -> Search:
         room = BYTE + 2 * CODE_LANES
-        sums, order = np.zeros((2, room), np.int64), np.zeros((2, room), np.uint32)
+        sums = np.zeros((2, room), np.int64)
+        order = np.zeros((2, room), np.uint32)
         return Search(
             np.empty(self.cells, np.int64),
             sums[0],
@@ -151,7 +154,8 @@ class Recipe:
             for column, bundle in enumerate(bundles.bundle.tolist()):
                 joined[bundle] += digits[column]
             bundled[start : start + BUNDLING_ROWS] = joined.T
-        scores, none = np.repeat(self.loss.start[:, None], size, axis=1), np.empty(0)
+        scores = np.repeat(self.loss.start[:, None], size, axis=1)
+        none = np.empty(0)
         return Shard(
             table=table.codes._replace(narrow=table.codes.narrow[rows.start :]),
             bundled=bundled.reshape(-1),

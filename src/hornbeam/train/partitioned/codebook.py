@@ -75,7 +75,8 @@ class Codebook:
         if scoring_sample is not None:
             places, values, *levels = scoring_sample
             for place, codes in zip(self.wide, levels, strict=True):
-                column, outcome = self.columns[place], replace(self.ends, values=values)
+                column = self.columns[place]
+                outcome = replace(self.ends, values=values)
                 scores, own = score_levels(
                     codes.astype(np.intp), column.unseen_code + 1, outcome, "out_of_fold"
                 )
@@ -95,14 +96,18 @@ class Codebook:
     def code(self, number: int, part: Part) -> tuple[Coded, Aside]:
         if part.frame.rows != self.layout.sizes[number]:
             raise HornbeamError("The table changed while it was being read. Fit to a copy that holds still.")
-        numbers, uses, actual = self.layout.numbers(number), self.layout.uses(number), self._values(part)
+        numbers = self.layout.numbers(number)
+        uses = self.layout.uses(number)
+        actual = self._values(part)
         others = np.flatnonzero(uses != TRAINING)
         training = np.flatnonzero(uses == TRAINING) if len(others) else slice(None)
         codes: np.ndarray = np.empty((len(self.ranked), len(uses) - len(others)), code_type(self.most_values))
-        matrix, scratch = np.empty((len(others), len(self.ranked))), np.empty(BLOCK, np.uint32)
+        matrix = np.empty((len(others), len(self.ranked)))
+        scratch = np.empty(BLOCK, np.uint32)
         for place, ranked in enumerate(self.ranked):
             values = encode(ranked.column, part.frame.cells(place))
-            matrix[:, place], values = values[others], np.require(values[training], None, ["C", "W", "A"])
+            matrix[:, place] = values[others]
+            values = np.require(values[training], None, ["C", "W", "A"])
             if ranked.level_scores is not None:
                 places, skipped = np.divmod(numbers[training], self._scoring_stride)
                 values = ranked.level_scores[values.astype(np.intp)]
@@ -117,11 +122,14 @@ class Codebook:
 
     def assemble(self, parts: Iterable[Coded], rows: int, threads: int = 1) -> tuple[CodedTable, Outcome]:
         columns, start = len(self.ranked), 0
-        cells, values = empty_cells(rows, columns, self.most_values), np.empty(rows)
+        cells = empty_cells(rows, columns, self.most_values)
+        values = np.empty(rows)
         by_column = cells[: rows * columns].reshape(columns, rows)
         for part in parts:
             stop = start + len(part.values)
-            by_column[:, start:stop], values[start:stop], start = part.codes, part.values, stop
+            by_column[:, start:stop] = part.codes
+            values[start:stop] = part.values
+            start = stop
         return table_of(self.ranked, self.named, cells, rows, threads), replace(self.ends, values=values)
 
 
