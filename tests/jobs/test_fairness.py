@@ -167,3 +167,15 @@ def test_propublicas_published_counts(cli, public):
         for each in (found["overall"], found["groups"]["African-American"], found["groups"]["Caucasian"])
     ]
     assert counts == [[2681, 1282, 1216, 2035], [990, 805, 532, 1369], [1139, 349, 461, 505]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_tiny_groups_do_not_force_one_decision_on_everyone(seed):
+    (X, y, group), (new_X, new_y, new_group) = people(6000, seed), people(20_000, 9)
+    alone = hb.GroupThresholdClassifier(LogisticRegression()).fit(X, y, sensitive_features=group)
+    group[:12], group[12:30], group[30:60] = "d", "e", "f"
+    beside = hb.GroupThresholdClassifier(LogisticRegression()).fit(X, y, sensitive_features=group)
+    expected, found = (
+        each.trade_off(new_X, new_y, sensitive_features=new_group).after for each in (alone, beside)
+    )
+    assert found.accuracy > expected.accuracy - 0.02 and found.gap < 0.06

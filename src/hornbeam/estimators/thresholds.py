@@ -13,7 +13,8 @@ from ..errors import HornbeamError
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..fairness.groups import find_groups, group_columns
-from ..fairness.thresholds import DEFAULT_TOLERANCE, Chooser, Policy
+from ..fairness.policy import DEFAULT_TOLERANCE, Policy
+from ..fairness.thresholds import Chooser
 from ..fairness.trade_off import TradeOff, trade_off
 from ..model.decision import Groups, GroupThresholds
 from ..model.fitted import Model
@@ -54,32 +55,21 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
             RandomForestClassifier(random_state=0) if self.estimator is None else clone(self.estimator)
         )
         has_bags = getattr(estimator, "bootstrap", False) and hasattr(estimator, "oob_score")
-        (estimator.set_params(oob_score=True) if has_bags else estimator).fit(X, y)
+        if has_bags:
+            estimator.set_params(oob_score=True)
+        estimator.fit(X, y)
         classes = tuple(np.asarray(estimator.classes_).tolist())
         if len(classes) != 2:
             raise HornbeamError(f"Thresholds decide between two classes, and y has {len(classes)}.")
         target = Target("y", classes, 1 if self.positive is None else find_class(classes, self.positive))
-        if has_bags:
-            shares = estimator.oob_decision_function_
-        else:
-            method = "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
-            shares = _as_shares(
-                cross_val_predict(
-                    clone(estimator),
-                    X,
-                    np.asarray(y),
-                    cv=StratifiedKFold(self.cv, shuffle=True, random_state=0),
-                    method=method,
-                )
-            )
         shares = (
-            np.where(shares.sum(axis=1, keepdims=True) > 0, shares, _shares(estimator, X))
-            if not (shares.sum(axis=1) > 0).all()
-            else shares
+            _out_of_bag_shares(estimator, X)
+            if has_bags
+            else _cross_validated_shares(estimator, X, y, self.cv)
         )
         truth = encode_actual(target, cells_of(y, "y")) == target.positive
         self._chooser = Chooser(truth, shares[:, target.positive], groups, policy)
-        return self._adopt(estimator, target, self._chooser.by_group(policy.tolerance))
+        return self._adopt(estimator, target, self._chooser.choose())
 
     def _adopt(self, estimator: Any, target: Target, rule: GroupThresholds) -> Self:
         self.estimator_ = estimator
@@ -105,16 +95,12 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any, *, sensitive_features: Any = None) -> np.ndarray:
         """The groups may be left out if X has their columns."""
         shares = self.predict_proba(X)
-        return self.classes_[
-            self._rule.decide(shares, self._target.positive, self._groups(X, sensitive_features, len(shares)))
-        ]
+        groups = self._groups(X, sensitive_features, len(shares))
+        return self.classes_[self._rule.decide(shares, self._target.positive, groups)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
-        return float(
-            np.average(
-                self.predict(X, sensitive_features=sensitive_features) == np.asarray(y), weights=sample_weight
-            )
-        )
+        hits = self.predict(X, sensitive_features=sensitive_features) == np.asarray(y)
+        return float(np.average(hits, weights=sample_weight))
 
     def trade_off(self, X: Any, y: Any, *, sensitive_features: Any = None) -> TradeOff:
         """On held-out rows: before and after, the best shared threshold, and the curve over tolerances."""
@@ -152,9 +138,25 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         return to_sql(self._model, table, dialect)
 
 
+def _scoring_method(estimator: Any) -> str:
+    return "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
+
+
 def _shares(estimator: Any, X: Any) -> np.ndarray:
+    return _as_shares(getattr(estimator, _scoring_method(estimator))(X))
+
+
+def _out_of_bag_shares(forest: Any, X: Any) -> np.ndarray:
+    """A row that every tree saw has none, and takes the whole forest's."""
+    shares = forest.oob_decision_function_
+    is_scored = shares.sum(axis=1, keepdims=True) > 0
+    return shares if is_scored.all() else np.where(is_scored, shares, _shares(forest, X))
+
+
+def _cross_validated_shares(estimator: Any, X: Any, y: Any, folds: int) -> np.ndarray:
+    splits = StratifiedKFold(folds, shuffle=True, random_state=0)
     return _as_shares(
-        estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else estimator.decision_function(X)
+        cross_val_predict(estimator, X, np.asarray(y), cv=splits, method=_scoring_method(estimator))
     )
 
 

@@ -63,9 +63,8 @@ class Audit(Result):
     gaps: dict[str, Gaps]
     proxies: list[Proxy] = field(default_factory=list)
     by_column: dict[str, "Audit"] = field(default_factory=dict)  # each column alone, when groups are crossed
-    by_class: dict[str, "Audit"] = field(
-        default_factory=dict
-    )  # with several classes; the fields above are the first's
+    # With several classes, each against the rest. The fields above are then the first's.
+    by_class: dict[str, "Audit"] = field(default_factory=dict)
     _sweep: dict[str, Any] | None = None  # counts at other thresholds
 
     def to_dict(self) -> dict[str, Any]:
@@ -78,14 +77,13 @@ class Audit(Result):
             real = {name: gap for name, gap in self.gaps[measure].groups.items() if gap.beyond_noise}
             if real:  # the clearest gap, so that a tiny group's luck does not lead
                 name = max(real, key=lambda each: abs(real[each].difference) / (real[each].noise or 1e-300))
-                values = (
-                    shown(measure, rates.estimates[measure].value) for rates in (self.groups[name], reference)
+                own, other = (
+                    shown(measure, each.estimates[measure].value) for each in (self.groups[name], reference)
                 )
                 sentences.append(
-                    f"The {WORDS[measure]} is {next(values)} for {quote(name)} and {next(values)} for "
-                    f"{quote(self.reference)}: a gap of "
-                    f"{shown_gap(measure, abs(real[name].difference))}, where noise alone would give up to "
-                    f"{shown_gap(measure, real[name].noise)}."
+                    f"The {WORDS[measure]} is {own} for {quote(name)} and {other} for {quote(self.reference)}: "
+                    f"a gap of {shown_gap(measure, abs(real[name].difference))}, "
+                    f"where noise alone would give up to {shown_gap(measure, real[name].noise)}."
                 )
         if not sentences:
             return [f"No group differs from {quote(self.reference)} by more than sampling noise."]
@@ -104,60 +102,50 @@ class Audit(Result):
         return f"Audit of {subject} by {listing(self.group_columns)}, on {count_of(self.overall.rows, 'row')}{rule}."
 
     def __str__(self) -> str:
-        proxies = ", ".join(f"{printable(each.column)} (AUC {each.auc:.2f})" for each in self.proxies)
-        parts = [str(each) for each in self.by_class.values()] or [
-            self._own_text(),
-            *map(str, self.by_column.values()),
-        ]
-        return paragraphs(
-            *parts, f"Proxies, which give the group away on their own: {proxies}." * bool(proxies)
-        )
+        parts = [str(each) for each in self.by_class.values()]
+        if not parts:
+            own = [self.headline, "\n".join(self.findings), self._rates_text(), self._gaps_text()]
+            parts = [*own, *map(str, self.by_column.values())]
+        if self.proxies:
+            proxies = ", ".join(f"{printable(each.column)} (AUC {each.auc:.2f})" for each in self.proxies)
+            parts.append(f"Proxies, which give the group away on their own: {proxies}.")
+        return paragraphs(*parts)
 
-    def _own_text(self) -> str:
-        listed = [
-            (name + " *" * rates.small, rates)
-            for name, rates in list(self.groups.items())[:MOST_GROUPS_SHOWN]
-        ] + [("all", self.overall)]
+    def _rates_text(self) -> str:
+        largest = list(self.groups.items())[:MOST_GROUPS_SHOWN]
+        listed = [(f"{name} *" if rates.small else name, rates) for name, rates in largest]
+        listed.append(("all", self.overall))
         measures = [each for each in HEADINGS if each in self.overall.estimates]
-        counts = [("", "rows", *map(str.upper, self.overall.counts), *(HEADINGS[each] for each in measures))]
-        counts += [
-            (
-                name,
-                f"{rates.rows:,}",
-                *(f"{count:,}" for count in rates.counts.values()),
-                *(shown(each, rates.estimates[each].value) for each in measures),
-            )
-            for name, rates in listed
-        ]
+        rows = [("", "rows", *map(str.upper, self.overall.counts), *(HEADINGS[each] for each in measures))]
+        for name, rates in listed:
+            counts = (f"{count:,}" for count in (rates.rows, *rates.counts.values()))
+            rows.append((name, *counts, *(shown(each, rates.estimates[each].value) for each in measures)))
+        lines = [text_table(rows)]
+        if any(rates.small for _, rates in listed):
+            lines.append("  * A small group: its rates are rough.")
+        if len(self.groups) > MOST_GROUPS_SHOWN:
+            lines.append(f"  The {MOST_GROUPS_SHOWN} largest of {len(self.groups)} groups are shown.")
+        return "\n".join(lines)
+
+    def _gaps_text(self) -> str:
+        others = [name for name in list(self.groups)[:MOST_GROUPS_SHOWN] if name != self.reference]
+        if not others:
+            return ""
         compared = [each for each in COMPARED if each in self.gaps]
-        gaps = [("", *(HEADINGS[each] for each in compared))]
-        gaps += [
-            (name, *(_gap_cell(each, self.gaps[each].groups[name]) for each in compared))
-            for name in list(self.groups)[:MOST_GROUPS_SHOWN]
-            if name != self.reference
+        rows = [("", *(HEADINGS[each] for each in compared))]
+        rows += [
+            (name, *(_gap_cell(each, self.gaps[each].groups[name]) for each in compared)) for name in others
         ]
-        notes = "\n  * A small group: its rates are rough." * any(rates.small for _, rates in listed)
-        notes += f"\n  The {MOST_GROUPS_SHOWN} largest of {len(self.groups)} groups are shown." * (
-            len(self.groups) > MOST_GROUPS_SHOWN
-        )
-        legend = (
-            f"Gaps against {quote(self.reference)}: the difference, \u00b1 what noise alone would give, "
-            "and the ratio.\n"
-        )
-        return paragraphs(
-            self.headline,
-            "\n".join(self.findings),
-            text_table(counts) + notes,
-            legend + text_table(gaps) if len(gaps) > 1 else "",
-        )
+        legend = "the difference, \u00b1 what noise alone would give, and the ratio"
+        return f"Gaps against {quote(self.reference)}: {legend}.\n{text_table(rows)}"
 
 
 def _gap_cell(measure: str, gap: Gap) -> str:
     if not is_defined(gap.difference):
         return "n/a"
     difference, noise = (
-        shown_gap(measure, value).removesuffix(" points") for value in (gap.difference, gap.noise)
+        shown_gap(measure, each).removesuffix(" points") for each in (gap.difference, gap.noise)
     )
-    return f"{'+' * (gap.difference > 0)}{difference} \u00b1{noise}" + (
-        f" ({gap.ratio:.2f}x)" if is_defined(gap.ratio) and measure != "bias" else ""
-    )
+    sign = "+" if gap.difference > 0 else ""
+    ratio = f" ({gap.ratio:.2f}x)" if is_defined(gap.ratio) and measure != "bias" else ""
+    return f"{sign}{difference} \u00b1{noise}{ratio}"

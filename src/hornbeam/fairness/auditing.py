@@ -1,6 +1,5 @@
 """Error rates by group, for any decisions, scores or numeric predictions."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +16,9 @@ from ..tables.encoding import encode_target
 from ..tables.reading.names import resolve_name
 from .audit_result import Audit, Gaps
 from .groups import find_groups, group_columns
-from .rates import GroupRates, decision_rates, error_rates, gap_between
+from .rates import GroupRates, decision_rates, error_rates, gap_between, widest_gap
+from .sweep import sweep_thresholds
 
-SWEEP_POINTS = 60
 MOST_CLASSES = 30
 
 
@@ -109,13 +108,9 @@ def audit_outcomes(
         assert outcome is not None
         errors = outcome - actual
         return _by_group(target.name, None, None, groups, reference, lambda rows: error_rates(errors[rows]))
-    spoken = (
-        [only]
-        if only is not None
-        else [target.positive]
-        if len(target.classes) == 2
-        else range(len(target.classes))
-    )
+    spoken = [target.positive] if len(target.classes) == 2 else list(range(len(target.classes)))
+    if only is not None:
+        spoken = [only]
     if len(spoken) > MOST_CLASSES:
         raise HornbeamError(
             f"The target has {len(spoken):,} classes, and an audit shows at most {MOST_CLASSES}. "
@@ -161,11 +156,9 @@ def _decisions(
         )
 
     result = _by_group(name, positive, threshold, groups, reference, rates)
-    return (
-        result
-        if scores is None
-        else replace(result, _sweep=_sweep(truth, decided, scores, threshold, groups))
-    )
+    if scores is None:
+        return result
+    return replace(result, _sweep=sweep_thresholds(truth, decided, scores, threshold, groups))
 
 
 def _by_group(
@@ -182,57 +175,19 @@ def _by_group(
     )
     gaps = {}
     for measure, standard in by_group[reference].estimates.items():
-        defined = [
-            each.estimates[measure].value
-            for each in by_group.values()
-            if not math.isnan(each.estimates[measure].value)
-        ]
         against = {
             group: gap_between(each.estimates[measure], standard)
             for group, each in by_group.items()
             if group != reference
         }
-        gaps[measure] = Gaps(max(defined) - min(defined) if defined else math.nan, against)
+        gaps[measure] = Gaps(widest_gap(by_group.values(), measure), against)
     by_column = {}
-    for place, column in enumerate(groups.columns if len(groups.columns) > 1 else ()):
-        codes, of_key = np.unique([key[place] for key in groups.keys], return_inverse=True)
-        alone = Groups((column,), [(code,) for code in codes.tolist()], of_key[groups.of_row])
-        by_column[column.name] = _by_group(name, positive, threshold, alone, None, rates)
+    if len(groups.columns) > 1:
+        for place, column in enumerate(groups.columns):
+            codes, of_key = np.unique([key[place] for key in groups.keys], return_inverse=True)
+            alone = Groups((column,), [(code,) for code in codes.tolist()], of_key[groups.of_row])
+            by_column[column.name] = _by_group(name, positive, threshold, alone, None, rates)
     columns = [column.name for column in groups.columns]
     return Audit(
         name, positive, threshold, columns, reference, rates(slice(None)), by_group, gaps, by_column=by_column
     )
-
-
-def _sweep(
-    truth: np.ndarray, decided: np.ndarray, scores: np.ndarray, threshold: float | None, groups: Groups
-) -> dict[str, Any]:
-    """For a range of thresholds: each group's true and false positives, and the one that matches its decisions."""
-    sample = np.sort(scores[:: len(scores) // 50_000 + 1])
-    cuts = np.unique(sample)
-    if len(cuts) > SWEEP_POINTS:
-        is_unit = cuts[0] >= 0 and cuts[-1] <= 1
-        cuts = (
-            np.arange(101) / 100
-            if is_unit
-            else np.array([float(f"{cut:.3g}") for cut in sample[:: len(sample) // SWEEP_POINTS]])
-        )
-    cuts = np.unique(cuts if threshold is None else np.append(cuts, threshold))
-    cells = (groups.of_row * 2 + truth) * (len(cuts) + 1) + np.searchsorted(cuts, scores, "right")
-    counts = np.bincount(cells, minlength=len(groups.keys) * 2 * (len(cuts) + 1)).reshape(
-        -1, 2, len(cuts) + 1
-    )
-    at_least = np.cumsum(counts[:, :, ::-1], axis=2)[:, :, ::-1][:, :, 1:]
-    selected = np.bincount(groups.of_row, decided, len(groups.keys))
-    starts = (
-        np.abs(at_least.sum(axis=1) - selected[:, None]).argmin(axis=1)
-        if threshold is None
-        else [np.searchsorted(cuts, threshold)] * len(selected)
-    )
-    return {
-        "thresholds": cuts,
-        "groups": {
-            name: {"fp": at_least[group, 0], "tp": at_least[group, 1], "start": starts[group]}
-            for group, name in enumerate(groups.names)
-        },
-    }

@@ -27,17 +27,12 @@ def find_proxies(inputs: Iterable[tuple[Column, np.ndarray]], groups: Groups) ->
         Judge(Target("group", (False, True)), (members == group) * 1.0, members)
         for group in larger[: 1 if len(sizes) == 2 else None]
     ]
-    least = max(
-        LEAST_AUC,
-        0.5
-        + 1.2
-        / np.sqrt(min((min(sizes[group], len(rows) - sizes[group]) for group in larger), default=0) + 1),
-    )
+    fewest = min((min(sizes[group], len(rows) - sizes[group]) for group in larger), default=0)
+    least = max(LEAST_AUC, 0.5 + 1.2 / np.sqrt(fewest + 1))  # above what chance gives so few rows
     proxies = []
     for column, values in inputs:
         if column.name not in {each.name for each in groups.columns}:
             bins = values[rows].astype(np.intp) if column.kind == "category" else bins_of(values[rows])
             proxies.append(Proxy(column.name, max((judge.score(bins) for judge in judges), default=0.5)))
-    return sorted((proxy for proxy in proxies if proxy.auc >= least), key=lambda proxy: -proxy.auc)[
-        :MOST_PROXIES
-    ]
+    proxies.sort(key=lambda proxy: -proxy.auc)
+    return [proxy for proxy in proxies[:MOST_PROXIES] if proxy.auc >= least]

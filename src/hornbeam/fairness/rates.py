@@ -1,6 +1,7 @@
 """One group's error rates, and how far two groups' differ."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,14 +46,12 @@ class GroupRates:
     calibration: list[dict[str, float]] = field(default_factory=list)
 
     def __getattr__(self, name: str) -> Any:
-        values = (
-            {}
-            if name.startswith("_") or name in ("counts", "estimates")
-            else self.counts | {key: each.value for key, each in self.estimates.items()}
-        )
-        if name not in values:
-            raise AttributeError(name)
-        return values[name]
+        fields = vars(self)  # empty while an instance is being unpickled
+        if name in fields.get("counts", ()):
+            return self.counts[name]
+        if name in fields.get("estimates", ()):
+            return self.estimates[name].value
+        raise AttributeError(name)
 
     def to_dict(self) -> dict[str, Any]:
         values = {name: each.value for name, each in self.estimates.items()}
@@ -76,10 +75,8 @@ def decision_rates(
     bins: np.ndarray | None,
     are_probabilities: bool,
 ) -> GroupRates:
-    rows, positives, selected, tp = (
-        len(truth),
-        *(int(np.count_nonzero(each)) for each in (truth, decided, truth & decided)),
-    )
+    rows = len(truth)
+    positives, selected, tp = (int(np.count_nonzero(each)) for each in (truth, decided, truth & decided))
     fp, fn = selected - tp, positives - tp
     tn = rows - tp - fp - fn
     shares = {
@@ -152,3 +149,9 @@ def gap_between(group: Estimate, reference: Estimate) -> Gap:
         variance = share_of(group.variance, group.cases) + share_of(reference.variance, reference.cases)
     noise = Z * math.sqrt(abs(variance))
     return Gap(difference, share_of(group.value, reference.value), noise, abs(difference) > noise)
+
+
+def widest_gap(groups: Iterable[GroupRates], measure: str) -> float:
+    """Between any two groups where the measure is defined."""
+    values = [group.estimates[measure].value for group in groups]
+    return float(np.fmax.reduce(values) - np.fmin.reduce(values))

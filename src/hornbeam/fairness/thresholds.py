@@ -1,65 +1,26 @@
 """One deterministic threshold for each group: the cheapest set whose rates lie within a tolerance."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..errors import HornbeamError
 from ..model.decision import Groups, GroupThresholds
+from ..progress import notify
 from ..scoring.statistics import fit_logistic, ranks
-from ..train.options import check, is_amount, is_word
+from .policy import CONSTRAINTS, Policy
 
-CONSTRAINTS = {
-    "equalized_odds": ("fpr", "fnr"),
-    "equal_opportunity": ("fnr",),
-    "equal_fpr": ("fpr",),
-    "demographic_parity": ("selection_rate",),
-}
-ALIASES = {
-    "equalised_odds": "equalized_odds",
-    "false_positive_rate_parity": "equal_fpr",
-    "true_positive_rate_parity": "equal_opportunity",
-}
-DEFAULT_TOLERANCE = 0.02
 CANDIDATES = 500
 SMOOTHING_CELLS = 1000
 CASES_FOR_A_BEND = 400
 PULL_TO_SHARED_SHAPE = 400.0
 NEGLIGIBLE_COST = 0.004
 WINDOW_STEP = 0.0025
+MOST_GROUPS = 100
+BLUNT = "Meeting this tolerance takes nearly the same decision for everyone. A wider one would tell more rows apart."
+LEEWAYS = (0.0, 0.5, 1.0, 2.0)
+"""In standard errors. A small group's rates are rough and move in steps, so holding it to the window exactly
+would push every group to "always" or "never". It takes the least of these that lets it reach the window."""
 NEVER = 2.0
 """A threshold that no probability reaches."""
-
-
-@dataclass(frozen=True)
-class Policy:
-    constraint: str = "equalized_odds"
-    tolerance: float = DEFAULT_TOLERANCE
-    false_positive_cost: float = 1.0
-    false_negative_cost: float = 1.0
-
-    def __post_init__(self) -> None:
-        name = str(self.constraint).replace("-", "_")
-        object.__setattr__(self, "constraint", ALIASES.get(name, name))
-        check("constraint", name, is_word(self.constraint, *CONSTRAINTS), ", ".join(CONSTRAINTS))
-        check(
-            "tolerance",
-            self.tolerance,
-            is_amount(self.tolerance) and self.tolerance <= 1,
-            "a gap between 0 and 1",
-        )
-        for cost in ("false_positive_cost", "false_negative_cost"):
-            check(
-                cost,
-                getattr(self, cost),
-                is_amount(getattr(self, cost)) and getattr(self, cost) > 0,
-                "a number above 0",
-            )
-
-    @property
-    def break_even(self) -> float:
-        """The threshold that is best for honest probabilities, with no constraint."""
-        return self.false_positive_cost / (self.false_positive_cost + self.false_negative_cost)
 
 
 class Curve:
@@ -78,26 +39,46 @@ class Curve:
         fn = fn[:-1]
         fp = tn[-1] - tn[:-1]
         self.costs = fp * policy.false_positive_cost + fn * policy.false_negative_cost
-        rates = {
-            "fpr": fp / (negatives or np.nan),
-            "fnr": fn / (positives or np.nan),
-            "selection_rate": (fp + positives - fn) / len(scores),
-        }
-        self.rates = np.array([rates[name] for name in CONSTRAINTS[policy.constraint]])
+        cases = {"fpr": negatives, "fnr": positives, "selection_rate": len(scores)}
+        counted = {"fpr": fp, "fnr": fn, "selection_rate": fp + positives - fn}
+        names = CONSTRAINTS[policy.constraint]
+        self.rates = np.array([counted[name] / (cases[name] or np.nan) for name in names])
+        self.errors = np.array([0.5 / np.sqrt(max(cases[name], 1)) for name in names])
+        # A point of leeway must save the group a point of errors, so it is taken only where it matters.
+        self.leeway_price = len(scores) * (policy.false_positive_cost + policy.false_negative_cost) / 2
         # cheapest[i, j]: the best of thresholds i to j
         spans = np.where(np.triu(np.ones((len(thresholds),) * 2, bool)), self.costs, np.inf)
         self.cheapest = np.minimum.accumulate(spans, axis=1)
 
-    def within(self, lows: list[np.ndarray], tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    def _leeways(self, tolerance: float) -> np.ndarray:
+        """(choices, rates), in rising order. A rate that is known to within the tolerance gets none."""
+        return np.unique(np.maximum(np.outer(LEEWAYS, self.errors) - tolerance, 0), axis=0)
+
+    def _within(
+        self, lows: list[np.ndarray], tolerance: float, leeway: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The first and last threshold whose rates lie in each window. Rates are monotone, so they form one run."""
-        first = np.zeros(1, np.intp)
-        last = np.full(1, len(self.thresholds) - 1)
-        for rates, low in zip(self.rates, lows, strict=True):
+        first, last = np.zeros(1, np.intp), np.full(1, len(self.thresholds) - 1)
+        for rates, low, margin in zip(self.rates, lows, leeway + 1e-12, strict=True):
             if not np.isnan(rates[0]):
                 rising, start = (rates, low) if rates[0] < rates[-1] else (-rates, -low - tolerance)
-                first = np.maximum(first, np.searchsorted(rising, start - 1e-12))
-                last = np.minimum(last, np.searchsorted(rising, start + tolerance + 1e-12, "right") - 1)
+                first = np.maximum(first, np.searchsorted(rising, start - margin))
+                last = np.minimum(last, np.searchsorted(rising, start + tolerance + margin, "right") - 1)
         return first, last
+
+    def costs_within(self, lows: list[np.ndarray], tolerance: float) -> np.ndarray:
+        """The cost of the best threshold in each window; infinite where there is none."""
+        costs = np.full(1, np.inf)
+        for leeway in self._leeways(tolerance)[::-1]:
+            first, last = self._within(lows, tolerance, leeway)
+            cheapest = self.cheapest[first.clip(max=len(self.costs) - 1), last]
+            costs = np.where(first <= last, cheapest + self.leeway_price * leeway.max(), costs)
+        return costs
+
+    def best_within(self, window: list[np.ndarray], tolerance: float) -> float:
+        runs = (self._within(window, tolerance, leeway) for leeway in self._leeways(tolerance))
+        first, last = next((first[0], last[0]) for first, last in runs if first[0] <= last[0])
+        return float(self.thresholds[first + self.costs[first : last + 1].argmin()])
 
 
 def smoothed(truth: np.ndarray, scores: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
@@ -131,27 +112,27 @@ def candidate_thresholds(scores: np.ndarray) -> np.ndarray:
     distinct = np.unique(ordered)
     above = np.arange(1, len(distinct))
     if len(above) > CANDIDATES:
-        above = np.unique(
-            np.searchsorted(distinct, ordered[np.arange(1, CANDIDATES) * len(ordered) // CANDIDATES]).clip(
-                min=1
-            )
-        )
+        quantiles = ordered[np.arange(1, CANDIDATES) * len(ordered) // CANDIDATES]
+        above = np.unique(np.searchsorted(distinct, quantiles).clip(min=1))
     low, high = distinct[above - 1], distinct[above]
     cuts = np.where(low < (low + high) / 2, (low + high) / 2, high)
     for decimals in range(8, 1, -1):
-        cuts = np.where(
-            (low < cuts.round(decimals)) & (cuts.round(decimals) < high), cuts.round(decimals), cuts
-        )
+        short = cuts.round(decimals)
+        cuts = np.where((low < short) & (short < high), short, cuts)
     return np.concatenate([[0.0], cuts, [NEVER]])
+
+
+def is_blunt(selected: float, selected_before: float) -> bool:
+    return min(selected, 1 - selected) < min(selected_before, 1 - selected_before) / 4
 
 
 class Chooser:
     def __init__(self, truth: np.ndarray, scores: np.ndarray, groups: Groups, policy: Policy) -> None:
         self.policy, self.groups, self.scores = policy, groups, scores
         self.present = np.unique(groups.of_row).tolist()
-        if len(self.present) > 100:
+        if len(self.present) > MOST_GROUPS:
             raise HornbeamError(
-                f"There are {len(self.present):,} groups; thresholds can be fitted for at most 100."
+                f"There are {len(self.present):,} groups; thresholds can be fitted for at most {MOST_GROUPS}."
             )
         self.members = [np.flatnonzero(groups.of_row == group) for group in self.present]
         self.chances = smoothed(truth, scores, self.members)
@@ -174,16 +155,17 @@ class Chooser:
         lows = [grid] if len(self.curves[0].rates) == 1 else [grid[:, None], grid[None, :]]
         total = np.zeros(np.broadcast_shapes(*(low.shape for low in lows)))
         for curve in self.curves:
-            first, last = curve.within(lows, tolerance)
-            total += np.where(
-                first <= last, curve.cheapest[first.clip(max=len(curve.costs) - 1), last], np.inf
-            )
+            total += curve.costs_within(lows, tolerance)
         window = [grid[[place]] for place in np.unravel_index(total.argmin(), total.shape)]
-        thresholds = []
-        for curve in self.curves:
-            start, stop = (int(end[0]) for end in curve.within(window, tolerance))
-            thresholds.append(float(curve.thresholds[start + curve.costs[start : stop + 1].argmin()]))
-        return float(total.min()), thresholds
+        return float(total.min()), [curve.best_within(window, tolerance) for curve in self.curves]
+
+    def choose(self) -> GroupThresholds:
+        """The policy's own thresholds."""
+        rule = self.by_group(self.policy.tolerance)
+        selected = np.mean(self.scores >= rule.for_rows(self.groups))
+        if is_blunt(selected, np.mean(self.scores >= self.policy.break_even)):
+            notify(BLUNT)
+        return rule
 
     def by_group(self, tolerance: float) -> GroupThresholds:
         """Slack that buys next to nothing is left unused, as a margin for new rows."""
@@ -207,6 +189,5 @@ class Chooser:
         rates = np.array([curve.rates for curve in curves])
         gaps = np.nan_to_num(np.fmax.reduce(rates) - np.fmin.reduce(rates)).max(axis=0)
         affordable = costs <= max(self._solve(self.policy.tolerance)[0], costs.min())
-        return self.shared(
-            float(thresholds[np.lexsort((costs, np.maximum(gaps, self.policy.tolerance), ~affordable))[0]])
-        )
+        best = np.lexsort((costs, np.maximum(gaps, self.policy.tolerance), ~affordable))[0]
+        return self.shared(float(thresholds[best]))

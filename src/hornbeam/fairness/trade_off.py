@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import count_of, printable
+from ..errors import count_of, listing, printable
 from ..model.decision import Groups, GroupThresholds
 from ..model.schema import Target
 from ..results import Result, paragraphs, percent, text_table
 from .auditing import audit_outcomes
-from .thresholds import CONSTRAINTS, Chooser
+from .policy import CONSTRAINTS
+from .rates import widest_gap
+from .thresholds import BLUNT, Chooser, is_blunt
 
 TOLERANCES = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)
 MEASURES = {"fpr": "FPR gap", "fnr": "FNR gap", "selection_rate": "selection gap", "ppv": "PPV gap"}
@@ -25,6 +27,7 @@ class Operation:
     selection_rate: float
     gaps: dict[str, float]  # the widest between any two groups
     gap: float  # the widest of those that the constraint names
+    small_groups: list[str]  # left out of the gaps
     tolerance: float | None = None
 
 
@@ -42,22 +45,16 @@ class TradeOff(Result):
     def headline(self) -> str:
         before, after = self.before, self.after
         return (
-            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} "
-            "points. Accuracy goes from "
-            f"{percent(before.accuracy)} to {percent(after.accuracy)}, and PPV from {percent(before.ppv)} "
-            f"to {percent(after.ppv)}."
+            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} points. "
+            f"Accuracy goes from {percent(before.accuracy)} to {percent(after.accuracy)}, "
+            f"and PPV from {percent(before.ppv)} to {percent(after.ppv)}."
+        ) + (
+            f" The gaps leave out small groups: {listing(after.small_groups)}." if after.small_groups else ""
         )
 
     @property
     def warning(self) -> str:
-        is_blunt = (
-            min(self.after.selection_rate, 1 - self.after.selection_rate)
-            < min(self.before.selection_rate, 1 - self.before.selection_rate) / 4
-        )
-        return (
-            "Meeting this tolerance takes nearly the same decision for everyone. "
-            "The curve shows what a wider one would give." * is_blunt
-        )
+        return BLUNT if is_blunt(self.after.selection_rate, self.before.selection_rate) else ""
 
     def __str__(self) -> str:
         def cells(name: str, each: Operation) -> tuple[str, ...]:
@@ -89,14 +86,11 @@ class TradeOff(Result):
 
 
 def thresholds_text(rule: GroupThresholds) -> str:
-    return (
-        "Thresholds: "
-        + ", ".join(
-            f"{printable(name)} {value:.3g}" if value <= 1 else f"{printable(name)} never"
-            for name, value in rule.by_name().items()
-        )
-        + "."
+    listed = (
+        f"{printable(name)} {f'{value:.3g}' if value <= 1 else 'never'}"
+        for name, value in rule.by_name().items()
     )
+    return f"Thresholds: {', '.join(listed)}."
 
 
 def trade_off(
@@ -109,16 +103,21 @@ def trade_off(
         result = audit_outcomes(
             target, actual, None, rule.decide(shares, target.positive, groups), groups, None
         )
-        gaps = {measure: result.gaps[measure].widest for measure in MEASURES}
-        named = float(np.fmax.reduce([gaps[measure] for measure in CONSTRAINTS[policy.constraint]]))
+        # A small group's rates are mostly luck, and would hide what happened to the others.
+        compared = [rates for rates in result.groups.values() if not rates.small]
+        compared = compared if len(compared) > 1 else list(result.groups.values())
+        gaps = {measure: widest_gap(compared, measure) for measure in MEASURES}
         return Operation(
-            rule.by_name(),
-            result.overall.accuracy,
-            result.overall.ppv,
-            result.overall.selection_rate,
-            gaps,
-            named,
-            tolerance,
+            thresholds=rule.by_name(),
+            accuracy=result.overall.accuracy,
+            ppv=result.overall.ppv,
+            selection_rate=result.overall.selection_rate,
+            gaps=gaps,
+            gap=float(np.fmax.reduce([gaps[measure] for measure in CONSTRAINTS[policy.constraint]])),
+            small_groups=[
+                name for name, rates in result.groups.items() if not any(rates is each for each in compared)
+            ],
+            tolerance=tolerance,
         )
 
     curve = {

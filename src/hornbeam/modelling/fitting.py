@@ -11,8 +11,9 @@ from ..errors import HornbeamError, count_of, quote
 from ..fairness.audit_result import Audit
 from ..fairness.auditing import audit_outcomes
 from ..fairness.groups import find_groups
+from ..fairness.policy import Policy
 from ..fairness.proxies import find_proxies
-from ..fairness.thresholds import Chooser, Policy
+from ..fairness.thresholds import Chooser
 from ..fairness.trade_off import TradeOff, thresholds_text, trade_off
 from ..model.decision import Groups
 from ..model.fitted import Model
@@ -159,7 +160,7 @@ def fit_table(
         trial, encode_frame(trial.schema, problem.frame(testing), thread_count()), thread_count()
     )
     _, final = _choose(problem, np.arange(problem.rows), members, policy, model, parameters, seed)
-    rule = final.by_group(policy.tolerance)
+    rule = final.choose()
     costs = trade_off(chooser, problem.target, problem.actual[testing], shares, members.take(testing))
     return replace(
         result,

@@ -93,7 +93,7 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a model, measure it on rows that it did not learn from, and save it."""
-    from ...fairness.thresholds import Policy
+    from ...fairness.policy import Policy
     from ...model.storage import save_model
     from ...modelling.fitting import fit_table
     from ...modelling.large import fit_large
