@@ -6,6 +6,9 @@ from .statistics import counts_by_score
 
 ROC_POINTS = 100
 FEWEST_IN_A_BIN = 10
+CALIBRATION_BINS = 10
+FIT_BINS = 25
+MOST_FIT_ROWS = 200_000
 
 
 def roc_curve(is_positive: np.ndarray, scores: np.ndarray) -> list[dict[str, float]]:
@@ -27,7 +30,7 @@ def equal_bins(scores: np.ndarray, most: int) -> np.ndarray:
 def calibration_curve(
     is_positive: np.ndarray, scores: np.ndarray, bins: np.ndarray | None = None
 ) -> list[dict[str, float]]:
-    bins = equal_bins(scores, 10) if bins is None else bins
+    bins = equal_bins(scores, CALIBRATION_BINS) if bins is None else bins
     sums = zip(np.bincount(bins), np.bincount(bins, scores), np.bincount(bins, is_positive), strict=True)
     return [
         {"rows": int(rows), "score": score / rows, "observed": hits / rows}
@@ -38,9 +41,9 @@ def calibration_curve(
 
 def fit_curve(actual: np.ndarray, predicted: np.ndarray) -> dict[str, list[float]]:
     """For bins of predictions: their mean, and the mean and the 10th and 90th percentile of what happened."""
-    step = len(actual) // 200_000 + 1
+    step = len(actual) // MOST_FIT_ROWS + 1
     actual, predicted = actual[::step], predicted[::step]
-    bins = equal_bins(predicted, 25)
+    bins = equal_bins(predicted, FIT_BINS)
     parts = [bins == each for each in np.unique(bins)]
     return {
         "predicted": [float(predicted[part].mean()) for part in parts],

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..model.fitted import Model
-from ..model.schema import Kind, Level
+from ..model.schema import Column, Kind, Level
 from ..results import Result, number, text_table
 from .importance import Importances
 from .predict import predict_outcome
 
 MOST_ROWS = 500
+MOST_ROWS_IN_A_REPORT = 200
 MOST_POINTS = 20
 MOST_COLUMNS = 6
 
@@ -24,32 +25,15 @@ class Dependence(Result):
     means: np.ndarray  # (values, outputs)
 
     def __str__(self) -> str:
-        return text_table(
-            [
-                (self.column, *self.outputs),
-                *((value, *map(number, row)) for value, row in zip(self.values, self.means, strict=True)),
-            ]
-        )
+        rows = [(value, *map(number, row)) for value, row in zip(self.values, self.means, strict=True)]
+        return text_table([(self.column, *self.outputs), *rows])
 
 
 def partial_dependence(
     model: Model, matrix: np.ndarray, place: int, threads: int, most_rows: int = MOST_ROWS
 ) -> Dependence:
     column = model.schema.columns[place]
-    cells = matrix[:, place].astype(np.float64)
-    distinct, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
-    if column.kind == "category":
-        known = (distinct > 0) & (distinct < column.unseen_code)
-        grid = np.sort(distinct[known][np.argsort(-counts[known], kind="stable")[:MOST_POINTS]])
-    elif len(distinct) > MOST_POINTS:
-        # No value counts for more than one point, or a pile of zeros would take them all.
-        spread = np.repeat(distinct, np.minimum(counts, counts.sum() // (4 * MOST_POINTS) + 1))
-        grid = np.quantile(spread, np.linspace(0.025, 0.975, MOST_POINTS), method="nearest")
-        grid = np.unique(
-            [float(f"{value:.3g}") if abs(value) < 10 * np.ptp(grid) else value for value in grid]
-        )
-    else:
-        grid = distinct
+    grid = _grid(column, matrix[:, place].astype(np.float64))
     sample = np.array(matrix[np.random.default_rng(0).permutation(len(matrix))[:most_rows]], np.float64)
     moved = np.tile(sample, (len(grid), 1))
     moved[:, place] = np.repeat(grid, len(sample))
@@ -60,7 +44,30 @@ def partial_dependence(
         column.levels[int(value) - 1] if column.kind == "category" else column.decode(value) for value in grid
     ]
     spoken = [target.positive] if len(target.classes) == 2 else list(range(len(outputs)))
-    return Dependence(column.name, column.kind, values, [outputs[each] for each in spoken], means[:, spoken])
+    return Dependence(
+        column=column.name,
+        kind=column.kind,
+        values=values,
+        outputs=[outputs[each] for each in spoken],
+        means=means[:, spoken],
+    )
+
+
+def _grid(column: Column, cells: np.ndarray) -> np.ndarray:
+    """The encoded values to try: the commonest levels, or round numbers spread over the range."""
+    distinct, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
+    if column.kind == "category":
+        known = (distinct > 0) & (distinct < column.unseen_code)
+        commonest = np.argsort(-counts[known], kind="stable")[:MOST_POINTS]
+        return np.sort(distinct[known][commonest])
+    if len(distinct) <= MOST_POINTS:
+        return distinct
+    # No value counts for more than one point, or a pile of zeros would take them all.
+    spread = np.repeat(distinct, np.minimum(counts, counts.sum() // (4 * MOST_POINTS) + 1))
+    grid = np.quantile(spread, np.linspace(0.025, 0.975, MOST_POINTS), method="nearest")
+    # Rounding would merge points that lie close together and far from zero, such as dates.
+    round_below = 10 * np.ptp(grid)
+    return np.unique([float(f"{value:.3g}") if abs(value) < round_below else value for value in grid])
 
 
 def main_dependences(
@@ -68,4 +75,5 @@ def main_dependences(
 ) -> list[Dependence]:
     """For the few columns that matter most."""
     names = [each.name for each in importances.columns[:MOST_COLUMNS] if each.importance > 0]
-    return [partial_dependence(model, sample, model.schema.names.index(name), threads, 200) for name in names]
+    places = map(model.schema.names.index, names)
+    return [partial_dependence(model, sample, place, threads, MOST_ROWS_IN_A_REPORT) for place in places]

@@ -8,9 +8,10 @@ import numpy as np
 from ..model.fitted import Model
 from ..results import Result, percent, text_table
 from ..threads import in_order
-from .statistics import share_of, squared_errors
+from .statistics import gini, share_of, squared_errors
 
 MOST_SHOWN = 10
+LONGEST_BAR = 24
 
 
 @dataclass(frozen=True)
@@ -28,18 +29,16 @@ class Importances(Result):
         return {column.name: column.importance for column in self.columns}[name]
 
     def __str__(self) -> str:
-        top = max(self.columns[0].importance, 1e-12) if self.columns else 1.0
+        shown = [each for each in self.columns[:MOST_SHOWN] if each.importance > 0]
+        if not shown:
+            return ""
+        top = max(shown[0].importance, 1e-12)
         rows = [
-            (each.name, percent(each.importance), "#" * round(24 * each.importance / top))
-            for each in self.columns[:MOST_SHOWN]
-            if each.importance > 0
+            (each.name, percent(each.importance), "#" * round(LONGEST_BAR * each.importance / top))
+            for each in shown
         ]
-        return (
-            "Loss added by shuffling a column, as a share of the baseline's loss:\n"
-            + text_table(rows, (0, 2))
-            if rows
-            else ""
-        )
+        head = "Loss added by shuffling a column, as a share of the baseline's loss:\n"
+        return head + text_table(rows, left=(0, 2))
 
 
 def permutation_importance(
@@ -53,22 +52,21 @@ def permutation_importance(
     """`predict` maps rows like `matrix` to outcomes. With `most`, only the columns with the most gain are tried."""
     before = squared_errors(predict(matrix), actual)
     scored = ~np.isnan(before)
-    shares = np.bincount(actual.astype(np.intp)) / len(actual) if model.target.classes else None
-    baseline = (actual.var() if shares is None else 1 - (shares**2).sum()) or 1.0
+    constant_loss = gini(np.bincount(actual.astype(np.intp))) if model.target.classes else actual.var()
+    baseline = constant_loss or 1.0
     order = np.random.default_rng(0).permutation(len(matrix))
 
     def shuffle(place: int) -> ColumnImportance:
         name = model.schema.names[place]
-        if (not model.importances[place] and place not in model.ensemble.slope_columns) or not scored.any():
+        is_used = model.importances[place] or place in model.ensemble.slope_columns
+        if not is_used or not scored.any():
             return ColumnImportance(name, 0.0, 0.0)
         shuffled = np.array(matrix, np.float64, order="C")
         shuffled[:, place] = matrix[order, place]
         rise = (squared_errors(predict(shuffled), actual) - before)[scored]
-        return ColumnImportance(
-            name, float(rise.mean() / baseline), share_of(rise.std(), baseline * np.sqrt(len(rise)))
-        )
+        error = share_of(rise.std(), baseline * np.sqrt(len(rise)))
+        return ColumnImportance(name, float(rise.mean() / baseline), error)
 
     places = np.argsort(-model.importances, kind="stable")[:most].tolist()
-    return Importances(
-        sorted(in_order(shuffle, places, threads, "Shuffling columns"), key=lambda column: -column.importance)
-    )
+    columns = in_order(shuffle, places, threads, "Shuffling columns")
+    return Importances(sorted(columns, key=lambda column: -column.importance))

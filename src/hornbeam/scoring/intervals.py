@@ -13,6 +13,7 @@ from .predict import predict_raw
 
 QUANTILES = 401
 FEWEST_ROWS = 20
+FINE_FOR_A_MISS = 20  # 2 over the 10% of rows that may miss
 FLOOR_SHARES = (0.3, 1.0, 3.0, 10.0)
 """Trees can agree and still be wrong, so one of these shares of the typical disagreement is added to each row's."""
 
@@ -27,14 +28,17 @@ def _centre_and_spread(ensemble: Ensemble, mean: Mean) -> tuple[np.ndarray, np.n
     offset = ensemble.values[0]
     unit = max(ensemble.values.max() - offset, offset - ensemble.values.min()) or 1.0
     squared = replace(ensemble, values=((ensemble.values - offset) / unit) ** 2)
+    # The shape of the trees is the same, so what is cached about it carries over.
     vars(squared).update(entry_starts=ensemble.entry_starts, has_sets=ensemble.has_sets)
-    return centre, unit * np.sqrt(np.maximum(mean(squared)[:, 0] - ((centre - offset) / unit) ** 2, 0))
+    variance = mean(squared)[:, 0] - ((centre - offset) / unit) ** 2
+    return centre, unit * np.sqrt(np.maximum(variance, 0))
 
 
 def _interval_score(errors: np.ndarray, scales: np.ndarray) -> float:
     """Winkler's score of 90% intervals: their width, and a fine for each miss."""
     low, high = np.quantile(errors / scales, [0.05, 0.95])[:, None] * scales
-    return float(np.mean(high - low + 20 * np.maximum(np.maximum(low - errors, errors - high), 0)))
+    misses = np.maximum(np.maximum(low - errors, errors - high), 0)
+    return float(np.mean(high - low + FINE_FOR_A_MISS * misses))
 
 
 def calibrate(ensemble: Ensemble, actual: np.ndarray, mean: Mean) -> dict[str, Any]:

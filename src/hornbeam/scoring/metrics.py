@@ -1,8 +1,7 @@
 """How good predictions are."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,10 +12,15 @@ from .curves import calibration_curve, fit_curve, roc_curve
 from .statistics import auc, share_of, squared_errors
 
 MOST_CLASSES_SHOWN = 12
+MOST_CLASSES_SPELT_OUT = 3
+MOST_CONFUSIONS_SHOWN = 8
+LONGEST_HEADING = 12
 SMALLEST_PROBABILITY = 1e-15
 NO_ERRORS = (
     "No errors at all. That is rare in real data, and likely a leak: check whether an input holds the answer."
 )
+
+Curve = list[dict[str, float]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +28,9 @@ class Evaluation(Result):
     target: str
     rows: int
     likely_leak: bool
+
+    def _leak_warning(self) -> str:
+        return NO_ERRORS if self.likely_leak else ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,7 +40,7 @@ class RegressionMetrics(Evaluation):
     r2: float
     bias: float
     baseline_mae: float
-    _curve: dict[str, Any] = field(default_factory=dict)
+    _curve: dict[str, list[float]] = field(default_factory=dict)
 
     def __str__(self) -> str:
         rows = [
@@ -42,7 +49,7 @@ class RegressionMetrics(Evaluation):
             ("R\u00b2", number(self.r2), ""),
             ("bias", number(self.bias), "predicted minus actual"),
         ]
-        return paragraphs(text_table(rows, (0, 2)), NO_ERRORS * self.likely_leak)
+        return paragraphs(text_table(rows, left=(0, 2)), self._leak_warning())
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,10 @@ class Errors:
     count: int
     rate: float  # of the rows that could have had this error
     share_of_errors: float
+
+    def cells(self, among: str) -> tuple[str, str]:
+        note = f"{percent(self.rate)} of actual {among}, {percent(self.share_of_errors)} of all errors"
+        return f"{self.count:,}", note
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,75 +82,54 @@ class ClassificationMetrics(Evaluation):
     predicted_negative: float | None = None
     false_positives: Errors | None = None
     false_negatives: Errors | None = None
-    _curves: dict[str, Any] = field(default_factory=dict)
+    _curves: dict[str, Curve] = field(default_factory=dict)
 
     def __str__(self) -> str:
-        rows = [
-            (
-                "accuracy",
-                percent(self.accuracy),
-                f"always the majority class: {percent(self.baseline_accuracy)}",
-            )
-        ]
-        note = "mean over classes"
+        majority = f"always the majority class: {percent(self.baseline_accuracy)}"
+        rows = [("accuracy", percent(self.accuracy), majority)]
+        averaged, summed = "mean over classes", "summed over classes"
         if self.false_positives and self.false_negatives:
-            note = ""
-            rows.append(
-                (
-                    "predicted positive",
-                    percent(self.predicted_positive),
-                    f"positive means {quote(self.positive)}",
-                )
-            )
-            rows.append(("predicted negative", percent(self.predicted_negative), ""))
-            for kind, errors, among in (
-                ("positives", self.false_positives, "negatives"),
-                ("negatives", self.false_negatives, "positives"),
-            ):
-                rows.append(
-                    (
-                        f"false {kind}",
-                        f"{errors.count:,}",
-                        f"{percent(errors.rate)} of actual {among}, {percent(errors.share_of_errors)} of "
-                        "all errors",
-                    )
-                )
-        rows += [("precision", percent(self.precision), note), ("recall", percent(self.recall), note)]
+            averaged = summed = ""
+            meaning = f"positive means {quote(self.positive)}"
+            rows += [
+                ("predicted positive", percent(self.predicted_positive), meaning),
+                ("predicted negative", percent(self.predicted_negative), ""),
+                ("false positives", *self.false_positives.cells(among="negatives")),
+                ("false negatives", *self.false_negatives.cells(among="positives")),
+            ]
+        rows += [("precision", percent(self.precision), averaged), ("recall", percent(self.recall), averaged)]
         if not math.isnan(self.brier):
             rows += [
-                ("AUC", number(self.auc), note),
+                ("AUC", number(self.auc), averaged),
                 ("log loss", number(self.log_loss), ""),
-                ("Brier score", number(self.brier), note and "summed over classes"),
+                ("Brier score", number(self.brier), summed),
             ]
-        return paragraphs(self._matrix(), text_table(rows, (0, 2)), NO_ERRORS * self.likely_leak)
+        confusions = self._matrix() if len(self.classes) <= MOST_CLASSES_SHOWN else self._common_confusions()
+        return paragraphs(confusions, text_table(rows, left=(0, 2)), self._leak_warning())
 
     def _matrix(self) -> str:
-        if len(self.classes) <= MOST_CLASSES_SHOWN:
-            short = len(self.classes) > 3
-            head = [
-                "actual \\ predicted" if short else "",
-                *(str(label)[:12] if short else f"predicted {label}" for label in self.classes),
-            ]
-            body = [
-                ["actual " * (not short) + str(label), *(f"{count:,}" for count in row)]
-                for label, row in zip(self.classes, self.confusion, strict=True)
-            ]
-            return text_table([head, *body])
-        wrong = self.confusion - np.diag(np.diag(self.confusion))
-        worst = [
-            divmod(int(cell), len(wrong))
-            for cell in np.argsort(-wrong, axis=None, kind="stable")[:8]
-            if wrong.flat[cell]
-        ]
+        labels = [str(label) for label in self.classes]
+        if len(labels) <= MOST_CLASSES_SPELT_OUT:
+            head = ["", *(f"predicted {label}" for label in labels)]
+            labels = [f"actual {label}" for label in labels]
+        else:
+            head = ["actual \\ predicted", *(label[:LONGEST_HEADING] for label in labels)]
         body = [
-            [str(self.classes[actual]), str(self.classes[predicted]), f"{wrong[actual, predicted]:,}"]
-            for actual, predicted in worst
+            [label, *(f"{count:,}" for count in row)]
+            for label, row in zip(labels, self.confusion, strict=True)
         ]
-        return (
-            "  The most common confusions:\n" + text_table([["actual", "predicted", "rows"], *body], (0, 1))
-            if body
-            else ""
-        )
+        return text_table([head, *body])
+
+    def _common_confusions(self) -> str:
+        wrong = self.confusion - np.diag(np.diag(self.confusion))
+        if not wrong.any():
+            return ""
+        rows = [("actual", "predicted", "rows")]
+        for cell in np.argsort(-wrong, axis=None, kind="stable")[:MOST_CONFUSIONS_SHOWN]:
+            actual, predicted = divmod(int(cell), len(wrong))
+            if count := wrong[actual, predicted]:
+                rows.append((str(self.classes[actual]), str(self.classes[predicted]), f"{count:,}"))
+        return "  The most common confusions:\n" + text_table(rows, left=(0, 1))
 
 
 def measure(
@@ -159,8 +149,8 @@ def _measure_values(target: Target, actual: np.ndarray, predicted: np.ndarray) -
     errors = predicted - actual
     mse, variance = float(np.mean(errors**2)), float(actual.var())
     return RegressionMetrics(
-        target.name,
-        len(actual),
+        target=target.name,
+        rows=len(actual),
         likely_leak=mse <= variance * 1e-20 and variance > 0,
         mae=float(np.abs(errors).mean()),
         rmse=math.sqrt(mse),
@@ -181,46 +171,66 @@ def _measure_classes(
     predictions = confusion.sum(axis=0)
     spoken_of = [target.positive] if size == 2 else np.flatnonzero(actuals).tolist()
     errors = rows - int(hits.sum())
-    extra: dict[str, Any] = {"auc": math.nan, "log_loss": math.nan, "brier": math.nan}
-    if shares is not None:
-        extra = {
-            "auc": float(np.mean([auc(actual == each, shares[:, each]) for each in spoken_of])),
-            "log_loss": float(
-                -np.log(np.maximum(shares[np.arange(rows), actual], SMALLEST_PROBABILITY)).mean()
-            )
-            + 0.0,
-            "brier": max(float(squared_errors(shares, actual).mean()), 0.0) / (2 if size == 2 else 1),
-        }
-    if size == 2:
-        yes, no = target.positive, 1 - target.positive
-        extra |= {
-            "positive": target.classes[yes],
-            "predicted_positive": predictions[yes] / rows,
-            "predicted_negative": predictions[no] / rows,
-        }
-        for name, truth, said in (("false_positives", no, yes), ("false_negatives", yes, no)):
-            count = int(confusion[truth, said])
-            extra[name] = Errors(count, share_of(count, actuals[truth]), share_of(count, errors))
-        if shares is not None:
-            extra["_curves"] = {
-                "roc": roc_curve(actual == yes, shares[:, yes]),
-                "calibration": calibration_curve(actual == yes, shares[:, yes]),
-            }
-    elif shares is not None:
-        extra["_curves"] = {
-            "calibration": calibration_curve(shares.argmax(axis=1) == actual, shares.max(axis=1))
-        }
-    precisions = [share_of(hits[each], predictions[each] or size != 2) for each in spoken_of]
-    return ClassificationMetrics(
-        target.name,
-        rows,
+    # Among many classes, one that is never predicted counts as 0 and does not leave the mean undefined.
+    predicted_counts = predictions if size == 2 else np.maximum(predictions, 1)
+    metrics = ClassificationMetrics(
+        target=target.name,
+        rows=rows,
         likely_leak=errors == 0 and bool(np.count_nonzero(actuals) > 1),
         classes=target.classes,
         confusion=confusion,
         accuracy=1 - errors / rows,
         baseline_accuracy=float(actuals.max() / rows),
         predicted_shares=predictions / rows,
-        precision=float(np.mean(precisions)),
+        precision=float(np.mean([share_of(hits[each], predicted_counts[each]) for each in spoken_of])),
         recall=float(np.mean([share_of(hits[each], actuals[each]) for each in spoken_of])),
-        **extra,
+        auc=math.nan,
+        log_loss=math.nan,
+        brier=math.nan,
+    )
+    if size == 2:
+        metrics = _with_kinds_of_error(metrics, target.positive)
+    if shares is not None:
+        metrics = _with_probabilities(metrics, actual, shares, spoken_of)
+    return metrics
+
+
+def _with_kinds_of_error(metrics: ClassificationMetrics, positive: int) -> ClassificationMetrics:
+    confusion, negative = metrics.confusion, 1 - positive
+    all_errors = metrics.rows - int(confusion.trace())
+
+    def errors_among(truth: int) -> Errors:
+        count = int(confusion[truth, 1 - truth])
+        return Errors(count, share_of(count, confusion[truth].sum()), share_of(count, all_errors))
+
+    return replace(
+        metrics,
+        positive=metrics.classes[positive],
+        predicted_positive=metrics.predicted_shares[positive],
+        predicted_negative=metrics.predicted_shares[negative],
+        false_positives=errors_among(negative),
+        false_negatives=errors_among(positive),
+    )
+
+
+def _with_probabilities(
+    metrics: ClassificationMetrics, actual: np.ndarray, shares: np.ndarray, spoken_of: list[int]
+) -> ClassificationMetrics:
+    given_to_actual = np.maximum(shares[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
+    brier = max(float(squared_errors(shares, actual).mean()), 0.0)
+    if len(metrics.classes) == 2:
+        brier /= 2  # by convention, only one of two classes counts
+        is_positive, scores = actual == spoken_of[0], shares[:, spoken_of[0]]
+        curves = {
+            "roc": roc_curve(is_positive, scores),
+            "calibration": calibration_curve(is_positive, scores),
+        }
+    else:
+        curves = {"calibration": calibration_curve(shares.argmax(axis=1) == actual, shares.max(axis=1))}
+    return replace(
+        metrics,
+        auc=float(np.mean([auc(actual == each, shares[:, each]) for each in spoken_of])),
+        log_loss=float(-np.log(given_to_actual).mean()) + 0.0,  # turns -0.0 into 0.0
+        brier=brier,
+        _curves=curves,
     )

@@ -1,5 +1,7 @@
 """Predictions and leaf numbers for an encoded matrix."""
 
+import math
+
 import numpy as np
 
 from ..kernels.walk import walk_trees
@@ -10,6 +12,11 @@ from ..threads import in_order
 from .sweeping import sweeper_for
 
 STEPS_WORTH_A_THREAD = 20_000
+SMALL_TREE_BLOCK_ROWS = 6000
+LARGE_TREE_BLOCK_ROWS = 24_000
+MOST_BLOCK_CELLS = 2**20
+FEWEST_BLOCK_ROWS = 64
+LOWEST_LOG_ODDS = -700  # below this, exp overflows
 NOTHING_SKIPPED = np.empty((0, 0), np.uint8)
 NO_LEAVES = np.empty((0, 0), np.int64)
 
@@ -48,12 +55,13 @@ def walk_block(
 
 def row_blocks(ensemble: Ensemble, rows: int, columns: int, threads: int) -> list[slice]:
     """Small trees want their rows to stay in the cache; large ones want many rows for each visit."""
-    size = min(max(len(ensemble.nodes) // len(ensemble) // 8, 6000), 24_000)
-    size = min(size, max(2**20 // columns, 64))
+    nodes_per_tree = len(ensemble.nodes) // len(ensemble)
+    size = min(max(nodes_per_tree // 8, SMALL_TREE_BLOCK_ROWS), LARGE_TREE_BLOCK_ROWS)
+    size = min(size, max(MOST_BLOCK_CELLS // columns, FEWEST_BLOCK_ROWS))
     if rows * len(ensemble) < STEPS_WORTH_A_THREAD:
         threads = 1
-    count = -(-rows // (size * threads)) * threads
-    size = -(-rows // (8 * max(count, 1))) * 8  # whole bytes of a bit mask
+    count = math.ceil(rows / (size * threads)) * threads
+    size = math.ceil(rows / (8 * max(count, 1))) * 8  # whole bytes of a bit mask
     return [slice(start, min(start + size, rows)) for start in range(0, rows, max(size, 1))]
 
 
@@ -80,20 +88,20 @@ def along_slopes(ensemble: Ensemble, sums: np.ndarray, matrix: np.ndarray) -> np
     """Turn the intercepts and slopes of linear leaves into values. A missing or infinite cell sits at the centre."""
     if not ensemble.slope_columns:
         return sums
-    offsets = np.nan_to_num(
-        matrix[:, ensemble.slope_columns] - np.array(ensemble.centres), posinf=0.0, neginf=0.0
-    )
+    offsets = matrix[:, ensemble.slope_columns] - np.array(ensemble.centres)
+    offsets = np.nan_to_num(offsets, posinf=0.0, neginf=0.0)
     return sums[:, :1] + np.einsum("ij,ij->i", sums[:, 1:], offsets)[:, None]
 
 
 def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
     if link == "logistic":
-        return 1 / (1 + np.exp(-np.maximum(raw, -700)))
+        return 1 / (1 + np.exp(-np.maximum(raw, LOWEST_LOG_ODDS)))
     if link == "softmax":
         shares = np.exp(raw - raw.max(axis=1, keepdims=True))
         return shares / shares.sum(axis=1, keepdims=True)
-    # Sorting keeps quantiles from crossing, and never adds to their loss.
-    return np.exp(raw) if link == "exp" else np.sort(raw, axis=1) if link == "sorted" else raw
+    if link == "sorted":
+        return np.sort(raw, axis=1)  # keeps quantiles from crossing, and never adds to their loss
+    return np.exp(raw) if link == "exp" else raw
 
 
 def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
@@ -129,9 +137,8 @@ def as_outcome(target: Target, linked: np.ndarray) -> np.ndarray:
 
 
 def predict_outcome(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
-    return as_outcome(
-        model.target, apply_link(model.ensemble.link, predict_raw(model.ensemble, matrix, threads))
-    )
+    raw = predict_raw(model.ensemble, matrix, threads)
+    return as_outcome(model.target, apply_link(model.ensemble.link, raw))
 
 
 def predict_point(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:

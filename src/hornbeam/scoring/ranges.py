@@ -1,6 +1,6 @@
 """Rows beyond the training range, where trees with constant leaves go flat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,10 @@ MATTERS = 0.05
 """The share of a model's gain from which a column matters."""
 MARGIN = 0.01
 """New rows stray a little beyond any sample's extremes. Only those beyond this share of the range count."""
+CLASS_REMEDY = "Fit again on rows that cover them."
+AMOUNT_REMEDY = (
+    'If the target keeps moving, fit with leaves="linear" (--leaves linear), or use the forecaster.'
+)
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,11 @@ class OutOfRange(Result):
     def __add__(self, other: "OutOfRange") -> "OutOfRange":
         merged = {each.name: each for each in self.columns}
         for each in other.columns:
-            below, above = (
-                (merged[each.name].below, merged[each.name].above) if each.name in merged else (0, 0)
-            )
-            merged[each.name] = ColumnRange(
-                each.name, each.low, each.high, below + each.below, above + each.above
-            )
-        return OutOfRange(
-            self.rows + other.rows, self.beyond + other.beyond, list(merged.values()), self.remedy
-        )
+            if earlier := merged.get(each.name):
+                each = replace(each, below=earlier.below + each.below, above=earlier.above + each.above)
+            merged[each.name] = each
+        columns = list(merged.values())
+        return replace(self, rows=self.rows + other.rows, beyond=self.beyond + other.beyond, columns=columns)
 
     def __str__(self) -> str:
         if not self.beyond:
@@ -51,9 +51,9 @@ class OutOfRange(Result):
             f"{each.below + each.above:,} in {quote(each.name)}, trained on {each.low} to {each.high}"
             for each in self.columns
         )
+        verb = "lies" if self.beyond == 1 else "lie"
         return (
-            f"{self.beyond:,} of {count_of(self.rows, 'row')} {'lies' if self.beyond == 1 else 'lie'} "
-            f"beyond the training range ({where}). "
+            f"{self.beyond:,} of {count_of(self.rows, 'row')} {verb} beyond the training range ({where}). "
             f"The prediction is flat there. {self.remedy}"
         )
 
@@ -68,17 +68,10 @@ def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
         cells = np.ascontiguousarray(matrix[:, place], np.float64)
         below = cells < column.low - margin
         above = cells > column.high + margin
-        if (counts := (np.count_nonzero(below), np.count_nonzero(above))) != (0, 0):
-            columns.append(
-                ColumnRange(
-                    column.name, column.decode(column.low), column.decode(column.high), *map(int, counts)
-                )
-            )
+        rows_below, rows_above = int(np.count_nonzero(below)), int(np.count_nonzero(above))
+        if rows_below or rows_above:
+            low, high = column.decode(column.low), column.decode(column.high)
+            columns.append(ColumnRange(column.name, low, high, below=rows_below, above=rows_above))
             beyond |= below | above
-    remedy = 'If the target keeps moving, fit with leaves="linear" (--leaves linear), or use the forecaster.'
-    return OutOfRange(
-        len(matrix),
-        int(np.count_nonzero(beyond)),
-        columns,
-        "Fit again on rows that cover them." if model.target.classes else remedy,
-    )
+    remedy = CLASS_REMEDY if model.target.classes else AMOUNT_REMEDY
+    return OutOfRange(rows=len(matrix), beyond=int(np.count_nonzero(beyond)), columns=columns, remedy=remedy)

@@ -1,5 +1,6 @@
 """SHAP values for any ensemble, shaped as the shap package shapes them."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -42,17 +43,16 @@ def expected_value(model: Model) -> Any:
 
 def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     _check_constant_leaves(model)
-    ensemble, (rows, columns) = model.ensemble, matrix.shape
+    ensemble = model.ensemble
+    rows, columns = matrix.shape
     blocks = [
         scored_block(ensemble.level_scores, matrix[start : start + BLOCK_ROWS])
         for start in range(0, rows, BLOCK_ROWS)
     ]
     parts = [np.zeros((len(ensemble.base), columns, len(block))) for block in blocks]
     for first in range(0, len(ensemble), TREES_AT_ONCE):
-        trees = [
-            _Prepared(ensemble, ensemble.tree(number))
-            for number in range(first, min(first + TREES_AT_ONCE, len(ensemble)))
-        ]
+        numbers = range(first, min(first + TREES_AT_ONCE, len(ensemble)))
+        trees = [_Prepared(ensemble, ensemble.tree(number)) for number in numbers]
 
         def work(number: int, trees: list[_Prepared] = trees) -> None:
             for tree in trees:
@@ -69,8 +69,10 @@ class _Prepared:
     def __init__(self, ensemble: Ensemble, tree: Tree) -> None:
         self.tree, self.depth = tree, tree.depth
         self.values = node_values(tree, len(ensemble.base)).T.copy()
-        self.matters = node_values(tree._replace(values=np.abs(tree.values)), len(ensemble.base)).T.copy() > 0
-        self.points, self.weights = _quadrature(min(self.depth, len(np.unique(tree.nodes["feature"]))))
+        magnitudes = node_values(tree._replace(values=np.abs(tree.values)), len(ensemble.base))
+        self.matters = magnitudes.T.copy() > 0
+        columns_used = len(np.unique(tree.nodes["feature"]))
+        self.points, self.weights = _quadrature(min(self.depth, columns_used))
 
     def add_to(self, contributions: np.ndarray, block: np.ndarray) -> None:
         rows, columns = block.shape
@@ -103,5 +105,6 @@ class _Prepared:
 @cache
 def _quadrature(path_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """Points on 0..1 that are exact for the longest path: n of them integrate degree 2n - 1."""
-    points, weights = np.polynomial.legendre.leggauss(max(-(-path_columns // (2 * LANES)), 1) * LANES)
+    vectors = max(math.ceil(path_columns / (2 * LANES)), 1)
+    points, weights = np.polynomial.legendre.leggauss(vectors * LANES)
     return (points + 1) / 2, weights / 2

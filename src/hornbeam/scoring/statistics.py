@@ -2,11 +2,13 @@
 
 import math
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
 NEWTON_STEPS = 40
+LONGEST_STEP = 2
+CONVERGED = 1e-6
+MOST_LOG_ODDS = 30
 RIDGE = 1e-2
 
 
@@ -43,15 +45,10 @@ def counts_by_score(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.nda
     return ordered[starts], np.diff(starts, append=len(ordered)) - positives, positives
 
 
-def auc_of_counts(negatives: np.ndarray, positives: np.ndarray) -> float:
-    return share_of(
-        (positives * (np.cumsum(negatives) - negatives / 2)).sum(),
-        int(negatives.sum()) * int(positives.sum()),
-    )
-
-
 def auc(is_positive: np.ndarray, scores: np.ndarray) -> float:
-    return auc_of_counts(*counts_by_score(is_positive, scores)[1:])
+    _, negatives, positives = counts_by_score(is_positive, scores)
+    pairs_in_order = (positives * (np.cumsum(negatives) - negatives / 2)).sum()  # a tie counts as half
+    return share_of(pairs_in_order, int(negatives.sum()) * int(positives.sum()))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:
@@ -69,28 +66,33 @@ def squared_errors(predicted: np.ndarray, actual: np.ndarray) -> np.ndarray:
     """For each row: its squared error, or its Brier score summed over the (rows, classes) probabilities."""
     if predicted.ndim == 1:
         return (predicted - actual) ** 2
-    return (
-        np.einsum("ij,ij->i", predicted, predicted)
-        - 2 * predicted[np.arange(len(actual)), actual.astype(np.intp)]
-        + 1
-    )
+    given_to_actual = predicted[np.arange(len(actual)), actual.astype(np.intp)]
+    return np.einsum("ij,ij->i", predicted, predicted) - 2 * given_to_actual + 1
+
+
+def gini(counts: np.ndarray) -> float:
+    return float(1 - ((counts / counts.sum()) ** 2).sum())
 
 
 def fit_logistic(
-    design: np.ndarray, sizes: np.ndarray, hits: np.ndarray, offsets: Any = 0.0, ridge: float = RIDGE
+    design: np.ndarray,
+    sizes: np.ndarray,
+    hits: np.ndarray,
+    offsets: np.ndarray | float = 0.0,
+    ridge: float = RIDGE,
 ) -> np.ndarray:
     """The fitted chance for each row of `design`, which has `sizes` cases. Its first column is all ones."""
     weights = np.zeros(design.shape[1])
     ridges = np.append(RIDGE, np.full(design.shape[1] - 1, ridge))
 
     def chances() -> np.ndarray:
-        return 1 / (1 + np.exp(-np.clip(design @ weights + offsets, -30, 30)))
+        return 1 / (1 + np.exp(-np.clip(design @ weights + offsets, -MOST_LOG_ODDS, MOST_LOG_ODDS)))
 
     for _ in range(NEWTON_STEPS):
         shares = chances()
         curvature = design.T @ (design * (sizes * shares * (1 - shares))[:, None]) + np.diag(ridges)
         step = np.linalg.solve(curvature, design.T @ (hits - sizes * shares) - ridges * weights)
-        weights += step / max(np.abs(step).max() / 2, 1)
-        if np.abs(step).max() < 1e-6:
+        weights += step / max(np.abs(step).max() / LONGEST_STEP, 1)
+        if np.abs(step).max() < CONVERGED:
             break
     return chances()

@@ -40,14 +40,14 @@ def sweeper_for(ensemble: Ensemble, rows: int) -> Sweeper | None:
 def _plan(ensemble: Ensemble) -> Sweeper | None:
     starts = ensemble.tree_starts
     entries = ensemble.entry_starts
-    sizes = np.diff(ensemble.tree_starts)
+    sizes = np.diff(starts)
     value_starts = entries[starts].astype(np.int64)
     outputs = ensemble.outputs[value_starts[:-1]]
-    is_simple = (
+    has_one_output_each = (
         ensemble.stats["entries"].max() == 1
         and (np.repeat(outputs, np.diff(value_starts)) == ensemble.outputs).all()
     )
-    if not is_simple or sizes.mean() > MOST_NODES_ON_AVERAGE or sizes.max() > HIGHEST_KEY:
+    if not has_one_output_each or sizes.mean() > MOST_NODES_ON_AVERAGE or sizes.max() > HIGHEST_KEY:
         return None
     splits = ensemble.nodes.take(np.flatnonzero(ensemble.stats["entries"] == 0))
     splits = splits.take(np.argsort(splits["feature"], kind="stable"))
@@ -71,20 +71,13 @@ def _plan(ensemble: Ensemble) -> Sweeper | None:
         is_set=is_set,
         places=np.full(len(columns) * LINES, -1),
     )
-    return Sweeper(
-        sweep,
-        plan_sweep(
-            ensemble.nodes,
-            starts,
-            ensemble.values[entries[:-1]],
-            np.empty((3, sizes.max() + 1), np.int64),
-            sweep,
-        ),
-    )
+    scratch = np.empty((3, sizes.max() + 1), np.int64)
+    lines = plan_sweep(ensemble.nodes, starts, ensemble.values[entries[:-1]], scratch, sweep)
+    return Sweeper(sweep, lines)
 
 
 def _codes_in(sets: np.ndarray) -> float:
     """How many codes the sets tell apart. All higher ones go the way of the last of those."""
-    return float(
-        int(np.bitwise_or.reduce(sets ^ (sets.view(np.int64) >> 63).view(np.uint64))).bit_length() + 1
-    )
+    top_bit_everywhere = (sets.view(np.int64) >> 63).view(np.uint64)
+    differing = np.bitwise_or.reduce(sets ^ top_bit_everywhere)
+    return float(int(differing).bit_length() + 1)
