@@ -27,23 +27,32 @@ def hold_out(problem: Problem, share: float, split_by: str | None = None, seed: 
     else:
         column, values = problem.encoded(split_by)
         if column.kind == "date":
-            known = np.sort(values[~np.isnan(values)])
-            edge = known[int(len(known) * (1 - share))] if len(known) else np.inf
-            edge = known[known > edge].min(initial=np.inf) if len(known) and edge == known[0] else edge
+            edge = _first_held_date(values, share)
             held = values >= edge
             description = f"from {column.decode(edge)} on, by {quote(split_by)}"
         else:
-            _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-            order = np.random.default_rng(seed).permutation(len(sizes))
-            count = (
-                int(np.abs(np.cumsum(sizes[order])[:-1] - share * problem.rows).argmin()) + 1
-                if len(sizes) > 1
-                else 0
-            )
-            held = np.isin(groups, order[:count])
+            held, groups = _whole_groups(values, share, seed)
             description = f"in whole groups of {quote(split_by)}"
-            groups = groups[held]
     if held.all() or not held.any():
         cause = f"Column {quote(split_by)} has only one value" if split_by else "There are too few rows"
         raise HornbeamError(f"{cause}, so none can be held out.")
     return Holdout(np.flatnonzero(~held), np.flatnonzero(held), description, groups)
+
+
+def _first_held_date(dates: np.ndarray, share: float) -> float:
+    known = np.sort(dates[~np.isnan(dates)])
+    if not len(known):
+        return np.inf
+    edge = known[int(len(known) * (1 - share))]
+    # The earliest date must stay, or nothing is left to train on.
+    return known[known > edge].min(initial=np.inf) if edge == known[0] else edge
+
+
+def _whole_groups(values: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows are held out, and the group of each of those."""
+    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    order = np.random.default_rng(seed).permutation(len(sizes))
+    misses = np.abs(np.cumsum(sizes[order])[:-1] - share * len(values))
+    count = int(misses.argmin()) + 1 if len(misses) else 0
+    held = np.isin(groups, order[:count])
+    return held, groups[held]

@@ -9,7 +9,12 @@ from .profile import Profile
 
 NEARLY_UNIQUE = 0.9
 FEWEST_ROWS = 10
+ALL_BUT_UNIQUE = 0.999
+LONG_NUMBER = 1e11
+FIRST_YEAR, LAST_YEAR = 1500, 2200
 CLOCKLIKE = 0.9
+CLOCK_ROWS = 5000
+LEAST_DRIFT = 0.1
 _NUMBER_WORDS = frozenset({"no", "nr", "number", "num", "code", "ref"})
 
 
@@ -22,19 +27,26 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
     share = profile.distinct / present
     counts = f"{profile.distinct:,} different values in {present:,} rows"
     words = words_of(column.name)
-    is_named = (not KEY_WORDS.isdisjoint(words[-1:] + words[:1]) and words[-1] != "index") or words == [
-        "index"
-    ]
+    is_named = _is_named_as_key(words)
     if column.kind == "category":
         return f"It has {counts}" if share >= NEARLY_UNIQUE or (is_named and share > 0.5) else None
     if not column.step or is_named_as_time(column.name):
         return None
-    if profile.is_counter and not 1500 <= (column.low or 0) < (column.high or 0) <= 2200:  # those are years
+    low, high = column.low or 0, column.high or 0
+    are_years = FIRST_YEAR <= low < high <= LAST_YEAR
+    if profile.is_counter and not are_years:
         return f"It numbers the rows: {counts}"
-    is_long = column.origin or abs(column.low or 0) >= 1e11
-    if is_named or (share >= 0.999 and (is_long or not _NUMBER_WORDS.isdisjoint(words[-1:]))):
+    is_long = column.origin or abs(low) >= LONG_NUMBER
+    is_named_as_number = not _NUMBER_WORDS.isdisjoint(words[-1:])
+    if is_named or (share >= ALL_BUT_UNIQUE and (is_long or is_named_as_number)):
         return f"It is a whole-number key: {counts}"
     return None
+
+
+def _is_named_as_key(words: list[str]) -> bool:
+    if words[-1:] == ["index"]:
+        return len(words) == 1  # a price index is a measurement
+    return not KEY_WORDS.isdisjoint(words[:1] + words[-1:])
 
 
 def clock_remark(profile: Profile, others: list[Profile], signal: np.ndarray) -> str:
@@ -42,17 +54,20 @@ def clock_remark(profile: Profile, others: list[Profile], signal: np.ndarray) ->
     if profile.column.kind != "number":
         return ""
     for other in others:
-        if other.column.kind == "date" or (is_named_as_time(other.name) and other.column.kind == "number"):
-            both = np.flatnonzero(~profile.is_missing & ~other.is_missing)[:5000]
-            if (
-                len(both) >= FEWEST_ROWS
-                and abs(correlation(ranks(profile.values[both]), ranks(other.values[both]))) > CLOCKLIKE
-            ):
-                return f"; it runs with {quote(other.name)}, so it acts as a proxy for time"
+        is_clock = other.column.kind == "date" or (
+            other.column.kind == "number" and is_named_as_time(other.name)
+        )
+        if is_clock and _run_together(profile, other):
+            return f"; it runs with {quote(other.name)}, so it acts as a proxy for time"
     present = ~profile.is_missing
     drift = abs(correlation(ranks(profile.values[present]), signal[present]))
-    return (
-        "; the target drifts with it, so it acts as a proxy for time or file order"
-        if drift > max(0.1, 5 / np.sqrt(len(signal)))
-        else ""
-    )
+    if drift > max(LEAST_DRIFT, 5 / np.sqrt(len(signal))):  # five standard errors
+        return "; the target drifts with it, so it acts as a proxy for time or file order"
+    return ""
+
+
+def _run_together(first: Profile, second: Profile) -> bool:
+    both = np.flatnonzero(~first.is_missing & ~second.is_missing)[:CLOCK_ROWS]
+    if len(both) < FEWEST_ROWS:
+        return False
+    return abs(correlation(ranks(first.values[both]), ranks(second.values[both]))) > CLOCKLIKE

@@ -13,10 +13,21 @@ from ..scoring.statistics import correlation, ranks, wilson
 from .profile import Profile
 
 SAME = 0.99
+SAME_WITHIN_A_CODE = 0.9
+SAME_ORDER = 0.9995
+ORDER_ROWS = 2000
+MOST_CODE_PAIRS = 4_000_000
+MOST_BANDS = 20
 PURE = 0.85
 LEFT_OVER = 0.16
 """Filled rows may hold at most this share of the other outcomes that chance would put there."""
+STRICT_LEFT_OVER = 0.02
+"""The same for a common outcome, or for a loose reading of "filled"."""
+COMMON_OUTCOME = 0.75
+COVERS = 0.95
+BEYOND_CHANCE = 3.5  # standard errors
 FEWEST_FILLED = 15
+FEWEST_EMPTY = 5
 _NOT_APPLICABLE = re.compile(
     r"(?i)\W*(|n\W?a|nan|none|null|nil|missing|blank|empty|no_? ?(reason|\w+ing|claim)|not[ _-].*|does not apply)\W*"
 )
@@ -27,19 +38,24 @@ class Leak(NamedTuple):
     mark: np.ndarray | None = None  # the rows where the column is filled in
 
 
+class Filling(NamedTuple):
+    """One reading of what it means for a column to be filled in."""
+
+    rows: np.ndarray
+    wording: str
+    is_loose: bool  # and so must match the outcome both ways
+
+
 def is_recoding(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two sets of codes pair off one to one, in nearly every row of each code."""
     rows, columns = int(first.max()) + 1, int(second.max()) + 1
-    if rows * columns > 4_000_000:
+    if rows * columns > MOST_CODE_PAIRS:
         return False
     counts = np.bincount(first * columns + second, minlength=rows * columns).reshape(rows, columns)
     for table in (counts, counts.T):
         sizes, largest = table.sum(axis=1), table.max(axis=1)
-        if (
-            largest.sum() < SAME * len(first)
-            or (largest < 0.9 * sizes)[sizes >= 10].any()
-            or np.count_nonzero(sizes) < 2
-        ):
+        has_mixed_code = (largest < SAME_WITHIN_A_CODE * sizes)[sizes >= 10].any()
+        if largest.sum() < SAME * len(first) or has_mixed_code or np.count_nonzero(sizes) < 2:
             return False
     return True
 
@@ -69,10 +85,13 @@ def _recodes_amount(
     values, amounts = profile.values[known], actual[known]
     if len(values) < 8 or profile.column.kind == "date" or is_named_as_time(profile.name):
         return None
-    few = slice(None, None, len(values) // 2000 + 1)
-    if profile.column.kind == "number" and abs(correlation(ranks(values[few]), ranks(amounts[few]))) > 0.9995:
+    few = slice(None, None, len(values) // ORDER_ROWS + 1)
+    if (
+        profile.column.kind == "number"
+        and abs(correlation(ranks(values[few]), ranks(amounts[few]))) > SAME_ORDER
+    ):
         return f"It is a copy or recoding of the target {quote(target.name)}"
-    if not 2 <= profile.distinct <= min(20, len(values) / 10):
+    if not 2 <= profile.distinct <= min(MOST_BANDS, len(values) / 10):
         return None
     order = np.argsort(actual_ranks[known])
     changes = np.flatnonzero(np.diff(values[order]))
@@ -80,52 +99,47 @@ def _recodes_amount(
         return None
     # Bands cut from the target touch each other. Groups that merely lie apart leave gaps.
     steps = np.diff(amounts[order])
-    touching = steps[changes].max() <= 20 * np.median(steps[steps > 0]) if steps.any() else False
+    touching = steps.any() and steps[changes].max() <= 20 * np.median(steps[steps > 0])
     return f"It sorts the target {quote(target.name)} into bands" if touching else None
 
 
 def _filled_with_outcome(profile: Profile, classes: np.ndarray, names: list[str]) -> Leak | None:
     sizes = np.bincount(classes, minlength=len(names))
-    for filled, wording, must_cover in _ways_of_being_filled(profile):
+    for filled, wording, is_loose in _ways_of_being_filled(profile):
         counts = np.bincount(classes[filled], minlength=len(names))
         outcome, total = int(counts.argmax()), int(counts.sum())
-        if total < FEWEST_FILLED or total > len(classes) - 5:
+        if total < FEWEST_FILLED or total > len(classes) - FEWEST_EMPTY:
             continue
         purity = counts[outcome] / total
         usual = sizes[outcome] / len(classes)
-        allowed = LEFT_OVER if usual <= 0.75 and not must_cover else 0.02
+        allowed = LEFT_OVER if usual <= COMMON_OUTCOME and not is_loose else STRICT_LEFT_OVER
         is_pure = (
             purity >= PURE
             and 1 - purity <= allowed * (1 - usual)
-            and wilson(counts[outcome], total, 3.5)[0] > usual
+            and wilson(counts[outcome], total, BEYOND_CHANCE)[0] > usual
         )
-        if is_pure and usual < 1 and (not must_cover or counts[outcome] >= 0.95 * sizes[outcome]):
+        covers_outcome = counts[outcome] >= COVERS * sizes[outcome]
+        if is_pure and usual < 1 and (covers_outcome or not is_loose):
             return Leak(
-                f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, against "
-                f"{percent(usual, 0)} of all rows",
+                f"{percent(purity, 0)} of the rows where it {wording} have {names[outcome]}, "
+                f"against {percent(usual, 0)} of all rows",
                 filled,
             )
     return None
 
 
-def _ways_of_being_filled(profile: Profile) -> list[tuple[np.ndarray, str, bool]]:
-    """Each way, in words, and whether it is so loose a reading that it must match the outcome both ways."""
+def _ways_of_being_filled(profile: Profile) -> list[Filling]:
     present, column = ~profile.is_missing, profile.column
-    ways = [(present, "is filled in", False)] if profile.missing else []
+    ways = [Filling(present, "is filled in", is_loose=False)] if profile.missing else []
     if column.kind == "category" and profile.distinct > 2:
         counts = np.bincount(profile.bins)
         code = int(counts[1:].argmax()) + 1 if len(counts) > 1 else 0
         if code and counts[code] > 0.4 * len(present):
             level = column.levels[code - 1]
-            ways.append(
-                (
-                    present & (profile.values != code),
-                    f"is not {quote(level)}",
-                    not _NOT_APPLICABLE.fullmatch(str(level)),
-                )
-            )
+            is_loose = not _NOT_APPLICABLE.fullmatch(str(level))
+            ways.append(Filling(present & (profile.values != code), f"is not {quote(level)}", is_loose))
     elif column.kind == "number" and profile.distinct > 5 and (profile.values == 0).mean() > 0.3:
-        ways.append((present & (profile.values != 0), "is not 0", True))
+        ways.append(Filling(present & (profile.values != 0), "is not 0", is_loose=True))
     return ways
 
 

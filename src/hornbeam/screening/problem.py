@@ -3,24 +3,28 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ..errors import HornbeamError, count_of, listing, quote
-from ..model.schema import Column, Level, Target
+from ..model.schema import Column, Target
 from ..progress import notify
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import describe, encode, encode_target
 from ..tables.frames import Frame
-from ..tables.reading.names import find_name, fold, resolve_name, resolve_names
+from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions, Table
 from ..tables.reading.sources import as_table
 from ..train.outcome import Outcome, outcome_of
+from .positive import default_positive as default_positive
+from .positive import find_class as find_class
+from .positive import with_positive
 
 MOST_NUMBERED_CLASSES = 10
-YES = frozenset({"1", "true", "t", "yes", "y", "positive", "pos"})
+MANY_LABELS = 100
+GLANCE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Problem:
 
     def encoded(self, name: str, rows: np.ndarray | None = None) -> tuple[Column, np.ndarray]:
         cells = self.cells(name).take(rows)
-        return (column := describe(name, cells)), encode(column, cells)
+        column = describe(name, cells)
+        return column, encode(column, cells)
 
     def with_inputs(self, inputs: list[str]) -> "Problem":
         narrowed = replace(self, inputs=inputs)
@@ -59,10 +64,10 @@ class Problem:
 
     def frame(self, rows: np.ndarray | None = None) -> Frame:
         return Frame(
-            self.inputs,
-            True,
-            self.rows if rows is None else len(rows),
-            lambda place: self.cells(self.inputs[place]).take(rows),
+            names=self.inputs,
+            named=True,
+            rows=self.rows if rows is None else len(rows),
+            column=lambda place: self.cells(self.inputs[place]).take(rows),
         )
 
     def outcome(self, rows: np.ndarray | None = None) -> Outcome:
@@ -71,11 +76,26 @@ class Problem:
     def sample(self, most: int, among: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
         """Up to `most` row numbers, in rising order."""
         rows = np.arange(self.rows) if among is None else among
-        return (
-            rows
-            if len(rows) <= most
-            else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
-        )
+        if len(rows) <= most:
+            return rows
+        return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+class SampleSize(NamedTuple):
+    """How many rows a search looks at: fewer of a wide table, and more where one of two classes is rare."""
+
+    most_rows: int
+    most_cells: int
+    fewest_rows: int
+    rare_rows: int  # wanted of the rarer class
+    most_growth: int  # the factor by which the sample may grow to get them
+
+    def rows_for(self, problem: Problem) -> int:
+        size = max(min(self.most_rows, self.most_cells // len(problem.inputs)), self.fewest_rows)
+        if len(problem.target.classes) != 2:
+            return size
+        rarest = int(np.bincount(problem.actual.astype(np.intp)).min())
+        return max(size, min(self.rare_rows * problem.rows // rarest, self.most_growth * size))
 
 
 def pose(
@@ -95,30 +115,32 @@ def pose(
     name = resolve_name(target, table.frame.columns)
     frame = table.frame
     cells = cells_of(frame[name], name)
-    if absent := int(np.count_nonzero(missing := cells.is_missing())):
+    missing = cells.is_missing()
+    if absent := int(np.count_nonzero(missing)):
         if absent == frame.height:
             raise HornbeamError(f"The target {quote(name)} is missing in every row.")
         notify(f"Left out {count_of(absent, 'row')} where the target {quote(name)} is missing.")
         frame = frame.filter(~missing)
         cells = cells.take(np.flatnonzero(~missing))
-    described, actual = encode_target(
-        name, cells, _is_classification(name, cells, task, positive is not None or name in table.categorical)
-    )
+    has_classes = positive is not None or name in table.categorical
+    described, actual = encode_target(name, cells, _is_classification(name, cells, task, has_classes))
     if actual.min() == actual.max():
         raise HornbeamError(
             f"The target {quote(name)} has the same value in every row, so there is nothing to learn."
         )
     if described.classes:
-        described, actual = _with_positive(described, actual, positive)
-
-    reserved = {name, *resolve_names(aside, frame.columns)}
-    unusable = [column for column, dtype in frame.schema.items() if dtype.is_nested() or dtype == pl.Binary]
-    if unusable:
-        notify(f"Left out {listing(unusable)}: lists, records and bytes cannot be inputs.")
-    inputs = [column for column in frame.columns if column not in reserved and column not in unusable]
+        described, actual = with_positive(described, actual, positive)
+    inputs = _usable_inputs(frame, reserved={name, *resolve_names(aside, frame.columns)})
     if not inputs:
         raise HornbeamError(f"There is no column to learn from beside the target {quote(name)}.")
     return Problem(replace(table, frame=frame), inputs, described, actual)
+
+
+def _usable_inputs(frame: pl.DataFrame, reserved: set[str]) -> list[str]:
+    unusable = [column for column, dtype in frame.schema.items() if dtype.is_nested() or dtype == pl.Binary]
+    if unusable:
+        notify(f"Left out {listing(unusable)}: lists, records and bytes cannot be inputs.")
+    return [column for column in frame.columns if column not in reserved and column not in unusable]
 
 
 def _is_classification(name: str, cells: Cells, task: str | None, has_classes: bool) -> bool:
@@ -131,47 +153,20 @@ def _is_classification(name: str, cells: Cells, task: str | None, has_classes: b
     if task or has_classes:
         return task != "regression"
     if cells.kind == "category":
-        if len(cells.labels) > max(len(cells.values) / 2, 100):
+        if len(cells.labels) > max(len(cells.values) / 2, MANY_LABELS):
             raise HornbeamError(
                 f"The target {quote(name)} has {len(cells.labels):,} different values in "
                 f"{len(cells.values):,} rows, like an ID. Check that it is the right column."
             )
         return True
-    distinct = np.unique(cells.values[:1000])
-    distinct = np.unique(cells.values) if len(distinct) <= MOST_NUMBERED_CLASSES else distinct
-    are_codes = len(distinct) <= min(MOST_NUMBERED_CLASSES, len(cells.values) / 5) and bool(
-        (distinct == np.rint(distinct)).all()
-    )
+    distinct = np.unique(cells.values[:GLANCE_ROWS])
+    if len(distinct) <= MOST_NUMBERED_CLASSES:
+        distinct = np.unique(cells.values)
+    are_few = len(distinct) <= min(MOST_NUMBERED_CLASSES, len(cells.values) / 5)
+    are_codes = are_few and bool((distinct == np.rint(distinct)).all())
     if are_codes and len(distinct) > 2:
         notify(
             f"Took the {len(distinct)} values of {quote(name)} as classes. "
             "Pass --task regression if they are amounts."
         )
     return len(distinct) <= 2 or are_codes
-
-
-def find_class(classes: Sequence[Level], wanted: Any) -> int:
-    names = [str(label) for label in classes]
-    if wanted in classes:
-        return classes.index(wanted)
-    spelt = find_name(str(wanted).removesuffix(".0"), names)
-    return names.index(spelt if spelt is not None else resolve_name(str(wanted), names, "class"))
-
-
-def default_positive(classes: Sequence[Level], actual: np.ndarray) -> int:
-    """Of two classes: the one that says yes, else the rarer."""
-    if said := [place for place, label in enumerate(classes) if fold(str(label)) in YES]:
-        return said[0] if not all(isinstance(label, int | float) for label in classes) else 1
-    return int(np.count_nonzero(actual) * 2 <= len(actual))
-
-
-def _with_positive(target: Target, actual: np.ndarray, positive: Any) -> tuple[Target, np.ndarray]:
-    if positive is None:
-        return replace(target, positive=default_positive(target.classes, actual)) if len(
-            target.classes
-        ) == 2 else target, actual
-    place = find_class(target.classes, positive)
-    if len(target.classes) == 2:
-        return replace(target, positive=place), actual
-    label = target.classes[place]
-    return Target(target.name, (f"not {label}", str(label))), (actual == place).astype(np.float64)

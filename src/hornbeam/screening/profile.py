@@ -9,6 +9,8 @@ from ..model.schema import Column
 from .problem import Problem
 
 MOST_BINS = 48
+FEWEST_IN_A_BIN = 12
+GLANCE_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,10 @@ class Profile:
     def name(self) -> str:
         return self.column.name
 
+    @property
+    def is_constant(self) -> bool:
+        return self.distinct == 0 if self.missing else self.distinct <= 1
+
     @cached_property
     def is_missing(self) -> np.ndarray:
         return self.values == 0 if self.column.kind == "category" else np.isnan(self.values)
@@ -36,31 +42,26 @@ class Profile:
 def bins_of(values: np.ndarray) -> np.ndarray:
     ordered = np.sort(values)
     ordered = ordered[: np.searchsorted(ordered, np.nan)]
-    count = min(max(len(ordered) // 12, 2), MOST_BINS)
-    edges = (
-        np.unique(ordered)
-        if len(np.unique(ordered[:: len(ordered) // 500 + 1])) <= count
-        else ordered[np.arange(count) * len(ordered) // count]
-    )
+    count = min(max(len(ordered) // FEWEST_IN_A_BIN, 2), MOST_BINS)
+    has_few_values = len(np.unique(ordered[:: len(ordered) // GLANCE_ROWS + 1])) <= count
+    edges = ordered if has_few_values else ordered[np.arange(count) * len(ordered) // count]
     # A value that is an edge has a bin to itself, so that a pile of zeros is not mixed with small amounts.
     edges = np.unique(edges)[: 4 * MOST_BINS]
     places = np.searchsorted(edges, values)
     exact = np.append(edges, np.nan)[places] == values
-    is_pile = np.append(
-        np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges)
-        >= len(ordered) / count / 2,
-        False,
-    )
+    rows_on_edge = np.searchsorted(ordered, edges, "right") - np.searchsorted(ordered, edges)
+    is_pile = np.append(rows_on_edge >= len(ordered) / count / 2, False)
     return np.where(np.isnan(values), 0, 1 + 2 * places + (exact & is_pile[places]))
 
 
 def profile_of(problem: Problem, name: str, sample: np.ndarray) -> Profile:
     column, values = problem.encoded(name)
     if column.kind == "category":
-        return Profile(column, int(np.count_nonzero(values == 0)), len(column.levels), False, values[sample])
+        missing = int(np.count_nonzero(values == 0))
+        return Profile(column, missing, distinct=len(column.levels), is_counter=False, values=values[sample])
     present = values[~np.isnan(values)] if np.isnan(values).any() else values
     ordered = np.sort(present)
-    distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + bool(len(ordered))
+    distinct = int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1 if len(ordered) else 0
     is_whole = (
         column.kind == "number"
         and distinct * 2 > len(ordered) > 2
@@ -77,18 +78,18 @@ def profile_of(problem: Problem, name: str, sample: np.ndarray) -> Profile:
     )
     return Profile(
         described,
-        len(values) - len(present),
-        distinct,
-        is_whole and _counts_rows(present, ordered, distinct),
-        values[sample],
+        missing=len(values) - len(present),
+        distinct=distinct,
+        is_counter=is_whole and _counts_rows(present, ordered, distinct),
+        values=values[sample],
     )
 
 
 def _counts_rows(values: np.ndarray, ordered: np.ndarray, distinct: int) -> bool:
     """Whether whole numbers were handed out one to a row. Measurements packed so closely would often tie."""
-    gaps = np.diff(ordered)
     if distinct < 0.99 * len(values):
         return False
+    gaps = np.diff(ordered)
     expected_ties = len(values) / (1 + 2 * float(np.median(gaps)))
     is_even = bool((gaps == gaps[0]).all()) and (gaps[0] == 1 or bool((np.diff(values) > 0).all()))
     return is_even or expected_ties > 12 + 10 * (len(values) - distinct)

@@ -1,53 +1,41 @@
 """Columns that nearly decide the target. Statistics cannot tell these leaks from strong predictors."""
 
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import quote
 from ..model.schema import Target
 from ..results import percent
-from ..scoring.statistics import auc, share_of
+from .judge import Judge
 from .profile import Profile, bins_of
 
 NEARLY_DECIDES = {"AUC": 0.86, "R\u00b2": 0.85}
 PAIR_NEARLY_DECIDES = {"AUC": 0.95, "R\u00b2": 0.88}
 MOST_COLUMNS_FOR_ALL_PAIRS = 24
 MOST_COLUMNS_FOR_TWINS = 3000
+TWIN_ROWS = 300
 PAIR_ROWS = 1200
+FEWEST_PAIR_ROWS = 60
+PAIR_BANDS = 20
+LEAST_BAND_SPREAD = 0.4
+"""The share of the target's variance that must lie between the bands of a pair, for it to be scored in full."""
 FINALISTS = 12
+MOST_PAIRS = 4
+FEWEST_TAIL_ROWS = 20
+PURE_TAIL = 0.995
 
 
-class Judge:
-    """Scores a binned column on held-out rows: each half of the sample is predicted from the other."""
+class Pair(NamedTuple):
+    """The sum or the difference of two columns."""
 
-    def __init__(self, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> None:
-        self.measure = "AUC" if target.classes else "R\u00b2"
-        self.half = np.random.default_rng(0).permutation(len(actual)) % 2
-        if target.classes:
-            common = np.argsort(-np.bincount(actual.astype(np.intp)), kind="stable")
-            self.signals = [
-                (actual == each) * 1.0 for each in (common[:8] if len(target.classes) > 2 else [1])
-            ]
-        else:
-            self.signals = [actual_ranks]  # so that a few outliers do not decide
+    first: Profile
+    sign: int
+    second: Profile
 
-    def score(self, bins: np.ndarray) -> float:
-        cells, size = 2 * bins + self.half, 2 * (int(bins.max()) + 1)
-        other = np.arange(size) ^ 1
-        rows, scores = np.bincount(cells, minlength=size), []
-        for signal in self.signals:
-            sums = np.bincount(cells, signal, size)
-            guesses = (sums[other] + 0.5 * signal.mean()) / (rows[other] + 0.5)
-            if self.measure == "AUC":
-                enough = min(signal.sum(), len(signal) - signal.sum()) >= 8
-                scores.append(auc(signal > 0, guesses[cells]) if enough else 0.5)
-            else:
-                scores.append(1 - share_of(((signal - guesses[cells]) ** 2).mean(), signal.var()))
-        return float(np.mean(scores))
-
-    def wording(self, score: float) -> str:
-        return f"nearly decides the target on held-out rows ({self.measure} {score:.3f})"
+    def __str__(self) -> str:
+        return f"{quote(self.first.name)} {'plus' if self.sign > 0 else 'minus'} {quote(self.second.name)}"
 
 
 def find_suspects(
@@ -67,18 +55,18 @@ def find_suspects(
 
     amounts = [profile for profile in profiles if profile.column.kind != "category" and profile.distinct > 5]
     # One pair can hide another behind it, so the search runs again without the columns that it has named.
-    for _ in range(4):
+    for _ in range(MOST_PAIRS):
         if not (found := _best_pair(amounts, scores, judge)):
             break
-        score, first, sign, second = found
-        evidence = f"{quote(first.name)} {'plus' if sign > 0 else 'minus'} {quote(second.name)} {judge.wording(score)}"
-        for profile in (first, second):
-            suspects.setdefault(profile.name, evidence)
-        amounts = [profile for profile in amounts if profile is not first and profile is not second]
-    return suspects, {
+        score, pair = found
+        for profile in (pair.first, pair.second):
+            suspects.setdefault(profile.name, f"{pair} {judge.wording(score)}")
+        amounts = [profile for profile in amounts if profile is not pair.first and profile is not pair.second]
+    strengths = {
         name: f"On its own it reaches {judge.measure} {max(score, 0):.2f} on held-out rows"
         for name, score in scores.items()
     }
+    return suspects, strengths
 
 
 def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | None:
@@ -87,67 +75,66 @@ def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | No
     latest_first = present[np.argsort(-profile.values[present], kind="stable")]
     dates = profile.values[latest_first]
     classes = actual[latest_first]
-    outcome = np.bincount(classes[:20].astype(np.intp)).argmax() if len(classes) else 0
+    outcome = np.bincount(classes[:FEWEST_TAIL_ROWS].astype(np.intp)).argmax() if len(classes) else 0
     hits = np.cumsum(classes == outcome)
     sizes = np.arange(1, len(classes) + 1)
-    ends = np.flatnonzero(
-        (hits >= 0.995 * sizes) & (classes == outcome) & (np.diff(dates, append=np.nan) < 0)
-    )
-    usual = float(np.mean(actual == outcome))
-    if (
-        not len(ends)
-        or sizes[ends[-1]] < max(0.01 * len(actual), 20)
-        or usual > 0.95
-        or usual ** sizes[ends[-1]] > 1e-9
-    ):
+    ends_a_date = np.diff(dates, append=np.nan) < 0
+    ends = np.flatnonzero((hits >= PURE_TAIL * sizes) & (classes == outcome) & ends_a_date)
+    if not len(ends):
         return None
-    pure = np.flatnonzero(hits[ends] == sizes[ends])
-    end = ends[pure[-1]] if len(pure) and sizes[ends[pure[-1]]] * 2 > sizes[ends[-1]] else ends[-1]
+    longest = sizes[ends[-1]]
+    usual = float(np.mean(actual == outcome))
+    could_be_chance = usual > 0.95 or usual**longest > 1e-9
+    if longest < max(0.01 * len(actual), FEWEST_TAIL_ROWS) or could_be_chance:
+        return None
+    spotless = ends[hits[ends] == sizes[ends]]
+    end = spotless[-1] if len(spotless) and sizes[spotless[-1]] * 2 > longest else ends[-1]
     return (
         f"From {profile.column.decode(dates[end])} on, {percent(hits[end] / sizes[end], 0)} of the rows have "
         f"{quote(target.name)} = {quote(target.classes[outcome])}, against {percent(usual, 0)} of all rows"
     )
 
 
-def _best_pair(
-    amounts: list[Profile], scores: dict[str, float], judge: Judge
-) -> tuple[float, Profile, int, Profile] | None:
-    if len(amounts) < 2 or len(judge.half) < 60:
+@np.errstate(invalid="ignore", over="ignore")
+def _best_pair(amounts: list[Profile], scores: dict[str, float], judge: Judge) -> tuple[float, Pair] | None:
+    if len(amounts) < 2 or len(judge.half) < FEWEST_PAIR_ROWS:
         return None
-    signal, random = judge.signals[0], np.random.default_rng(0)
-    # A rare outcome needs its share of the few rows.
-    priority = random.random(len(signal)) * (
-        np.where(signal > 0, signal.mean(), 1 - signal.mean()) if judge.measure == "AUC" else 1
-    )
-    rows = random.permutation(np.argsort(priority)[: min(len(signal), PAIR_ROWS) // 20 * 20])
+    decisive = []
+    for pair in _finalists(amounts, scores, judge):
+        score = judge.score(bins_of(pair.first.values + pair.sign * pair.second.values))
+        alone = max(scores[pair.first.name], scores[pair.second.name])
+        adds_much = 1 - score <= (1 - alone) / 3
+        if score >= PAIR_NEARLY_DECIDES[judge.measure] and adds_much:
+            decisive.append((score, pair))
+    return max(decisive, key=lambda entry: entry[0], default=None)
+
+
+def _finalists(amounts: list[Profile], scores: dict[str, float], judge: Judge) -> list[Pair]:
+    """The pairs that best sort the target into bands, on a few rows."""
+    rows = _pair_rows(judge)
+    signal = judge.signals[0][rows]
     values = np.array([profile.values[rows] for profile in amounts])
-    trials = [
-        (first, sign, second)
-        for first, second in _pairs(values, np.array([scores[profile.name] for profile in amounts]))
-        if amounts[first].column.kind == amounts[second].column.kind
-        for sign in ((-1, 1) if amounts[first].column.kind == "number" else (-1,))
-    ]
-    with np.errstate(invalid="ignore", over="ignore"):
-        spreads = [
-            signal[rows][np.argsort(values[first] + sign * values[second])].reshape(20, -1).mean(axis=1).var()
-            for first, sign, second in trials
-        ]
-        best = None
-        for trial in np.argsort(spreads)[::-1][:FINALISTS]:
-            first = amounts[trials[trial][0]]
-            sign = trials[trial][1]
-            second = amounts[trials[trial][2]]
-            if spreads[trial] < 0.4 * signal[rows].var():
-                break
-            score = judge.score(bins_of(first.values + sign * second.values))
-            alone = max(scores[first.name], scores[second.name])
-            if (
-                score >= PAIR_NEARLY_DECIDES[judge.measure]
-                and 1 - score <= (1 - alone) / 3
-                and (not best or score > best[0])
-            ):
-                best = (score, first, sign, second)
-    return best
+    pairs, spreads = [], []
+    for first, second in _pairs(values, np.array([scores[profile.name] for profile in amounts])):
+        kind = amounts[first].column.kind
+        if kind != amounts[second].column.kind:
+            continue
+        signs = (-1, 1) if kind == "number" else (-1,)  # dates cannot be added
+        for sign in signs:
+            bands = signal[np.argsort(values[first] + sign * values[second])].reshape(PAIR_BANDS, -1)
+            pairs.append(Pair(amounts[first], sign, amounts[second]))
+            spreads.append(bands.mean(axis=1).var())
+    widest = np.argsort(spreads)[::-1][:FINALISTS]
+    return [pairs[place] for place in widest if spreads[place] >= LEAST_BAND_SPREAD * signal.var()]
+
+
+def _pair_rows(judge: Judge) -> np.ndarray:
+    signal, random = judge.signals[0], np.random.default_rng(0)
+    priority = random.random(len(signal))
+    if judge.is_class:  # a rare outcome needs its share of the few rows
+        priority *= np.where(signal > 0, signal.mean(), 1 - signal.mean())
+    count = min(len(signal), PAIR_ROWS) // PAIR_BANDS * PAIR_BANDS
+    return random.permutation(np.argsort(priority)[:count])
 
 
 def _pairs(values: np.ndarray, scores: np.ndarray) -> list[tuple[int, int]]:
@@ -156,7 +143,7 @@ def _pairs(values: np.ndarray, scores: np.ndarray) -> list[tuple[int, int]]:
     pairs = set(combinations(sorted(strongest.tolist()), 2))
     if len(values) > MOST_COLUMNS_FOR_ALL_PAIRS:
         # Columns that are weak alone but decisive together, such as a plan and its outcome, move together.
-        order = values[:MOST_COLUMNS_FOR_TWINS, :300].argsort(axis=1).argsort(axis=1).astype(np.float32)
+        order = values[:MOST_COLUMNS_FOR_TWINS, :TWIN_ROWS].argsort(axis=1).argsort(axis=1).astype(np.float32)
         order -= order.mean(axis=1, keepdims=True)
         likeness = np.abs(order @ order.T) / (order[0] ** 2).sum()
         np.fill_diagonal(likeness, 0)
