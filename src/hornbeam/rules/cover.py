@@ -5,6 +5,11 @@ import numpy as np
 from ..model.schema import Target
 from ..scoring.statistics import fit_logistic
 
+LEAST_EIGENVALUE = 1e-6
+MOST_CROSSED_CELLS = 2_000_000
+LEAST_NOVELTY = 0.5
+"""In rows. A rule with less than this that the others do not cover adds nothing."""
+
 
 class Cover:
     """A regression of one signal on the rules' indicators: logistic for a class, linear for an amount."""
@@ -21,9 +26,8 @@ class Cover:
         design = np.column_stack([np.ones(len(member)), *(mask[member] for mask in masks)])
         sizes, sums = np.bincount(cells), np.bincount(cells, signal)
         scales, axes = np.linalg.eigh(design.T @ (design * sizes[:, None]))
-        self.basis = design @ (
-            axes[:, scales > 1e-6] / np.sqrt(scales[scales > 1e-6])
-        )  # orthonormal over the rows
+        spans = scales > LEAST_EIGENVALUE
+        self.basis = design @ (axes[:, spans] / np.sqrt(scales[spans]))  # orthonormal over the rows
         self.cells = cells
         fitted = fit_logistic(design, sizes, sums) if is_class else self.basis @ (self.basis.T @ sums)
         self.residuals = signal - fitted[cells]
@@ -34,29 +38,22 @@ class Cover:
     def totals(self, groups: np.ndarray, count: int, rows: np.ndarray) -> np.ndarray:
         """(count, 2 + basis): for each group of `rows`, its size, residual sum and projection on the rules."""
         cells = self.cells[rows]
-        if count * len(self.sizes) <= 2_000_000:
-            crossed = np.bincount(
-                groups * len(self.sizes) + cells, minlength=count * len(self.sizes)
-            ).reshape(count, -1)
+        pairs = count * len(self.sizes)
+        if pairs <= MOST_CROSSED_CELLS:
+            crossed = np.bincount(groups * len(self.sizes) + cells, minlength=pairs).reshape(count, -1)
             projections = np.einsum("gc,cb->gb", crossed, self.basis)
         else:
             projections = np.column_stack([np.bincount(groups, axis[cells], count) for axis in self.basis.T])
-        return np.column_stack(
-            [
-                np.bincount(groups, minlength=count),
-                np.bincount(groups, self.residuals[rows], count),
-                projections,
-            ]
-        )
+        sizes = np.bincount(groups, minlength=count)
+        excess = np.bincount(groups, self.residuals[rows], count)
+        return np.column_stack([sizes, excess, projections])
 
     def strengths(self, totals: np.ndarray) -> np.ndarray:
         """The fall in squared error from adding each row of `totals` as a rule, in units of noise, with its sign."""
-        novelty = totals[..., 0] - (totals[..., 2:] ** 2).sum(axis=-1)
-        return np.where(
-            novelty > 0.5,
-            totals[..., 1] * np.abs(totals[..., 1]) / np.maximum(novelty, 0.5) / (self.noise or 1.0),
-            0.0,
-        )
+        sizes, excess, projections = totals[..., 0], totals[..., 1], totals[..., 2:]
+        novelty = sizes - (projections**2).sum(axis=-1)
+        fall = excess * np.abs(excess) / np.maximum(novelty, LEAST_NOVELTY)
+        return np.where(novelty > LEAST_NOVELTY, fall / (self.noise or 1.0), 0.0)
 
     def strength(self, mask: np.ndarray) -> float:
         rows = np.flatnonzero(mask)
@@ -66,17 +63,14 @@ class Cover:
         """By how many standard errors a rule adds to the others, allowing for uneven noise."""
         inside = np.bincount(self.cells[mask], minlength=len(self.sizes))
         explained = self.basis @ (self.basis.T @ inside)
-        variance = (
-            self.variances * (inside * (1 - explained) ** 2 + (self.sizes - inside) * explained**2)
-        ).sum()
+        unexplained = inside * (1 - explained) ** 2 + (self.sizes - inside) * explained**2
+        variance = (self.variances * unexplained).sum()
         if not self.is_class:
             variance = max(variance, ((mask - explained[self.cells]) ** 2 * self.residuals**2).sum())
         excess = self.residuals[mask].sum()
-        return float(
-            np.sign(excess)
-            * max(abs(excess) - 0.5 * self.is_class, 0)
-            / np.sqrt(variance + 1e-9 * self.noise + 1e-300)
-        )
+        continuity_correction = 0.5 if self.is_class else 0.0
+        error = np.sqrt(variance + 1e-9 * self.noise + 1e-300)
+        return float(np.sign(excess) * max(abs(excess) - continuity_correction, 0) / error)
 
 
 def signal_of(target: Target, actual: np.ndarray, outcome: int) -> np.ndarray:

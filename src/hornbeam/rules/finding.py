@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..export.nodes import NodeFacts
-from ..model.paths import walk
+from ..model.paths import Step, walk
 from ..screening.check import screen
 from ..screening.holdout import Holdout, hold_out
-from ..screening.problem import Problem, pose
+from ..screening.problem import Problem, SampleSize, pose
 from ..tables.reading.names import resolve_name
 from ..threads import thread_count
 from ..train.options import FEWEST_ROWS_TO_TUNE, TreeOptions, check, is_whole
@@ -20,9 +20,9 @@ from .mining import Miner
 from .results import Rules, TreeNode
 
 HELD_OUT = 0.3
-SEARCH_ROWS = 40_000
-SEARCH_CELLS = 8_000_000
-RARE_ROWS = 1000
+SEARCH = SampleSize(most_rows=40_000, most_cells=8_000_000, fewest_rows=3000, rare_rows=1000, most_growth=8)
+MOST_RULES = 200
+MOST_CONDITIONS = 8
 
 
 def find_rules(
@@ -45,109 +45,82 @@ def find_rules(
     cover. With `tree`, the rules are the leaves of one tree. The other options are `task`, `positive` and
     those of `read_table`.
     """
-    check(
-        "max_rules",
-        max_rules,
-        is_whole(max_rules, 1 + tree) and max_rules <= 200,
-        f"a whole number from {1 + tree} to 200",
-    )
-    check(
-        "max_conditions",
-        max_conditions,
-        is_whole(max_conditions, 1) and max_conditions <= 8,
-        "a whole number from 1 to 8",
-    )
-    check("min_rows", min_rows, min_rows is None or is_whole(min_rows, 1), "a whole number from 1")
-    check("leaves", leaves, tree or leaves == "constant", '"constant" without --tree')
+    _check_options(max_rules, max_conditions, min_rows, tree, leaves)
     problem, screening = screen(pose(data, target, aside=[split_by] if split_by else [], **options), keep)
-    if tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by:
-        holdout = Holdout(np.arange(problem.rows), np.arange(problem.rows), "")
-        held_out_rows = 0
+    tests_on_training = tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by
+    if tests_on_training:
+        holdout = Holdout(training=np.arange(problem.rows), testing=np.arange(problem.rows), description="")
     else:
-        holdout = hold_out(
-            problem, HELD_OUT, split_by and resolve_name(split_by, problem.table.frame.columns), seed
-        )
-        held_out_rows = len(holdout.testing)
-    rows = problem.sample(_search_size(problem), holdout.training, seed)
-    least = (
-        max(round(min_rows * len(rows) / len(holdout.testing)), 1)
-        if min_rows
-        else min(max(len(rows) // 500, 15), len(rows) // 10 + 1)
-    )
+        split_by = split_by and resolve_name(split_by, problem.table.frame.columns)
+        holdout = hold_out(problem, HELD_OUT, split_by, seed)
+    rows = problem.sample(SEARCH.rows_for(problem), holdout.training, seed)
+    least = _fewest_search_rows(min_rows, len(rows), len(holdout.testing))
     result = Rules(
-        problem.target.name,
-        problem.target.classes,
-        problem.rows,
-        len(rows),
-        held_out_rows,
-        holdout.description,
-        0,
-        screening.left_out,
-        screening.suspects,
-        [],
+        target=problem.target.name,
+        classes=problem.target.classes,
+        rows=problem.rows,
+        search_rows=len(rows),
+        held_out_rows=0 if tests_on_training else len(holdout.testing),
+        held_out=holdout.description,
+        tested=0,
+        left_out=screening.left_out,
+        suspects=screening.suspects,
+        rules=[],
     )
     if tree:
-        return _with_tree(
-            result,
-            problem,
-            holdout,
-            rows,
-            TreeOptions(
-                max_leaf_nodes=max_rules, min_samples_leaf=least if min_rows else "auto", leaves=leaves
-            ),
-            seed,
-        )
+        leaf_rows = least if min_rows else "auto"
+        tree_options = TreeOptions(max_leaf_nodes=max_rules, min_samples_leaf=leaf_rows, leaves=leaves)
+        return _with_tree(result, problem, holdout, rows, tree_options, seed)
     candidates = Miner(problem, rows, least, max_conditions, seed, thread_count()).mine(max_rules)
-    rules = Examiner(problem, holdout, len(candidates)).confirm(candidates)
-    return replace(
-        result, tested=len(candidates), rules=[rule for rule in rules if rule.rows >= (min_rows or 0)]
-    )
+    confirmed = Examiner(problem, holdout, len(candidates)).confirm(candidates)
+    rules = [rule for rule in confirmed if rule.rows >= (min_rows or 0)]
+    return replace(result, tested=len(candidates), rules=rules)
 
 
-def _search_size(problem: Problem) -> int:
-    size = max(min(SEARCH_ROWS, SEARCH_CELLS // len(problem.inputs)), 3000)
-    if len(problem.target.classes) != 2:
-        return size
-    rarest = int(np.bincount(problem.actual.astype(np.intp)).min())
-    return max(size, min(RARE_ROWS * problem.rows // rarest, 8 * size))
+def _check_options(
+    max_rules: int, max_conditions: int, min_rows: int | None, tree: bool, leaves: str
+) -> None:
+    _check_between("max_rules", max_rules, 2 if tree else 1, MOST_RULES)
+    _check_between("max_conditions", max_conditions, 1, MOST_CONDITIONS)
+    check("min_rows", min_rows, min_rows is None or is_whole(min_rows, 1), "a whole number from 1")
+    check("leaves", leaves, tree or leaves == "constant", '"constant" without --tree')
+
+
+def _check_between(name: str, value: int, least: int, most: int) -> None:
+    check(name, value, is_whole(value, least) and value <= most, f"a whole number from {least} to {most}")
+
+
+def _fewest_search_rows(min_rows: int | None, search_rows: int, held_out_rows: int) -> int:
+    """How many searched rows a rule must cover: by default 0.2% and at least 15, but a tenth of a small table."""
+    if min_rows:
+        return max(round(min_rows * search_rows / held_out_rows), 1)
+    return min(max(search_rows // 500, 15), search_rows // 10 + 1)
 
 
 def _with_tree(
-    result: Rules,
-    problem: Problem,
-    holdout: Holdout,
-    rows: np.ndarray,
-    options: TreeOptions,
-    seed: int,
+    result: Rules, problem: Problem, holdout: Holdout, rows: np.ndarray, options: TreeOptions, seed: int
 ) -> Rules:
     model = fit_tree(problem.frame(rows), problem.outcome(rows), options, seed, thread_count())
-    facts, nodes = NodeFacts(model, 0), []
+    facts = NodeFacts(model, 0)
     examiner = Examiner(problem, holdout, int(facts.tree.is_leaf.sum()))
-    for step in walk(model, facts.tree):
+    is_multiclass = len(problem.target.classes) > 2
+
+    def measured(step: Step) -> TreeNode:
         # Every row of the table must land in a leaf, so what only the held-out rows have is said as well.
         path = [
-            each.shortest(
-                bool(problem.cells(each.column.name).is_missing().any()), examiner.has_unseen(each.column)
-            )
+            each.shortest(examiner.has_missing(each.column), examiner.has_unseen(each.column))
             for each in step.path
         ]
-        outcome = (
-            int(facts.probabilities(step.node).argmax())
-            if len(problem.target.classes) > 2
-            else problem.target.positive
+        outcome = int(facts.probabilities(step.node).argmax()) if is_multiclass else problem.target.positive
+        formula = facts.formula(step.node) if model.ensemble.slope_columns else None
+        return TreeNode(
+            id=step.node,
+            depth=step.depth,
+            rule=str(step.condition.as_trained()) if step.condition else "all rows",
+            leaf=bool(facts.tree.is_leaf[step.node]),
+            summary=replace(examiner.measure(path, outcome), formula=formula),
         )
-        last = str(step.condition.as_trained()) if step.condition else "all rows"
-        nodes.append(
-            TreeNode(
-                step.node,
-                step.depth,
-                last,
-                bool(facts.tree.is_leaf[step.node]),
-                replace(
-                    examiner.measure(path, outcome),
-                    formula=facts.formula(step.node) if model.ensemble.slope_columns else None,
-                ),
-            )
-        )
+
+    nodes = [measured(step) for step in walk(model, facts.tree)]
     rules = [node.summary for node in nodes if node.leaf and (node.depth or node.summary.formula)]
     return replace(result, tested=len(rules), rules=rules, _nodes=nodes, _model=model)

@@ -1,5 +1,6 @@
 """Choosing rules one at a time from the nodes of many shallow trees, grown on what earlier rules leave unexplained."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from ..model.fitted import Model
 from ..model.paths import branch
 from ..model.schema import Target
 from ..progress import report
+from ..scoring.ancestry import turns_to
 from ..screening.problem import Problem
 from ..train.coding import code_table
 from ..train.forest import ForestOptions, grow_forest
@@ -19,15 +21,18 @@ from .cover import Cover, signal_of
 from .refining import MOST_LEVELS, PRICE_OF_A_CONDITION, Refiner
 
 TREES_PER_RULE = 16
+COLUMNS_PER_SPLIT = 0.6
 SHORTLIST = 24
-REFINED = 4
+MOST_OF_ONE_SHAPE = 2
+FINALISTS = 4
 CLASSES_PER_RULE = 3
 LEAST_EFFECT = 0.12
 """A rule's rows must differ from the average by this many standard deviations, or it is not worth acting on."""
 WORTH_OF_AN_ABSENCE = 0.6
 """Where the outcome is tells people more than where it is not."""
-CLEARLY_REAL, LEAST_SHARE = 40.0, 0.01
-"""A rule of less strength than the first figure must add the second as a share of what the first rule did."""
+CLEARLY_REAL = 40.0
+LEAST_SHARE = 0.01
+"""A rule that is not clearly real must add this share of what the first rule did."""
 LEAST_Z = 1.8
 """A rule this weak on the rows that chose it would not be confirmed, and would only add a test."""
 
@@ -53,7 +58,7 @@ class Miner:
             n_estimators=TREES_PER_RULE,
             max_depth=max_conditions,
             min_samples_leaf=max(min_rows * 2 // 3, 1),
-            max_features=0.6,
+            max_features=COLUMNS_PER_SPLIT,
         )
         self.chosen: list[Candidate] = []
         self.first_gain = 0.0
@@ -65,7 +70,7 @@ class Miner:
         # The first rules were fitted alone. With the others in place, their cut points are sharper.
         for place, rule in enumerate(self.chosen):
             cover = self._cover(rule.outcome, self.chosen[:place] + self.chosen[place + 1 :])
-            refined = rule._replace(conditions=self.refiner.refine(rule.conditions, cover, rule.sign))
+            refined = self._refine(rule, cover)
             self.chosen[place] = refined if self._stands_alone(refined, cover) else rule
         report("Mining rules", count, count)
         return self.chosen
@@ -74,55 +79,50 @@ class Miner:
         masks = [self.refiner.mask(rule.conditions) for rule in rules]
         return Cover(signal_of(self.target, self.actual, outcome), bool(self.target.classes), masks)
 
+    def _outcomes_in_turn(self) -> list[int]:
+        """Many classes take turns, the common ones more often."""
+        if len(self.target.classes) <= 2:
+            return [self.target.positive]
+        spoken = np.bincount([rule.outcome for rule in self.chosen], minlength=len(self.target.classes))
+        sizes = np.bincount(self.actual.astype(np.intp), minlength=len(spoken))
+        return np.argsort(-sizes / (1 + spoken) ** 2, kind="stable")[:CLASSES_PER_RULE].tolist()
+
     def _next(self) -> Candidate | None:
-        outcomes = [self.target.positive]
-        if len(self.target.classes) > 2:
-            # Classes take turns, the common ones more often.
-            spoken = np.bincount([rule.outcome for rule in self.chosen], minlength=len(self.target.classes))
-            sizes = np.bincount(self.actual.astype(np.intp), minlength=len(spoken))
-            outcomes = np.argsort(-sizes / (1 + spoken) ** 2, kind="stable")[:CLASSES_PER_RULE].tolist()
         best, best_gain = None, 0.0
-        for outcome in outcomes:
-            cover = self._cover(
-                outcome, [rule for rule in self.chosen if rule.outcome == outcome or len(outcomes) == 1]
-            )
-            for rule in self._refined(cover, outcome):
+        for outcome in self._outcomes_in_turn():
+            cover = self._cover(outcome, [rule for rule in self.chosen if rule.outcome == outcome])
+            for rule in self._finalists(cover, outcome):
                 mask = self.refiner.mask(rule.conditions)
                 strength = rule.sign * cover.strength(mask)
                 if strength < CLEARLY_REAL and strength * cover.noise < LEAST_SHARE * self.first_gain:
                     continue
                 gain = (strength - PRICE_OF_A_CONDITION / 2 * (len(rule.conditions) - 1)) * cover.noise
-                gain *= 1.0 if rule.sign > 0 else WORTH_OF_AN_ABSENCE
-                if (
-                    gain > best_gain
-                    and rule.sign * cover.z(mask) > LEAST_Z
-                    and self._stands_alone(rule, cover)
-                ):
+                if rule.sign < 0:
+                    gain *= WORTH_OF_AN_ABSENCE
+                is_better = gain > best_gain and rule.sign * cover.z(mask) > LEAST_Z
+                if is_better and self._stands_alone(rule, cover):
                     best, best_gain = rule, gain
         self.first_gain = self.first_gain or best_gain
         return best
 
-    def _refined(self, cover: Cover, outcome: int) -> Iterator[Candidate]:
+    def _refine(self, rule: Candidate, cover: Cover) -> Candidate:
+        return rule._replace(conditions=self.refiner.refine(rule.conditions, cover, rule.sign))
+
+    def _finalists(self, cover: Cover, outcome: int) -> Iterator[Candidate]:
         if cover.residuals.min() == cover.residuals.max():
             return
-        forest = grow_forest(
-            self.table,
-            outcome_of(Target("residual"), cover.residuals),
-            self.options,
-            self.seed + len(self.chosen),
-            self.threads,
-        )
+        residuals = outcome_of(Target("residual"), cover.residuals)
+        forest = grow_forest(self.table, residuals, self.options, self.seed + len(self.chosen), self.threads)
         listed: dict[tuple[object, ...], tuple[float, Candidate]] = {}
         for conditions in _promising_nodes(forest.model):
             strength = cover.strength(self.refiner.mask(conditions))
             rule = self._facing_up(Candidate(conditions, outcome, 1 if strength > 0 else -1))
             key = (rule.sign, *sorted(each.column.name for each in conditions))
-            if abs(strength) > listed.get(key, (0.0, rule))[0] and self._is_as_it_seems(rule, cover):
+            to_beat = listed[key][0] if key in listed else 0.0
+            if abs(strength) > to_beat and self._is_as_it_seems(rule, cover):
                 listed[key] = abs(strength), rule
-        for _, rule in sorted(listed.values(), key=lambda entry: -entry[0])[:REFINED]:
-            yield self._facing_up(
-                rule._replace(conditions=self.refiner.refine(rule.conditions, cover, rule.sign))
-            )
+        for _, rule in sorted(listed.values(), key=lambda entry: -entry[0])[:FINALISTS]:
+            yield self._facing_up(self._refine(rule, cover))
 
     def _facing_up(self, rule: Candidate) -> Candidate:
         """One condition and its opposite say the same; people act on the side with more of the outcome."""
@@ -134,9 +134,9 @@ class Miner:
         mask = self.refiner.mask(rule.conditions)
         if not mask.any() or (rule.sign < 0 and len(self.target.classes) > 2):
             return False
-        return rule.sign * (cover.signal[mask].mean() - cover.signal.mean()) > cover.signal.std() * max(
-            LEAST_EFFECT, 2 * np.sqrt((1 - mask.mean()) / mask.sum())
-        )
+        effect = rule.sign * (cover.signal[mask].mean() - cover.signal.mean())
+        standard_error = np.sqrt((1 - mask.mean()) / mask.sum())
+        return effect > cover.signal.std() * max(LEAST_EFFECT, 2 * standard_error)
 
     def _stands_alone(self, rule: Candidate, cover: Cover) -> bool:
         is_short = all(
@@ -161,25 +161,14 @@ def _promising_nodes(forest: Model) -> Iterator[list[Condition]]:
             (-(means[node] ** 2) * weights[node] / (1 - weights[node] / weights[0]), number, node)
             for node in range(1, len(means))
         ]
-    repeats: dict[tuple[object, ...], int] = {}
+    shapes: Counter[tuple[tuple[int, bool], ...]] = Counter()
     for _, number, node in sorted(scored):
-        tree, path = trees[number], []
-        children = tree.nodes["child"].tolist()
-        above = node
-        while above:
-            parent = next(
-                place
-                for place in range(above)
-                if children[place] != place and 0 <= above - children[place] <= 1
-            )
-            path.append((parent, above != children[parent]))
-            above = parent
-        key = tuple(sorted((int(tree.nodes[parent]["feature"]), right) for parent, right in path))
-        repeats[key] = repeats.get(key, 0) + 1
-        if repeats[key] <= 2:
-            yield [
-                each.as_trained()
-                for each in merge([branch(forest, tree, parent, right) for parent, right in reversed(path)])
-            ]
-        if len(repeats) > SHORTLIST:
+        tree = trees[number]
+        turns = turns_to(tree, node)
+        shape = tuple(sorted((int(tree.nodes[turn.parent]["feature"]), turn.right) for turn in turns))
+        shapes[shape] += 1
+        if shapes[shape] <= MOST_OF_ONE_SHAPE:
+            path = merge([branch(forest, tree, turn.parent, turn.right) for turn in turns])
+            yield [each.as_trained() for each in path]
+        if len(shapes) > SHORTLIST:
             return

@@ -8,6 +8,7 @@ import numpy as np
 from ..model.condition import Condition
 from ..train.coding import CodedTable
 from .cover import Cover
+from .rounding import cut_point
 
 MOST_LEVELS = 5
 NOISE = 3.0
@@ -18,6 +19,7 @@ PRICE_OF_A_LEVEL = 4.0
 PRICE_OF_A_CONDITION = 11.0
 SHARE_FOR_A_CONDITION = 0.06
 FEW_VALUES = 100
+ALIKE = 3.3  # standard errors
 
 
 class Refiner:
@@ -71,11 +73,8 @@ class Refiner:
 
     def _allowed(self, totals: np.ndarray, cover: Cover, sign: int) -> np.ndarray:
         sizes = totals[..., 0]
-        return np.where(
-            (sizes >= self.min_rows) & (sizes <= self.table.codes.rows - self.min_rows),
-            sign * cover.strengths(totals),
-            -np.inf,
-        )
+        fits = (sizes >= self.min_rows) & (sizes <= self.table.codes.rows - self.min_rows)
+        return np.where(fits, sign * cover.strengths(totals), -np.inf)
 
     def _best_levels(self, condition: Condition, rows: np.ndarray, cover: Cover, sign: int) -> Condition:
         """The best short list of levels to name, as those that are in or those that are out."""
@@ -89,9 +88,8 @@ class Refiner:
             for negated in (False, True):
                 order = seen[np.argsort(key if negated else -key, kind="stable")][:MOST_LEVELS]
                 named = np.cumsum(totals[order], axis=0)
-                strengths = self._allowed(
-                    everything - named if negated else named, cover, sign
-                ) - PRICE_OF_A_LEVEL * np.arange(len(order))
+                inside = everything - named if negated else named
+                strengths = self._allowed(inside, cover, sign) - PRICE_OF_A_LEVEL * np.arange(len(order))
                 if len(order) and strengths.max() > best_strength + 1e-6:
                     codes = set(order[: strengths.argmax() + 1].tolist())
                     codes = set(range(column.unseen_code)) - codes if negated else codes
@@ -112,6 +110,7 @@ class Refiner:
         values = self.table.codes.highest[first:last][is_seen][1:]
         totals = cover.totals((np.cumsum(is_seen) - 1)[codes], len(values) + 1, rows)
         below = np.cumsum(totals, axis=0) - totals[0]  # below[i]: the rows with the i lowest values
+        rounds = rounding and (last - first > FEW_VALUES or not condition.column.step)
         for side in ("low", "high"):
             if getattr(condition, side) is None or len(values) < 2:
                 continue
@@ -120,15 +119,17 @@ class Refiner:
             inside = below[stop] - below[1:-1] if side == "low" else below[1:-1] - below[start]
             strengths = self._allowed(inside + totals[0] * condition.missing, cover, sign)
             if strengths.max() > -np.inf:
-                # At a sharp edge, the luck of a row or two moves the best cut.
-                size, excess = np.abs(inside[strengths.argmax(), :2])
-                slack = NOISE + strengths.max() * (
-                    ROUNDING_LOSS + STRAY_ROWS / max(excess if cover.is_class else size, 25)
-                )
-                rounds = rounding and (last - first > FEW_VALUES or not condition.column.step)
-                cut = cut_point(values, strengths, condition, side == "low", max(slack, 0) * rounds)
+                slack = _slack(strengths, inside, cover.is_class) if rounds else 0.0
+                cut = cut_point(values, strengths, condition.column, side == "low", slack)
                 condition = replace(condition, low=cut) if side == "low" else replace(condition, high=cut)
         return condition
+
+
+def _slack(strengths: np.ndarray, totals: np.ndarray, is_class: bool) -> float:
+    """How much strength a rounder cut may cost. At a sharp edge, the luck of a row or two moves the best cut."""
+    size, excess = np.abs(totals[strengths.argmax(), :2])
+    stray_share = STRAY_ROWS / max(excess if is_class else size, 25)
+    return max(NOISE + strengths.max() * (ROUNDING_LOSS + stray_share), 0)
 
 
 def _admits_alike(mask: np.ndarray, looser: np.ndarray, cover: Cover, sign: int) -> bool:
@@ -136,10 +137,8 @@ def _admits_alike(mask: np.ndarray, looser: np.ndarray, cover: Cover, sign: int)
     own, added = cover.signal[mask], cover.signal[looser & ~mask]
     if not len(own) or not len(added):
         return False
-    return bool(
-        sign * (own.mean() - added.mean())
-        <= 3.3 * cover.signal[looser].std() * np.sqrt(1 / len(own) + 1 / len(added))
-    )
+    tolerance = ALIKE * cover.signal[looser].std() * np.sqrt(1 / len(own) + 1 / len(added))
+    return bool(sign * (own.mean() - added.mean()) <= tolerance)
 
 
 def _loosenings(condition: Condition) -> list[list[Condition]]:
@@ -147,38 +146,8 @@ def _loosenings(condition: Condition) -> list[list[Condition]]:
     looser: list[list[Condition]] = [[]]
     if condition.low is not None and condition.high is not None:
         looser += [[replace(condition, low=None)], [replace(condition, high=None)]]
-    if condition.missing and (
-        condition.codes or (condition.column.kind != "category" and condition.low != math.inf)
-    ):
-        looser += [
-            [replace(condition, missing=False)],
-            [Condition(condition.column, low=math.inf, missing=True)],
-        ]
+    admits_values = condition.codes or (condition.column.kind != "category" and condition.low != math.inf)
+    if condition.missing and admits_values:
+        only_missing = Condition(condition.column, low=math.inf, missing=True)
+        looser += [[replace(condition, missing=False)], [only_missing]]
     return looser
-
-
-def cut_point(
-    values: np.ndarray, strengths: np.ndarray, condition: Condition, is_lower: bool, slack: float
-) -> float:
-    """`strengths[i]` is that of a cut between `values[i]` and the next value."""
-    best, column = int(strengths.argmax()), condition.column
-    weak = np.flatnonzero(strengths < strengths[best] - slack - 1e-9)
-    first = weak[weak < best].max(initial=-1) + 1
-    last = weak[weak > best].min(initial=len(strengths))
-    low = values[first]
-    high = values[last]
-    aim = values[best] / 2 + values[best + 1] / 2
-    if column.kind == "date" or not np.isfinite(high - low):
-        day = 86_400 * round(aim / 86_400) - 0.5 if column.kind == "date" and np.isfinite(aim) else np.nan
-        return float(day if low <= day < high else values[best])
-    # Whole numbers print as "at least" a lower bound, so there it is the first value inside that should be round.
-    shift = 0.5 if column.step and is_lower else 0.0
-    for exponent in range(math.ceil(math.log10(max(abs(low), abs(high)))), -1 if column.step else -320, -1):
-        for digit in (10, 5) if exponent > 0 or not column.step else (10,):
-            step = digit * 10.0 ** (exponent - 1)
-            for multiple in sorted(
-                (math.floor(aim / step), math.ceil(aim / step)), key=lambda each: abs(each * step - aim)
-            ):
-                if low <= (cut := float(f"{multiple * digit}e{exponent - 1}") - shift) < high:
-                    return cut
-    return float(values[best])

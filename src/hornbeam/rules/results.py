@@ -9,7 +9,7 @@ from ..model.condition import Condition
 from ..model.fitted import Model
 from ..model.schema import Level
 from ..results import Result, is_defined, number, paragraphs, percent, plain
-from ..screening.check import ColumnCheck, Screening
+from ..screening.results import ColumnCheck, Screening
 
 
 @dataclass(frozen=True)
@@ -33,26 +33,17 @@ class Rule:
     def finding(self, target: str, rows: str) -> str:
         if not self.rows:
             return f"no {rows}s"
-        if self.outcome is None:
-            size = (
-                f"{number(self.lift, 2)}x the average"
-                if is_defined(self.lift)
-                else f"against {number(self.average)} on average"
-            )
-            lead = f"{printable(target)} = {self.formula}; " if self.formula else ""
-            return (
-                f"{lead}mean {printable(target)} {number(self.rate)} ({number(self.interval[0])} to "
-                f"{number(self.interval[1])}), {size}, {count_of(self.rows, rows)}"
-            )
-        low, high = (percent(end, 0) for end in self.interval)
-        return (
-            f"{outcome_words(target, self.outcome)} {percent(self.rate, 0)} ({low[:-1]}-{high}), "
-            f"{number(self.lift, 2)}x the average, {count_of(self.rows, rows)}"
-        )
-
-
-def outcome_words(target: str, outcome: Level) -> str:
-    return f"{printable(target)} = {printable(str(outcome))}:"
+        name = printable(target)
+        lift = f"{number(self.lift, 2)}x the average"
+        size = count_of(self.rows, rows)
+        if self.outcome is not None:
+            low, high = (percent(end, 0) for end in self.interval)
+            outcome = f"{name} = {printable(str(self.outcome))}"
+            return f"{outcome}: {percent(self.rate, 0)} ({low[:-1]}-{high}), {lift}, {size}"
+        low, high = map(number, self.interval)
+        contrast = lift if is_defined(self.lift) else f"against {number(self.average)} on average"
+        lead = f"{name} = {self.formula}; " if self.formula else ""
+        return f"{lead}mean {name} {number(self.rate)} ({low} to {high}), {contrast}, {size}"
 
 
 @dataclass(frozen=True)
@@ -66,12 +57,10 @@ class TreeNode:
     @property
     def caption(self) -> str:
         rule = self.summary
-        level = (
-            number(rule.rate)
-            if rule.outcome is None
-            else f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}"
-        )
-        return f"{level}, {count_of(rule.rows, 'row')}"
+        size = count_of(rule.rows, "row")
+        if rule.outcome is None:
+            return f"{number(rule.rate)}, {size}"
+        return f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}, {size}"
 
     def to_dict(self) -> dict[str, Any]:
         facts = self.summary
@@ -118,58 +107,60 @@ class Rules(Result):
     @property
     def strongest(self) -> Rule:
         """The rule that is surely furthest above the average or, if none is above it, the first."""
-        return max(
-            self.rules,
-            key=lambda rule: (
-                max(rule.interval[0] - rule.average, 0) * rule.rows**0.25 if rule.rows > 1 else 0
-            ),
-        )
+        return max(self.rules, key=_sure_excess)
 
     @property
     def scale(self) -> tuple[float, float]:
         """A range that holds every interval and the average."""
-        ends = [end for rule in self.rules for end in (*rule.interval, rule.average) if is_defined(end)] + [
-            0.0
-        ] * bool(self.classes)
-        return min(ends), max(ends) if max(ends) > min(ends) else min(ends) + 1
+        ends = [end for rule in self.rules for end in (*rule.interval, rule.average) if is_defined(end)]
+        if self.classes:
+            ends.append(0.0)
+        low, high = min(ends), max(ends)
+        return low, (high if high > low else low + 1)
 
     @property
     def method(self) -> str:
         if not self.held_out_rows:
             return (
-                f"With only {count_of(self.rows, 'row')}, none was held out: these figures are from the "
-                "rows that grew the tree."
+                f"With only {count_of(self.rows, 'row')}, none was held out: "
+                "these figures are from the rows that grew the tree."
             )
         found = (
             f"Found on {count_of(self.search_rows, 'row')} and measured on {self.held_out_rows:,} others, "
             f"held out {self.held_out}."
         )
-        return found + (
-            f" Intervals are 95% for all {self.tested} tested together."
-            if self.rules and self.tested > 1
-            else ""
-        )
+        if self.rules and self.tested > 1:
+            found += f" Intervals are 95% for all {self.tested} tested together."
+        return found
+
+    def _heading(self) -> str:
+        title = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}"
+        first = self.rules[0]
+        if len(self.classes) > 2:
+            return title
+        if first.outcome is None:
+            return f"{title} (overall, mean {number(first.average)})"
+        return f"{title} (overall, {percent(first.average)} are {quote(first.outcome)})"
 
     def __str__(self) -> str:
         screening = str(Screening(self.left_out, self.suspects))
         rows = "held-out row" if self.held_out_rows else "row"
         if not self.rules:
-            searched = (
-                f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others."
+            return paragraphs(
+                screening,
+                f"No reliable rule found for {quote(self.target)}. "
+                f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others.",
             )
-            return paragraphs(screening, f"No reliable rule found for {quote(self.target)}. {searched}")
-        first = self.rules[0]
-        average = (
-            f"mean {number(first.average)}"
-            if first.outcome is None
-            else f"{percent(first.average)} are {quote(first.outcome)}"
-        )
-        head = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}" + (
-            f" (overall, {average})" if len(self.classes) <= 2 else ""
-        )
         outline = "\n".join(f"{indent(node.depth)}{node.rule}: {node.caption}" for node in self._nodes or ())
         listed = "\n".join(
             f"{place:>2}. {rule.text}\n      {rule.finding(self.target, rows)}"
             for place, rule in enumerate(self.rules, 1)
         )
-        return paragraphs(screening, head, outline, listed, self.method)
+        return paragraphs(screening, self._heading(), outline, listed, self.method)
+
+
+def _sure_excess(rule: Rule) -> float:
+    """How far the whole interval lies above the average, with a mild preference for more rows."""
+    if rule.rows <= 1:
+        return 0
+    return max(rule.interval[0] - rule.average, 0) * rule.rows**0.25
