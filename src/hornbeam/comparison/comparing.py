@@ -47,16 +47,15 @@ class Trial:
 
     def record(self, outcome: np.ndarray, actual: np.ndarray) -> None:
         self.errors.append(squared_errors(outcome, actual))
-        self.hits += int((outcome.argmax(axis=1) == actual).sum()) if outcome.ndim == 2 else 0
+        if outcome.ndim == 2:
+            self.hits += int((outcome.argmax(axis=1) == actual).sum())
 
-    def run(
-        self, fit: Callable[[], Model], encode: Callable[[Model], np.ndarray], actual: np.ndarray
-    ) -> None:
+    def run(self, fit: Callable[[], Model], matrix: np.ndarray, actual: np.ndarray) -> None:
         start = time.perf_counter()
         model = fit()
         self.seconds += time.perf_counter() - start
         self.nodes += len(model.ensemble.nodes)
-        self.record(predict_outcome(model, encode(model), 1), actual)
+        self.record(predict_outcome(model, matrix, threads=1), actual)
 
     @property
     def mean(self) -> float:
@@ -76,62 +75,70 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
     if problem.rows < 2 * FOLDS:
         raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
     rows = problem.sample(MOST_ROWS, seed=seed)
-    classes = len(problem.target.classes)
-    trials = [Trial("the majority" if classes else "the mean", "baseline")]
-    for criterion in ("gini", "entropy") if classes else (None,):
-        name = f"{criterion} tree" if criterion else "tree"
-        trials += [
-            Trial(f"{name}, depth {depth}", "tree", TreeOptions(criterion, depth, min_samples_leaf=1))
-            for depth in DEPTHS
-        ]
-        trials += [
-            Trial(f"{name}, leaves of {size}", "tree", TreeOptions(criterion, min_samples_leaf=size))
-            for size in LEAF_SIZES
-            if size * 3 <= len(rows)
-        ]
-    trials += [Trial("forest", "forest"), Trial("boosting", "boosting")]
+    is_class = bool(problem.target.classes)
+    trials = _trials(is_class, len(rows))
     assigned = assign_folds(problem.outcome(rows), FOLDS, seed)
     for fold in range(FOLDS):
         _run_fold(trials, problem, rows[assigned != fold], rows[assigned == fold], seed)
         report("Cross-validating", fold + 1, FOLDS)
 
-    best = min(trials, key=lambda trial: trial.mean)
+    best = _best_of(trials)
     recommended = _simplest_like(best, trials)
-    variance = problem.actual[rows].var()
-
-    def summary(trial: Trial) -> Contender:
-        losses = np.array([trial.mean] + [errors.mean() for errors in trial.errors])
-        losses = np.sqrt(losses) if not classes else losses / 2 if classes == 2 else losses
-        tree = trial.options
-        score = trial.hits / len(rows) if classes else 1 - trial.mean / variance
-        return Contender(
-            name=trial.name,
-            family=trial.family,
-            criterion=tree.criterion if tree else None,
-            min_samples_leaf=tree.min_samples_leaf if tree else None,
-            max_depth=tree.max_depth if tree else None,
-            loss=float(losses[0]),
-            spread=float(losses[1:].std(ddof=1)),
-            score=float(score),
-            nodes=round(trial.nodes / FOLDS),
-            fit_seconds=trial.seconds / FOLDS,
-            within_noise=not trial.is_worse_than(best),
-        )
-
-    measures = ("Brier score", "accuracy") if classes else ("RMSE", "R\u00b2")
-    findings = _findings(trials, best, recommended)
     return Comparison(
-        problem.target.name,
-        problem.rows,
-        len(rows),
-        FOLDS,
-        *measures,
-        list(map(summary, trials)),
-        best.name,
-        recommended.name,
-        findings,
-        screening.left_out,
-        screening.suspects,
+        target=problem.target.name,
+        rows=problem.rows,
+        sampled_rows=len(rows),
+        folds=FOLDS,
+        loss="Brier score" if is_class else "RMSE",
+        score="accuracy" if is_class else "R\u00b2",
+        models=[
+            _contender(trial, best, len(problem.target.classes), problem.actual[rows]) for trial in trials
+        ],
+        best=best.name,
+        recommended=recommended.name,
+        findings=_findings(trials, best, recommended),
+        left_out=screening.left_out,
+        suspects=screening.suspects,
+    )
+
+
+def _trials(is_class: bool, rows: int) -> list[Trial]:
+    """The baseline comes first."""
+    trials = [Trial("the majority" if is_class else "the mean", "baseline")]
+    criteria = ("gini", "entropy") if is_class else (None,)
+    for criterion in criteria:
+        name = f"{criterion} tree" if criterion else "tree"
+        for depth in DEPTHS:
+            options = TreeOptions(criterion, max_depth=depth, min_samples_leaf=1)
+            trials.append(Trial(f"{name}, depth {depth}", "tree", options))
+        trials += [
+            Trial(f"{name}, leaves of {size}", "tree", TreeOptions(criterion, min_samples_leaf=size))
+            for size in LEAF_SIZES
+            if size * 3 <= rows
+        ]
+    return [*trials, Trial("forest", "forest"), Trial("boosting", "boosting")]
+
+
+def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> Contender:
+    losses = np.array([trial.mean] + [errors.mean() for errors in trial.errors])
+    if not classes:
+        losses = np.sqrt(losses)
+    elif classes == 2:
+        losses /= 2  # by convention, only one of two classes counts
+    score = trial.hits / len(actual) if classes else 1 - trial.mean / actual.var()
+    tree = trial.options
+    return Contender(
+        name=trial.name,
+        family=trial.family,
+        criterion=tree.criterion if tree else None,
+        min_samples_leaf=tree.min_samples_leaf if tree else None,
+        max_depth=tree.max_depth if tree else None,
+        loss=float(losses[0]),
+        spread=float(losses[1:].std(ddof=1)),
+        score=float(score),
+        nodes=round(trial.nodes / FOLDS),
+        fit_seconds=trial.seconds / FOLDS,
+        within_noise=not trial.is_worse_than(best),
     )
 
 
@@ -144,17 +151,17 @@ def _run_fold(
     actual = problem.actual[testing]
     table = code_table(frame, outcome, threads, most_values=None, scoring="reliable")
     matrix = encode_frame(table.schema, problem.frame(testing), threads)
-    usual = (
-        np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome)
-        if outcome.class_count
-        else problem.actual[training].mean()
-    )
-    trials[0].record(np.broadcast_to(usual, (len(testing), *np.shape(usual))), actual)
-    trials[0].nodes += 1
+    if outcome.class_count:
+        usual = np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome)
+    else:
+        usual = problem.actual[training].mean()
+    baseline = trials[0]
+    baseline.record(np.broadcast_to(usual, (len(testing), *np.shape(usual))), actual)
+    baseline.nodes += 1
 
     def run_tree(trial: Trial) -> None:
         assert trial.options is not None
-        trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), lambda _: matrix, actual)
+        trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), matrix, actual)
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
     ensembles: dict[str, Callable[[], Model]] = {
@@ -163,7 +170,11 @@ def _run_fold(
     }
     for trial in trials:
         if trial.family in ensembles:
-            trial.run(ensembles[trial.family], lambda _: matrix, actual)
+            trial.run(ensembles[trial.family], matrix, actual)
+
+
+def _best_of(trials: list[Trial]) -> Trial:
+    return min(trials, key=lambda trial: trial.mean)
 
 
 def _simplest_like(best: Trial, trials: list[Trial]) -> Trial:
@@ -172,31 +183,29 @@ def _simplest_like(best: Trial, trials: list[Trial]) -> Trial:
 
 def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]:
     trees = [trial for trial in trials if trial.options]
-    findings = []
-    if by_entropy := [trial for trial in trees if trial.options and trial.options.criterion == "entropy"]:
-        winner, loser = sorted(
-            [
-                ("entropy", min(by_entropy, key=lambda trial: trial.mean)),
-                ("Gini", min(trees[: -len(by_entropy)], key=lambda trial: trial.mean)),
-            ],
-            key=lambda entry: entry[1].mean,
-        )
-        beyond = loser[1].is_worse_than(winner[1])
-        findings.append(
-            f"At their best, {winner[0]} beats {loser[0]} by more than noise."
-            if beyond
-            else "Gini and entropy differ by no more than noise."
-        )
+    findings = _criterion_findings(trees)
     if recommended.family == "baseline":
-        return [
-            *findings,
-            "No model beats the baseline by more than noise: these columns do not predict the target.",
-        ]
-    findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.")
-    if not recommended.options:
-        tree = _simplest_like(min(trees, key=lambda trial: trial.mean), trees)
         findings.append(
-            f"To read one tree, take: {tree.name}. "
-            f"Its squared error is {percent(tree.mean / (best.mean or 1e-300) - 1, 0)} higher."
+            "No model beats the baseline by more than noise: these columns do not predict the target."
         )
+        return findings
+    findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.")
+    if recommended.family != "tree":
+        tree = _simplest_like(_best_of(trees), trees)
+        excess = percent(tree.mean / (best.mean or 1e-300) - 1, 0)
+        findings.append(f"To read one tree, take: {tree.name}. Its squared error is {excess} higher.")
     return findings
+
+
+def _criterion_findings(trees: list[Trial]) -> list[str]:
+    def grown_by(criterion: str) -> list[Trial]:
+        return [trial for trial in trees if trial.options and trial.options.criterion == criterion]
+
+    if not grown_by("entropy"):
+        return []
+    gini, entropy = _best_of(grown_by("gini")), _best_of(grown_by("entropy"))
+    if gini.is_worse_than(entropy):
+        return ["At their best, entropy beats Gini by more than noise."]
+    if entropy.is_worse_than(gini):
+        return ["At their best, Gini beats entropy by more than noise."]
+    return ["Gini and entropy differ by no more than noise."]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..errors import count_of, quote
 from ..results import Result, number, paragraphs, percent, text_table
-from ..screening.check import ColumnCheck, Screening
+from ..screening.results import ColumnCheck, Screening
 
 
 @dataclass(frozen=True)
@@ -38,30 +38,28 @@ class Comparison(Result):
     suspects: list[ColumnCheck]
 
     def __str__(self) -> str:
-        rows = [("model", self.loss, "spread", self.score, "nodes", "fit time", "against the best")]
-        for model in self.models:
-            verdict = "best" if model.name == self.best else "within noise" if model.within_noise else "worse"
-            score = percent(model.score) if self.score == "accuracy" else f"{model.score:.3f}"
-            marked = verdict + " <- recommended" * (model.name == self.recommended)
-            rows.append(
-                (
-                    model.name,
-                    number(model.loss, 4),
-                    f"\u00b1{number(model.spread, 2)}",
-                    score,
-                    f"{model.nodes:,}",
-                    f"{model.fit_seconds:.3f} s",
-                    marked,
-                )
-            )
-        sample = f"a sample of {self.sampled_rows:,} of " * (self.sampled_rows < self.rows)
+        sample = f"a sample of {self.sampled_rows:,} of " if self.sampled_rows < self.rows else ""
         head = (
-            f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation on "
-            f"{sample}{count_of(self.rows, 'row')}. A lower {self.loss} is better."
+            f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation "
+            f"on {sample}{count_of(self.rows, 'row')}. A lower {self.loss} is better."
         )
-        return paragraphs(
-            str(Screening(self.left_out, self.suspects)),
-            head,
-            text_table(rows, (0, 6)),
-            "\n".join(self.findings),
+        headings = ("model", self.loss, "spread", self.score, "nodes", "fit time", "against the best")
+        table = text_table([headings, *map(self._row, self.models)], left=(0, 6))
+        screening = str(Screening(self.left_out, self.suspects))
+        return paragraphs(screening, head, table, "\n".join(self.findings))
+
+    def _row(self, model: Contender) -> tuple[str, ...]:
+        verdict = "within noise" if model.within_noise else "worse"
+        if model.name == self.best:
+            verdict = "best"
+        if model.name == self.recommended:
+            verdict += " <- recommended"
+        return (
+            model.name,
+            number(model.loss, 4),
+            f"\u00b1{number(model.spread, 2)}",
+            percent(model.score) if self.score == "accuracy" else f"{model.score:.3f}",
+            f"{model.nodes:,}",
+            f"{model.fit_seconds:.3f} s",
+            verdict,
         )
