@@ -1,137 +1,84 @@
 """The charts, as Vega-Lite specifications. The page draws them, and Python gets them as Altair objects."""
 
-from typing import Any
-
 from ..comparison.results import Comparison
 from ..fairness.audit_result import Audit
 from ..fairness.trade_off import TradeOff
 from ..forecast.results import Forecast
-from ..results import plain
 from ..rules.results import Rules
 from ..scoring.dependence import Dependence
-from ..scoring.explanation import MOST_SHOWN, Explanation, cell_text
+from ..scoring.explanation_result import MOST_SHOWN, Explanation, cell_text
 from ..scoring.importance import Importances
 from ..scoring.metrics import ClassificationMetrics, RegressionMetrics
+from .vega import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PALETTE,
+    Spec,
+    amount,
+    chart,
+    guide,
+    label,
+    layer,
+    moment,
+    with_rows,
+)
 
-Spec = dict[str, Any]
-
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE = "#0072B2"
-ORANGE = "#D55E00"
-GREEN = "#009E73"
-PURPLE = "#CC79A7"
-SKY = "#56B4E9"
-YELLOW = "#E69F00"
-GREY = "#767676"
-PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, "#000000", GREY]
-CONFIG = {
-    "font": "system-ui, sans-serif",
-    "view": {"stroke": None},
-    "range": {"category": PALETTE},
-    "mark": {"color": BLUE},
-    "title": {"anchor": "start", "frame": "bounds", "fontSize": 14, "fontWeight": 600, "limit": 320},
-    "axis": {
-        "labelFontSize": 12,
-        "titleFontSize": 12,
-        "titleFontWeight": 400,
-        "titleColor": "#555",
-        "gridColor": "#ececec",
-        "domain": False,
-        "ticks": False,
-        "labelPadding": 6,
-        "labelLimit": 150,
-    },
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "columns": 2},
+MOST_BARS = 12
+MOST_GROUPS = 20
+MOST_CURVES = 6
+ROW_HEIGHT = 26
+AUDIT_TITLES = {
+    "fpr": "False-positive rate",
+    "fnr": "False-negative rate",
+    "mae": "Mean absolute error",
+    "bias": "Bias",
 }
 
 
-def chart(title: str, rows: Any, *layers: Spec, height: int = 240) -> Spec:
-    return {
-        "title": title,
-        "width": "container",
-        "height": height,
-        "autosize": {"type": "fit-x", "contains": "padding"},
-        "data": {"values": plain(rows)},
-        "layer": list(layers),
-        "config": CONFIG,
-    }
-
-
-def layer(kind: str, mark: Spec | None = None, **encoding: Spec) -> Spec:
-    return {"mark": {"type": kind, "tooltip": True} | (mark or {}), "encoding": encoding}
-
-
-def amount(field: str, title: str | None = None, shares: bool = False, **scale: Any) -> Spec:
-    return {
-        "field": field,
-        "type": "quantitative",
-        "title": title,
-        "scale": scale if "type" in scale else {"zero": False} | scale,
-        "axis": {"tickCount": 5} | ({"format": "~%"} if shares else {}),
-    }
-
-
-def label(field: str) -> Spec:
-    return {"field": field, "type": "nominal", "title": None, "sort": None}
-
-
-def guide(x: list[float], y: list[float]) -> Spec:
-    line = layer(
-        "line",
-        {"color": GREY, "strokeDash": [4, 4], "strokeWidth": 1},
-        x={"field": "x", "type": "quantitative"},
-        y={"field": "y", "type": "quantitative"},
-    )
-    return line | {"data": {"values": [{"x": a, "y": b} for a, b in zip(x, y, strict=True)]}}
+def _share(field: str, title: str) -> Spec:
+    return amount(field, title, shares=True, domain=[0, 1])
 
 
 def of_classes(metrics: ClassificationMetrics) -> dict[str, Spec]:
     charts = {}
-    unit: dict[str, Any] = {"shares": True, "domain": [0, 1]}
+    diagonal = guide([0, 1], [0, 1])
     if roc := metrics._curves.get("roc"):
         curve = layer(
             "line",
-            x=amount("fpr", "false-positive rate", **unit),
-            y=amount("tpr", "true-positive rate", **unit),
+            x=_share("fpr", "false-positive rate"),
+            y=_share("tpr", "true-positive rate"),
             order={"field": "tpr"},
         )
-        charts["roc"] = chart(f"ROC curve: AUC {metrics.auc:.3f}", roc, curve, guide([0, 1], [0, 1]))
+        charts["roc"] = chart(f"ROC curve: AUC {metrics.auc:.3f}", roc, curve, diagonal)
     if points := metrics._curves.get("calibration"):
         curve = layer(
             "line",
             {"point": True},
-            x=amount("score", "probability given", **unit),
-            y=amount("observed", "how often it came true", **unit),
+            x=_share("score", "probability given"),
+            y=_share("observed", "how often it came true"),
         )
-        charts["calibration"] = chart(
-            "Calibration: honest on the diagonal", points, curve, guide([0, 1], [0, 1])
-        )
+        charts["calibration"] = chart("Calibration: honest on the diagonal", points, curve, diagonal)
     return charts
 
 
 def of_amounts(metrics: RegressionMetrics) -> dict[str, Spec]:
-    rows = [
-        dict(zip(metrics._curve, values, strict=True))
-        for values in zip(*metrics._curve.values(), strict=True)
-    ]
+    curve = metrics._curve
+    rows = [dict(zip(curve, values, strict=True)) for values in zip(*curve.values(), strict=True)]
     x = amount("predicted", "predicted")
+    y = amount("actual", "actual: mean and middle 80%")
     ends = [rows[0]["predicted"], rows[-1]["predicted"]]
-    band = layer(
-        "area", {"opacity": 0.18}, x=x, y=amount("low", "actual: mean and middle 80%"), y2={"field": "high"}
-    )
-    line = layer("line", {"point": True}, x=x, y=amount("actual", "actual: mean and middle 80%"))
-    return {
-        "predicted_against_actual": chart(
-            "Predicted against actual", rows, band, line, guide(ends, ends), height=300
-        )
-    }
+    band = layer("area", {"opacity": 0.18}, x=x, y=y | {"field": "low"}, y2={"field": "high"})
+    line = layer("line", {"point": True}, x=x, y=y)
+    spec = chart("Predicted against actual", rows, band, line, guide(ends, ends), height=300)
+    return {"predicted_against_actual": spec}
 
 
 def of_importances(importances: Importances) -> Spec:
-    bars = layer(
-        "bar", x=amount("importance", "loss added by shuffling the column", True, zero=True), y=label("name")
-    )
-    rows = [each for each in importances.columns[:12] if each.importance > 0]
+    x = amount("importance", "loss added by shuffling the column", shares=True, zero=True)
+    bars = layer("bar", x=x, y=label("name"))
+    rows = [each for each in importances.columns[:MOST_BARS] if each.importance > 0]
     return chart("What the model relies on", rows, bars, height=22 * len(rows))
 
 
@@ -145,24 +92,11 @@ def of_dependence(dependence: Dependence, shares: bool) -> Spec:
     mean = amount("mean", f"mean {'probability' if shares else 'prediction'}", shares)
     colour = {"color": label("output")} if len(outputs) > 1 else {}
     if dependence.kind == "category":
-        return chart(
-            dependence.column,
-            rows,
-            layer("circle", {"size": 70, "opacity": 1}, x=mean, y=label("value") | {"sort": "-x"}, **colour),
-            height=19 * len(dependence.values),
-        )
-    x = amount("value") if dependence.kind == "number" else _moment("value")
+        y = label("value") | {"sort": "-x"}
+        dots = layer("circle", {"size": 70, "opacity": 1}, x=mean, y=y, **colour)
+        return chart(dependence.column, rows, dots, height=19 * len(dependence.values))
+    x = amount("value") if dependence.kind == "number" else moment("value")
     return chart(dependence.column, rows, layer("line", {"point": True}, x=x, y=mean, **colour), height=180)
-
-
-def _moment(field: str) -> Spec:
-    return {
-        "field": field,
-        "type": "temporal",
-        "title": None,
-        "scale": {"type": "utc"},
-        "axis": {"tickCount": 5},
-    }
 
 
 def of_rules(result: Rules) -> Spec:
@@ -176,14 +110,14 @@ def of_rules(result: Rules) -> Spec:
         }
         for rule in result.rules
     ]
-    rate = amount("rate", "held-out rate", bool(result.classes))
+    rate = amount("rate", "held-out rate", shares=bool(result.classes))
     y = label("rule")
     marks = (
         layer("rule", x=rate | {"field": "low"}, x2={"field": "high"}, y=y),
         layer("circle", {"size": 80, "opacity": 1}, x=rate, y=y),
         layer("tick", {"color": GREY}, x=rate | {"field": "average"}, y=y),
     )
-    return chart("Each rule against the average", rows, *marks, height=26 * len(rows))
+    return chart("Each rule against the average", rows, *marks, height=ROW_HEIGHT * len(rows))
 
 
 def of_comparison(result: Comparison) -> Spec:
@@ -198,7 +132,7 @@ def of_comparison(result: Comparison) -> Spec:
         for each in result.models
     ]
     x = amount("nodes", "nodes", type="log")
-    y = amount("score", result.score, result.score == "accuracy")
+    y = amount("score", result.score, shares=result.score == "accuracy")
     dots = layer(
         "point",
         {"filled": True, "size": 80, "opacity": 0.9},
@@ -208,9 +142,10 @@ def of_comparison(result: Comparison) -> Spec:
         shape=label("kind"),
         tooltip={"field": "model"},
     )
-    ring = layer("point", {"size": 340, "color": "#000", "strokeWidth": 1.5}, x=x, y=y) | {
-        "data": {"values": [row for row in rows if row["model"] == result.recommended]}
-    }
+    recommended = [row for row in rows if row["model"] == result.recommended]
+    ring = with_rows(
+        layer("point", {"size": 340, "color": "#000", "strokeWidth": 1.5}, x=x, y=y), recommended
+    )
     return chart("By size, the recommended one ringed", rows, dots, ring, height=300)
 
 
@@ -225,39 +160,16 @@ def of_explanation(result: Explanation) -> Spec:
         if each.contribution
     ]
     colour = label("way") | {"scale": {"domain": ["raises", "lowers"], "range": [ORANGE, BLUE]}}
-    x = amount("contribution", f"change in {result.unit}", result.unit == "probability", zero=True)
-    return chart(
-        "What each column adds",
-        rows,
-        layer("bar", x=x, y=label("column") | {"axis": {"labelLimit": 190}}, color=colour),
-        height=26 * len(rows),
-    )
+    x = amount("contribution", f"change in {result.unit}", shares=result.unit == "probability", zero=True)
+    bars = layer("bar", x=x, y=label("column") | {"axis": {"labelLimit": 190}}, color=colour)
+    return chart("What each column adds", rows, bars, height=ROW_HEIGHT * len(rows))
 
 
 def of_audit(result: Audit) -> dict[str, Spec]:
-    titles = {
-        "fpr": "False-positive rate",
-        "fnr": "False-negative rate",
-        "mae": "Mean absolute error",
-        "bias": "Bias",
-    }
-    charts = {}
-    for measure in (each for each in titles if each in result.gaps):
-        estimates = {name: rates.estimates[measure] for name, rates in list(result.groups.items())[:20]}
-        rows = [
-            {"group": name, "value": each.value, "low": each.interval[0], "high": each.interval[1]}
-            for name, each in estimates.items()
-        ]
-        x = amount("value", "with its 95% interval", result.positive is not None, zero=True)
-        y = label("group")
-        marks = (
-            layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y),
-            layer("circle", {"size": 90, "opacity": 1}, x=x, y=y),
-        )
-        charts[measure] = chart(titles[measure], rows, *marks, height=26 * len(rows))
+    charts = {measure: _of_measure(result, measure) for measure in AUDIT_TITLES if measure in result.gaps}
     curves = [
         point | {"group": name}
-        for name, rates in list(result.groups.items())[:6]
+        for name, rates in list(result.groups.items())[:MOST_CURVES]
         if not rates.small
         for point in rates.calibration
     ]
@@ -266,12 +178,25 @@ def of_audit(result: Audit) -> dict[str, Spec]:
             "line",
             {"point": True},
             x=amount("score", "score"),
-            y=amount("observed", "share that was positive", True),
+            y=amount("observed", "share that was positive", shares=True),
             color=label("group"),
             strokeDash=label("group"),
         )
         charts["calibration_by_group"] = chart("Does a score mean the same for all?", curves, lines)
     return charts
+
+
+def _of_measure(result: Audit, measure: str) -> Spec:
+    estimates = {name: rates.estimates[measure] for name, rates in list(result.groups.items())[:MOST_GROUPS]}
+    rows = [
+        {"group": name, "value": each.value, "low": each.interval[0], "high": each.interval[1]}
+        for name, each in estimates.items()
+    ]
+    x = amount("value", "with its 95% interval", shares=result.positive is not None, zero=True)
+    y = label("group")
+    intervals = layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y)
+    dots = layer("circle", {"size": 90, "opacity": 1}, x=x, y=y)
+    return chart(AUDIT_TITLES[measure], rows, intervals, dots, height=ROW_HEIGHT * len(rows))
 
 
 def of_trade_off(result: TradeOff) -> Spec:
@@ -284,8 +209,8 @@ def of_trade_off(result: TradeOff) -> Spec:
     dots = layer(
         "point",
         {"filled": True, "size": 110, "opacity": 0.9},
-        x=amount("gap", "widest gap, on held-out rows", True, zero=True),
-        y=amount("accuracy", "accuracy", True),
+        x=amount("gap", "widest gap, on held-out rows", shares=True, zero=True),
+        y=amount("accuracy", "accuracy", shares=True),
         color=label("rule"),
         shape=label("rule"),
     )
@@ -293,33 +218,26 @@ def of_trade_off(result: TradeOff) -> Spec:
 
 
 def of_forecast(result: Forecast) -> dict[str, Spec]:
-    charts = {}
-    x = (
-        _moment("time")
-        if result.table["time"].dtype.is_temporal()
-        else amount("time") | {"axis": {"format": "~f", "tickCount": 5}}
-    )
+    if result.table["time"].dtype.is_temporal():
+        x = moment("time")
+    else:
+        x = amount("time") | {"axis": {"format": "~f", "tickCount": 5}}
+    y = amount("value", result.target)
     kinds = ["history", "forecast", "linear regression", "flat forest"]
-    style = {
-        "color": label("method") | {"scale": {"domain": kinds, "range": ["#333333", BLUE, GREEN, ORANGE]}},
-        "strokeDash": label("method")
-        | {"scale": {"domain": kinds, "range": [[1, 0], [1, 0], [6, 3], [2, 2]]}},
-    }
+    colour = label("method") | {"scale": {"domain": kinds, "range": ["#333333", BLUE, GREEN, ORANGE]}}
+    dashes = label("method") | {"scale": {"domain": kinds, "range": [[1, 0], [1, 0], [6, 3], [2, 2]]}}
+    lines = layer("line", {"strokeWidth": 1.8}, x=x, y=y, color=colour, strokeDash=dashes)
+    band = layer("area", {"opacity": 0.18}, x=x, y=y | {"field": "lower"}, y2={"field": "upper"})
+    charts = {}
     for name in result._history["series"].unique(maintain_order=True):
         history, future, contrasts = (
             frame.filter(frame["series"].eq_missing(name)).to_dicts()
             for frame in (result._history, result.table, result._contrasts)
         )
-        rows = (
-            [row | {"method": "history"} for row in history]
-            + contrasts
-            + [row | {"method": "forecast"} for row in future]
-        )
-        y = amount("value", result.target)
-        band = layer("area", {"opacity": 0.18}, x=x, y=y | {"field": "lower"}, y2={"field": "upper"}) | {
-            "data": {"values": plain(future)}
-        }
-        charts[str(name)] = chart(
-            str(name), rows, band, layer("line", {"strokeWidth": 1.8}, x=x, y=y, **style), height=300
-        )
+        rows = [
+            *(row | {"method": "history"} for row in history),
+            *contrasts,
+            *(row | {"method": "forecast"} for row in future),
+        ]
+        charts[str(name)] = chart(str(name), rows, with_rows(band, future), lines, height=300)
     return charts

@@ -6,6 +6,7 @@ import html
 from collections.abc import Callable
 from importlib import import_module, resources
 from importlib.metadata import version
+from types import ModuleType
 from typing import Any
 
 from .. import results
@@ -22,13 +23,15 @@ from ..modelling.evaluating import ModelEvaluation
 from ..modelling.fitting import Fit
 from ..rules.results import Rules
 from ..scoring.dependence import Dependence
-from ..scoring.explanation import Explanation, cell_text
+from ..scoring.explanation_result import Explanation, cell_text
 from ..scoring.importance import Importances
 from ..scoring.metrics import ClassificationMetrics, Evaluation, RegressionMetrics
-from ..screening.check import Check, drop_options
+from ..screening.results import Check, drop_options
 from . import charts
 from .tree_view import tree_data
+from .vega import Spec
 
+ALTAIR_WIDTH = 480
 TEMPLATES = {
     Check: "check",
     Rules: "rules",
@@ -44,64 +47,68 @@ TEMPLATES = {
 }
 
 
-def needed(module: str) -> Any:
+def needed(module: str) -> ModuleType:
     require_extra(module, "report", "Reports")
     return import_module(module)
 
 
-def specifications(result: Any) -> dict[str, charts.Spec]:
+def specifications(result: object) -> dict[str, Spec]:
     """Every chart of a result, by name."""
-    found: dict[str, charts.Spec] = {}
-    if isinstance(result, Fit | ModelEvaluation):
-        shares = isinstance(result.metrics, ClassificationMetrics)
-        found = specifications(result.metrics) | specifications(result.importances)
-        found |= {
-            f"dependence: {each.column}": charts.of_dependence(each, shares) for each in result.dependences()
-        }
-        for part in (result.audit, result.trade_off) if isinstance(result, Fit) else ():
-            found |= specifications(part)
-    for kind, draw in (
-        (ClassificationMetrics, charts.of_classes),
-        (RegressionMetrics, charts.of_amounts),
-        (Audit, charts.of_audit),
-        (Forecast, charts.of_forecast),
-        (Importances, lambda each: {"importance": charts.of_importances(each)}),
-        (Dependence, lambda each: {"dependence": charts.of_dependence(each, False)}),
-        (Rules, lambda each: {"rules": charts.of_rules(each)} if each.rules else {}),
-        (Comparison, lambda each: {"size": charts.of_comparison(each)}),
-        (
-            Explanation,
-            lambda each: {"contributions": charts.of_explanation(each)} if each.contributions else {},
-        ),
-        (TradeOff, lambda each: {"trade_off": charts.of_trade_off(each)}),
-    ):
-        if isinstance(result, kind):
-            found |= draw(result)  # type: ignore[arg-type]
-    return found
+    match result:
+        case Fit():
+            return _model_charts(result) | specifications(result.audit) | specifications(result.trade_off)
+        case ModelEvaluation():
+            return _model_charts(result)
+        case ClassificationMetrics():
+            return charts.of_classes(result)
+        case RegressionMetrics():
+            return charts.of_amounts(result)
+        case Audit():
+            return charts.of_audit(result)
+        case Forecast():
+            return charts.of_forecast(result)
+        case Importances():
+            return {"importance": charts.of_importances(result)}
+        case Dependence():
+            return {"dependence": charts.of_dependence(result, shares=False)}
+        case Rules() if result.rules:
+            return {"rules": charts.of_rules(result)}
+        case Comparison():
+            return {"size": charts.of_comparison(result)}
+        case Explanation() if result.contributions:
+            return {"contributions": charts.of_explanation(result)}
+        case TradeOff():
+            return {"trade_off": charts.of_trade_off(result)}
+    return {}
 
 
-def altair_charts(result: Any) -> dict[str, Any]:
+def _model_charts(result: Fit | ModelEvaluation) -> dict[str, Spec]:
+    shares = isinstance(result.metrics, ClassificationMetrics)
+    dependences = {
+        f"dependence: {each.column}": charts.of_dependence(each, shares) for each in result.dependences()
+    }
+    return specifications(result.metrics) | specifications(result.importances) | dependences
+
+
+def altair_charts(result: object) -> dict[str, Any]:
     return {
-        name: needed("altair").LayerChart.from_dict(spec | {"width": 480})
+        name: needed("altair").LayerChart.from_dict(spec | {"width": ALTAIR_WIDTH})
         for name, spec in specifications(result).items()
     }
 
 
-def to_html(result: Any) -> str:
-    template = next((name for kind, name in TEMPLATES.items() if isinstance(result, kind)), "plain")
+def to_html(result: object) -> str:
+    layout = next((name for kind, name in TEMPLATES.items() if isinstance(result, kind)), "plain")
     # Rules draw their intervals in their table, and so need no chart library.
     specs = {} if isinstance(result, Rules) else specifications(result)
     model = result if isinstance(result, Model) else getattr(result, "_model", None)
     captions = {node.id: node.caption for node in result._nodes or ()} if isinstance(result, Rules) else None
     tree = tree_data(model, captions) if model and model.method == "tree" else None
-    return (
-        _environment()
-        .get_template(f"{template}.html")
-        .render(result=result, specs=specs, tree=tree, vega=_vega() if specs else "")
-    )
+    template = _environment().get_template(f"{layout}.html")
+    return template.render(result=result, specs=specs, tree=tree, vega=_vega() if specs else "")
 
 
-def notebook_view(result: Any, as_text: Callable[[], str] | None = None) -> str:
+def notebook_view(result: object, as_text: Callable[[], str] | None = None) -> str:
     """The page in a frame of its own, so that its styles and scripts stay out of the notebook's."""
     try:
         page = html.escape(to_html(result))
@@ -152,11 +159,12 @@ def _asset(name: str) -> str:
 def _vega() -> str:
     """Vega, Vega-Lite and their embedder as one script. Bundling is slow, so it is kept beside the kernels."""
     converter = needed("vl_convert")
+    name = f"vega-{version('vl-convert-python')}.js"
     with contextlib.suppress(OSError, RuntimeError):
-        return (cache_folder() / f"vega-{version('vl-convert-python')}.js").read_text("utf-8")
+        return (cache_folder() / name).read_text("utf-8")
     script = converter.javascript_bundle().replace("</script", "<\\/script")
     with contextlib.suppress(OSError, RuntimeError):
         cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
-        with replacing(cache_folder() / f"vega-{version('vl-convert-python')}.js") as file:
+        with replacing(cache_folder() / name) as file:
             file.write(script.encode())
     return script
