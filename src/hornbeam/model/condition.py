@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import listing, printable, quote
+from .ensemble import thresholds_of
 from .schema import Column, Level
 from .sql_text import identifier, literal
 
 MOST_LEVELS_SHOWN = 12
+FARTHEST_ON_GRID = 2**62
 
 
 @dataclass(frozen=True)
@@ -24,52 +26,39 @@ class Condition:
     missing: bool = False
 
     @classmethod
-    def of_split(cls, column: Column, node: Any, scores: np.ndarray | None, right: bool) -> "Condition":
+    def of_split(cls, column: Column, node: np.void, scores: np.ndarray | None, right: bool) -> "Condition":
         """One side of a node. `scores` are the column's level scores, if it has any."""
         missing = bool(node["missing_right"]) == right
-        threshold = float(node["cut"].view(np.float64))
+        threshold = float(thresholds_of(node))
         if column.kind != "category":
             high = None if right or threshold == math.inf else threshold
             return cls(column, threshold if right else None, high, missing=missing)
         if scores is None:
-            codes = {
-                code for code in range(column.unseen_code + 1) if (int(node["cut"]) >> code & 1) == right
-            }
+            going_right = int(node["cut"])
+            codes = {code for code in range(column.unseen_code + 1) if (going_right >> code & 1) == right}
         else:
-            codes = set(
-                np.flatnonzero(np.where(np.isnan(scores), missing, (scores > threshold) == right)).tolist()
-            )
+            on_this_side = np.where(np.isnan(scores), missing, (scores > threshold) == right)
+            codes = set(np.flatnonzero(on_this_side).tolist())
         return cls(column, codes=frozenset(codes - {0}), missing=0 in codes)
 
     def __and__(self, other: "Condition") -> "Condition":
-        lows, highs = (
-            [bound for bound in pair if bound is not None]
-            for pair in ((self.low, other.low), (self.high, other.high))
-        )
-        low, high = max(lows, default=None), min(highs, default=None)
+        low = max((bound for bound in (self.low, other.low) if bound is not None), default=None)
+        high = min((bound for bound in (self.high, other.high) if bound is not None), default=None)
         if low is not None and low >= (math.inf if high is None else high):
             low, high = math.inf, None
         return Condition(self.column, low, high, self.codes & other.codes, self.missing and other.missing)
 
     def opposite(self) -> "Condition | None":
         """None for a range with two ends, whose opposite is not one condition."""
-        if self.column.kind == "category":
-            return Condition(
-                self.column,
-                codes=frozenset(range(1, self.column.unseen_code + 1)) - self.codes,
-                missing=not self.missing,
-            )
+        column, missing = self.column, not self.missing
+        if column.kind == "category":
+            every_code = frozenset(range(1, column.unseen_code + 1))
+            return Condition(column, codes=every_code - self.codes, missing=missing)
         if self.low is None:
-            return Condition(
-                self.column, math.inf if self.high is None else self.high, missing=not self.missing
-            )
-        return (
-            None
-            if self.high is not None
-            else Condition(
-                self.column, high=None if self.low == math.inf else self.low, missing=not self.missing
-            )
-        )
+            return Condition(column, low=math.inf if self.high is None else self.high, missing=missing)
+        if self.high is None:
+            return Condition(column, high=None if self.low == math.inf else self.low, missing=missing)
+        return None
 
     def as_trained(self) -> "Condition":
         """The shortest condition that picks the same training rows. What training never saw goes unsaid."""
@@ -80,7 +69,8 @@ class Condition:
         column, codes = self.column, self.codes
         if not has_unseen:
             codes -= {column.unseen_code}
-            codes |= {column.unseen_code} if len(codes) > max(len(column.levels) / 2, 1) else set()
+            if len(codes) > max(len(column.levels) / 2, 1):  # naming the others is shorter
+                codes |= {column.unseen_code}
         return replace(self, codes=codes, missing=bool(self.missing and has_missing))
 
     def matches(self, encoded: np.ndarray) -> np.ndarray:
@@ -104,82 +94,64 @@ class Condition:
         column = self.column
         if column.kind == "category":
             levels, negated = self.named_levels()
-            return [("not in" if negated else "in", levels)] if levels else [] if negated else None
+            if levels:
+                return [("not in" if negated else "in", levels)]
+            return [] if negated else None
         if self.low == math.inf:
             return None
-        if not column.step or any(
-            bound is not None and abs(bound) > 2**62 for bound in (self.low, self.high)
-        ):
-            return [
-                (operator, column.decode(bound))
-                for operator, bound in ((">", self.low), ("<=", self.high))
-                if bound is not None
-            ]
-        # On a grid of whole numbers or days, the bounds are the nearest points inside.
-        low = (
-            None
-            if self.low is None
-            else column.decode((math.floor(self.low / column.step) + 1) * column.step)
-        )
-        high = None if self.high is None else column.decode(math.floor(self.high / column.step) * column.step)
-        if (
-            column.kind == "number"
-            and (column.low, column.high) == (0, 1)
-            and not column.origin
-            and (low, high) in ((1, None), (None, 0))
-        ):
-            return [("=", int(high is None))]
-        if low == high is not None:
+        bounds = self._bounds(">", "<=")
+        if column.step and all(abs(bound) <= FARTHEST_ON_GRID for _, bound in bounds):
+            return self._tests_on_grid()
+        return [(operator, column.decode(bound)) for operator, bound in bounds]
+
+    def _tests_on_grid(self) -> list[tuple[str, Any]]:
+        """On a grid of whole numbers or days, the bounds are the nearest points inside."""
+        column = self.column
+        low = None if self.low is None else self._grid_point(self.low, above=True)
+        high = None if self.high is None else self._grid_point(self.high, above=False)
+        is_flag = column.kind == "number" and (column.low, column.high) == (0, 1) and not column.origin
+        if is_flag and (low, high) in ((1, None), (None, 0)):
+            return [("=", 1 if high is None else 0)]
+        if low is not None and low == high:
             return [("=", low)]
         return [(operator, bound) for operator, bound in ((">=", low), ("<=", high)) if bound is not None]
 
+    def _grid_point(self, bound: float, above: bool) -> str | int | float:
+        """The first point above the bound, or else the last that is not, in the user's units."""
+        steps = math.floor(bound / self.column.step) + int(above)
+        return self.column.decode(steps * self.column.step)
+
+    def _bounds(self, low_name: str, high_name: str) -> list[tuple[str, float]]:
+        """The ends that the range has, under the given names."""
+        ends = ((low_name, self.low), (high_name, self.high))
+        return [(name, bound) for name, bound in ends if bound is not None]
+
     def __str__(self) -> str:
         name, tests = printable(self.column.name), self._tests()
+        if tests is None:
+            return f"{name} is missing"
         if not tests:
-            return (
-                f"{name} is missing"
-                if tests is None
-                else f"{name} is {'anything' if self.missing else 'not missing'}"
-            )
-        (operator, value), *upper = tests
-        if upper:
-            text = f"{value} {'<' if operator == '>' else '<='} {name} <= {upper[0][1]}"
-        elif operator.endswith("in") and len(value) == 1:
-            text = f"{name} is {'not ' * (operator != 'in')}{_shown(value[0])}"
-        elif operator.endswith("in"):
-            shown = (
-                listing(value, MOST_LEVELS_SHOWN)
-                if isinstance(value[0], str)
-                else ", ".join(map(_shown, value))
-            )
-            text = f"{name} {operator} {{{shown}}}"
+            return f"{name} is anything" if self.missing else f"{name} is not missing"
+        if len(tests) == 2:
+            (operator, low), (_, high) = tests
+            text = f"{low} {'<' if operator == '>' else '<='} {name} <= {high}"
         else:
-            text = f"{name} {'is' if operator == '=' else operator} {value}"
+            text = f"{name} {_test_as_text(*tests[0])}"
         return f"({text} or missing)" if self.missing else text
 
     def sql(self, cell: str | None = None) -> str:
         """Standard SQL that is true for exactly the rows that the text names."""
         cell, tests = cell or identifier(self.column.name), self._tests()
+        if tests is None:
+            return f"{cell} IS NULL"
         if not tests:
-            return f"{cell} IS NULL" if tests is None else "1 = 1" if self.missing else f"{cell} IS NOT NULL"
+            return "1 = 1" if self.missing else f"{cell} IS NOT NULL"
         if self.column.kind == "date" and self.column.step:
             # "Before the next day" also holds for a later hour of the last one, and for dates kept as text.
-            edges = ((">=", self.low), ("<", self.high))
-            step = self.column.step
-            tests = [
-                (operator, self.column.decode((math.floor(edge / step) + 1) * step))
-                for operator, edge in edges
-                if edge is not None
-            ]
-        parts = []
-        for operator, value in tests:
-            if operator.endswith("in") and len(value) > 1:
-                parts.append(f"{cell} {operator.upper()} ({', '.join(map(literal, value))})")
-            elif operator.endswith("in"):
-                parts.append(f"{cell} {'=' if operator == 'in' else '<>'} {literal(value[0])}")
-            else:
-                parts.append(f"{cell} {operator} {literal(value)}")
-        return f"({' AND '.join(parts)} OR {cell} IS NULL)" if self.missing else " AND ".join(parts)
+            edges = self._bounds(">=", "<")
+            tests = [(operator, self._grid_point(edge, above=True)) for operator, edge in edges]
+        text = " AND ".join(f"{cell} {_test_as_sql(operator, value)}" for operator, value in tests)
+        return f"({text} OR {cell} IS NULL)" if self.missing else text
 
     def to_dict(self) -> dict[str, Any]:
         """The exact meaning: `above` < value <= `at_most`, or the levels `in` or `not_in` a list."""
@@ -194,8 +166,24 @@ class Condition:
             return described | {"not_in" if negated else "in": levels}
         if self.low == math.inf:
             return described | {"in": []}
-        bounds = (("above", self.low), ("at_most", self.high))
-        return described | {key: column.decode(bound) for key, bound in bounds if bound is not None}
+        return described | {key: column.decode(bound) for key, bound in self._bounds("above", "at_most")}
+
+
+def _test_as_text(operator: str, value: Any) -> str:
+    if operator not in ("in", "not in"):
+        return f"{'is' if operator == '=' else operator} {value}"
+    if len(value) == 1:
+        return f"{'is' if operator == 'in' else 'is not'} {_shown(value[0])}"
+    shown = listing(value, MOST_LEVELS_SHOWN) if isinstance(value[0], str) else ", ".join(map(_shown, value))
+    return f"{operator} {{{shown}}}"
+
+
+def _test_as_sql(operator: str, value: Any) -> str:
+    if operator not in ("in", "not in"):
+        return f"{operator} {literal(value)}"
+    if len(value) == 1:
+        return f"{'=' if operator == 'in' else '<>'} {literal(value[0])}"
+    return f"{operator.upper()} ({', '.join(map(literal, value))})"
 
 
 def _shown(level: Level) -> str:

@@ -51,9 +51,8 @@ class GroupThresholds:
     def for_rows(self, groups: Groups) -> np.ndarray:
         known = self.by_name()
         present = np.bincount(groups.of_row, minlength=len(groups.keys)) > 0
-        if strangers := [
-            name for name, occurs in zip(groups.names, present, strict=True) if occurs and name not in known
-        ]:
+        occurring = (name for name, occurs in zip(groups.names, present, strict=True) if occurs)
+        if strangers := [name for name in occurring if name not in known]:
             raise HornbeamError(
                 f"No threshold was fitted for the group {listing(strangers)}. "
                 f"The known groups are {listing(known)}."

@@ -20,6 +20,12 @@ NODE = np.dtype(
 STAT = np.dtype([("weight", "<f8"), ("rows", "<i4"), ("entries", "<i4"), ("impurity", "<f4")])
 
 Link = Literal["identity", "logistic", "softmax", "exp", "sorted"]
+SPARE_ROOM = 1.25
+
+
+def thresholds_of(nodes: np.ndarray | np.void) -> np.ndarray:
+    """The cuts of one node or many, read as thresholds. They mean nothing where the split is a set."""
+    return nodes["cut"].view(np.float64)
 
 
 class Tree(NamedTuple):
@@ -104,9 +110,8 @@ class EnsembleBuilder:
             start, end = self.used[number], self.used[number] + part.nbytes
             if end > len(self.buffers[number]):
                 # Room for the trees to come costs nothing until it is written.
-                larger = np.empty(
-                    int(end * 1.25 * max(self.expected_additions / self.additions, 1)), np.uint8
-                )
+                growth = max(self.expected_additions / self.additions, 1)
+                larger = np.empty(int(end * SPARE_ROOM * growth), np.uint8)
                 larger[:start] = self.buffers[number][:start]
                 self.buffers[number] = larger
             self.buffers[number][start:end] = part.view(np.uint8)  # NumPy copies records a field at a time
@@ -122,7 +127,15 @@ class EnsembleBuilder:
         parts = zip(self.buffers, self.used, (NODE, STAT, np.uint16, np.float64), strict=True)
         nodes, stats, outputs, values = (buffer[:used].view(dtype) for buffer, used, dtype in parts)
         return Ensemble(
-            nodes, stats, outputs, values, np.array(self.starts), base, averaged, link, level_scores
+            nodes,
+            stats,
+            outputs,
+            values,
+            tree_starts=np.array(self.starts),
+            base=base,
+            averaged=averaged,
+            link=link,
+            level_scores=level_scores,
         )
 
 

@@ -3,23 +3,7 @@
 import re
 
 KEY_WORDS = frozenset({"id", "ids", "key", "pk", "uuid", "guid", "nbr", "index", "idx", "rowid", "serial"})
-_TIME_WORDS = frozenset(
-    {
-        "t",
-        "time",
-        "timestamp",
-        "ts",
-        "epoch",
-        "date",
-        "year",
-        "yr",
-        "quarter",
-        "month",
-        "week",
-        "day",
-        "period",
-    }
-)
+_TIME_WORDS = frozenset("t time timestamp ts epoch date year yr quarter month week day period".split())  # noqa: SIM905
 
 
 def words_of(name: str) -> list[str]:

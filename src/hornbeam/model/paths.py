@@ -18,25 +18,20 @@ class Step(NamedTuple):
 
 def branch(model: Model, tree: Tree, node: int, right: bool) -> Condition:
     place = int(tree.nodes[node]["feature"])
-    return Condition.of_split(
-        model.schema.columns[place], tree.nodes[node], model.ensemble.level_scores.get(place), right
-    )
+    scores = model.ensemble.level_scores.get(place)
+    return Condition.of_split(model.schema.columns[place], tree.nodes[node], scores, right)
 
 
 def walk(model: Model, tree: Tree, with_paths: bool = True) -> Iterator[Step]:
     """Every node: a parent, then all on its left, then all on its right."""
-    pending = [Step(0, -1, 0, None, [])]
+    pending = [Step(node=0, parent=-1, depth=0, condition=None, path=[])]
     while pending:
-        yield (step := pending.pop())
+        step = pending.pop()
+        yield step
         left = int(tree.nodes[step.node]["child"])
-        for right in (True, False) if left != step.node else ():
-            condition = branch(model, tree, step.node, right)
-            pending.append(
-                Step(
-                    left + right,
-                    step.node,
-                    step.depth + 1,
-                    condition,
-                    merge([*step.path, condition]) if with_paths else [],
-                )
-            )
+        if left == step.node:
+            continue
+        for child in (left + 1, left):
+            condition = branch(model, tree, step.node, right=child != left)
+            path = merge([*step.path, condition]) if with_paths else []
+            pending.append(Step(child, step.node, step.depth + 1, condition, path))

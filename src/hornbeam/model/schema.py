@@ -21,6 +21,9 @@ MOST_SET_LEVELS = 62
 """With the missing and the unseen level, this many fit the 64 bits of a split."""
 
 SECONDS_PER_DAY = 86_400
+FARTHEST_SECOND = 1e12  # in microseconds, it still fits 64 bits
+EXACT_INTEGERS = 2**53
+LARGEST_FLOAT = sys.float_info.max
 
 
 @dataclass(frozen=True)
@@ -47,16 +50,14 @@ class Column:
     def decode(self, value: float) -> str | int | float:
         """An encoded number or date in the user's units. Dates are ISO text."""
         if self.kind == "date":
-            moment = str(np.datetime64(round(min(max(value, -1e12), 1e12) * 1e6), "us")).replace("T", " ")
-            moment = moment.removesuffix(".000000")
+            seconds = min(max(value, -FARTHEST_SECOND), FARTHEST_SECOND)
+            moment = str(np.datetime64(round(seconds * 1e6), "us")).replace("T", " ").removesuffix(".000000")
             return moment + "+00:00" if self.utc else moment.removesuffix(" 00:00:00")
         if self.origin:
             return self.origin + math.floor(value)
-        return (
-            int(value)
-            if abs(value) < 2**53 and value == int(value)
-            else max(float(value), -sys.float_info.max)
-        )
+        if abs(value) < EXACT_INTEGERS and value == int(value):
+            return int(value)
+        return max(float(value), -LARGEST_FLOAT)
 
     @cached_property
     def code_of(self) -> dict[Level, int]:

@@ -3,7 +3,7 @@
 import math
 
 from ..errors import HornbeamError, quote
-from .schema import Level
+from .schema import LARGEST_FLOAT, Level
 
 
 def identifier(name: str) -> str:
@@ -18,7 +18,7 @@ def literal(value: Level) -> str:
     if isinstance(value, int):
         return str(value)
     # With an exponent, DuckDB reads a double and not a decimal, which would round differently.
-    text = repr(float(value) if math.isfinite(value) else math.copysign(1.7976931348623157e308, value))
+    text = repr(float(value) if math.isfinite(value) else math.copysign(LARGEST_FLOAT, value))
     return text if "e" in text else f"{text}e0"
 
 

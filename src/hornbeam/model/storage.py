@@ -15,7 +15,7 @@ import numpy as np
 from ..atomic import replacing
 from ..errors import HornbeamError, quote
 from .decision import GroupThresholds
-from .ensemble import NODE, STAT, Ensemble
+from .ensemble import NODE, STAT, Ensemble, thresholds_of
 from .fitted import Model
 from .schema import Column, Schema, Target
 from .validation import require, validate
@@ -23,7 +23,8 @@ from .validation import require, validate
 FORMAT = "hornbeam-model"
 VERSION = 1
 HEADER = "model.json"
-INFINITY_BITS = np.float64(np.inf).view(np.uint64)
+SPLIT_FIELDS = ("cut", "feature", "missing_right", "is_set")
+PROBE_BYTES = 16_384
 LEAST_SAVING = 0.1
 """Byte planes that shrink by less than this, such as the low bytes of floats, are stored as they are."""
 
@@ -66,12 +67,11 @@ def write_model(model: Model, file: IO[bytes]) -> None:
 
 
 def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
-    probe = content[:16_384]
+    probe = content[:PROBE_BYTES]
     worthwhile = len(zlib.compress(probe, 1)) < len(probe) * (1 - LEAST_SAVING)
+    method = zipfile.ZIP_DEFLATED if worthwhile else zipfile.ZIP_STORED
     # A ZipInfo has a fixed date, so one model always gives the same bytes.
-    archive.writestr(
-        zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED if worthwhile else zipfile.ZIP_STORED, 1
-    )
+    archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
 
 
 def _own_places(tree_starts: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ def _arrays(ensemble: Ensemble) -> dict[str, np.ndarray]:
     splits = ensemble.nodes.take(np.flatnonzero(child_step))
     return {
         "child_step": child_step,
-        **{name: splits[name] for name in ("cut", "feature", "missing_right", "is_set")},
+        **{name: splits[name] for name in SPLIT_FIELDS},
         **{name: ensemble.stats[name] for name in STAT.names or ()},
         "outputs": ensemble.outputs,
         "values": ensemble.values,
@@ -103,10 +103,11 @@ def opened(
             header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
             if not isinstance(header, dict) or header.get("format") not in formats:
                 raise foreign
-            if header["version"] > formats[header["format"]]:
+            newest = formats[header["format"]]
+            if header["version"] > newest:
                 raise HornbeamError(
-                    f"{name} has format version {header['version']}, and this Hornbeam reads up to "
-                    f"{formats[header['format']]}. Upgrade Hornbeam to open it."
+                    f"{name} has format version {header['version']}, and this Hornbeam reads up to {newest}. "
+                    "Upgrade Hornbeam to open it."
                 )
             yield archive, header
     except HornbeamError:
@@ -124,66 +125,65 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
-    validate(model := _read_model(archive, header))
+    columns, target = _columns(header["schema"]["columns"]), header["target"]
+    model = Model(
+        method=header["method"],
+        schema=Schema(columns, header["schema"]["named"]),
+        target=Target(
+            name=target["name"],
+            classes=tuple(target["classes"]),
+            positive=target["positive"],
+            quantiles=tuple(target["quantiles"]),
+        ),
+        ensemble=_read_ensemble(archive, header, columns),
+        importances=np.array(header["importances"], np.float64),
+        parameters=dict(header["parameters"]),
+        tuned=dict(header["tuned"]),
+        thresholds=_thresholds(header["thresholds"]),
+        residuals=dict(header["residuals"]),
+        curve=list(header["curve"]),
+        reading=dict(header["reading"]),
+    )
+    validate(model)
     return model
 
 
-def _read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
-    def read(name: str, dtype: Any, length: int) -> np.ndarray:
-        parts = [f"{name}.{number}" for number in range(np.dtype(dtype).itemsize)]
-        require(
-            all(archive.getinfo(part).file_size == length for part in parts), f"{name} has the wrong length"
-        )
-        planes = [np.frombuffer(archive.read(part), np.uint8) for part in parts]
-        return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
+def _read_array(archive: zipfile.ZipFile, name: str, dtype: np.dtype | str, length: int) -> np.ndarray:
+    parts = [f"{name}.{number}" for number in range(np.dtype(dtype).itemsize)]
+    require(all(archive.getinfo(part).file_size == length for part in parts), f"{name} has the wrong length")
+    planes = [np.frombuffer(archive.read(part), np.uint8) for part in parts]
+    return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
 
-    columns = _columns(header["schema"]["columns"])
+
+def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any], columns: tuple[Column, ...]) -> Ensemble:
     tree_starts = np.array(header["tree_starts"], np.int64)
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
-    child_step = read("child_step", "<u4", tree_starts[-1])
+    child_step = _read_array(archive, "child_step", "<u4", tree_starts[-1])
     is_split = child_step > 0
     nodes = np.zeros(len(child_step), NODE)
     stats = np.empty(len(child_step), STAT)
     nodes["child"] = child_step + _own_places(tree_starts)
-    nodes["cut"] = INFINITY_BITS
-    for name in ("cut", "feature", "missing_right", "is_set"):
-        nodes[name][is_split] = read(name, NODE[name], int(is_split.sum()))
+    thresholds_of(nodes)[:] = np.inf  # so that no row goes right at a leaf
+    for name in SPLIT_FIELDS:
+        nodes[name][is_split] = _read_array(archive, name, NODE[name], int(is_split.sum()))
     for name in STAT.names or ():
-        stats[name] = read(name, STAT[name], len(stats))
+        stats[name] = _read_array(archive, name, STAT[name], len(stats))
     entries = int(stats["entries"].sum(dtype=np.int64))
-    ensemble = Ensemble(
-        nodes,
-        stats,
-        read("outputs", "<u2", entries),
-        read("values", "<f8", entries),
-        tree_starts,
-        np.array(header["base"], np.float64),
-        header["averaged"],
-        header["link"],
-        {
-            column: read(f"level_scores_{column}", "<f8", columns[column].unseen_code + 1)
+    return Ensemble(
+        nodes=nodes,
+        stats=stats,
+        outputs=_read_array(archive, "outputs", "<u2", entries),
+        values=_read_array(archive, "values", "<f8", entries),
+        tree_starts=tree_starts,
+        base=np.array(header["base"], np.float64),
+        averaged=header["averaged"],
+        link=header["link"],
+        level_scores={
+            column: _read_array(archive, f"level_scores_{column}", "<f8", columns[column].unseen_code + 1)
             for column in header["scored_columns"]
         },
-        tuple(header["slope_columns"]),
-        tuple(header["centres"]),
-    )
-    return Model(
-        header["method"],
-        Schema(columns, header["schema"]["named"]),
-        Target(
-            header["target"]["name"],
-            tuple(header["target"]["classes"]),
-            header["target"]["positive"],
-            tuple(header["target"]["quantiles"]),
-        ),
-        ensemble,
-        np.array(header["importances"], np.float64),
-        dict(header["parameters"]),
-        dict(header["tuned"]),
-        _thresholds(header["thresholds"]),
-        dict(header["residuals"]),
-        list(header["curve"]),
-        dict(header["reading"]),
+        slope_columns=tuple(header["slope_columns"]),
+        centres=tuple(header["centres"]),
     )
 
 
