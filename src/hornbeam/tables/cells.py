@@ -28,9 +28,8 @@ class Cells:
     def take(self, rows: np.ndarray | None) -> "Cells":
         if rows is None:
             return self
-        return replace(
-            self, values=self.values[rows], missing=None if self.missing is None else self.missing[rows]
-        )
+        missing = None if self.missing is None else self.missing[rows]
+        return replace(self, values=self.values[rows], missing=missing)
 
     def is_missing(self) -> np.ndarray:
         if self.kind == "category":
@@ -70,9 +69,8 @@ def _from_polars(series: Any, name: str) -> Cells:
     dtype = series.dtype
     if dtype.is_integer() and dtype != pl.Int128:
         missing = series.is_null().to_numpy() if series.has_nulls() else None
-        return Cells(
-            "number", (series if missing is None else series.fill_null(0)).to_numpy(), missing=missing
-        )
+        values = series if missing is None else series.fill_null(0)
+        return Cells("number", values.to_numpy(), missing=missing)
     if dtype.is_numeric() or dtype == pl.Null:
         return Cells("number", series.cast(pl.Float64).to_numpy())
     if dtype == pl.Boolean:
@@ -164,10 +162,9 @@ def _is_absent(value: Any) -> bool:
 
 
 def _seconds(value: datetime.date) -> float:
-    moment = (
-        value if isinstance(value, datetime.datetime) else datetime.datetime.combine(value, datetime.time())
-    )
-    return (moment if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)).timestamp()
+    if not isinstance(value, datetime.datetime):
+        value = datetime.datetime.combine(value, datetime.time())
+    return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
 
 
 def _as_level(value: Any) -> Level:

@@ -3,12 +3,11 @@
 import numpy as np
 
 from ..errors import HornbeamError, listing, quote
-from ..model.schema import MOST_CLASSES, Column, Level, Schema, Target
+from ..model.schema import EXACT_INTEGERS, MOST_CLASSES, Column, Level, Schema, Target
 from ..threads import in_order
 from .cells import ABSENT, Cells
 from .frames import Frame
 
-EXACT_INTEGERS = 2**53
 CELLS_WORTH_A_THREAD = 200_000
 
 
@@ -17,7 +16,8 @@ def describe(name: str, cells: Cells) -> Column:
     if cells.kind == "category":
         counts = np.bincount(cells.values.astype(np.int64) + 1, minlength=len(cells.labels) + 1)
         used = {cells.labels[place] for place in np.flatnonzero(counts[1:]).tolist()}
-        return Column(name, "category", tuple(sorted(used, key=level_order)), bool(counts[0]))
+        levels = tuple(sorted(used, key=level_order))
+        return Column(name, "category", levels, has_missing=bool(counts[0]))
     return Column(name, cells.kind, origin=_origin(name, cells), utc=cells.utc)
 
 
@@ -60,15 +60,13 @@ def encode(column: Column, cells: Cells) -> np.ndarray:
             f"Column {quote(column.name)} holds {holds[cells.kind]}, but the model was fitted on "
             f"{holds[column.kind]} there. Convert the column first."
         )
-    values = (
-        _from_origin(cells.values, column.origin)
-        if column.origin
-        else cells.values.astype(np.float64, copy=False)
-    )
+    values = _from_origin(cells.values, column.origin)
     return values if cells.missing is None else np.where(cells.missing, np.nan, values)
 
 
 def _from_origin(values: np.ndarray, origin: int) -> np.ndarray:
+    if not origin:
+        return values.astype(np.float64, copy=False)
     rough = values.astype(np.float64) - origin
     if values.dtype.kind == "f":
         return rough
@@ -113,19 +111,19 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
             f"The target {quote(name)} contains NaN or is missing in {missing:,} rows. Drop them first."
         )
     if classify:
-        column = describe(name, cells := cells.as_category())
+        cells = cells.as_category()
+        column = describe(name, cells)
         if len(column.levels) > MOST_CLASSES:
             raise HornbeamError(
                 f"The target {quote(name)} has {len(column.levels):,} classes; "
-                f"the limit is {MOST_CLASSES:,}. "
-                "Check that it is the right column."
+                f"the limit is {MOST_CLASSES:,}. Check that it is the right column."
             )
         return Target(name, column.levels), encode(column, cells) - 1
-    values = np.array(encode(Column(name, "number"), cells)) if _is_numeric(cells) else None
-    if values is None:
+    if cells.kind != "number" and cells.labels != (False, True):
         raise HornbeamError(
             f"The target {quote(name)} does not hold numbers. Use a classifier, or convert it."
         )
+    values = np.array(encode(Column(name, "number"), cells))
     if np.isinf(values).any():
         raise HornbeamError(f"The target {quote(name)} contains infinity. Drop or cap those rows.")
     return Target(name), values
@@ -138,15 +136,10 @@ def encode_actual(target: Target, cells: Cells) -> np.ndarray:
         return values
     column = Column(target.name, "category", target.classes)
     places = encode(column, Cells("category", np.arange(len(found.classes)), found.classes)) - 1
-    if strangers := [
-        label for label, place in zip(found.classes, places, strict=True) if place == len(target.classes)
-    ]:
+    strangers = [found.classes[number] for number in np.flatnonzero(places == len(target.classes))]
+    if strangers:
         raise HornbeamError(
             f"The target holds classes that the model never saw: {listing(strangers)}. "
             f"It knows {listing(target.classes)}."
         )
     return places[values.astype(np.intp)]
-
-
-def _is_numeric(cells: Cells) -> bool:
-    return cells.kind == "number" or cells.labels == (False, True)

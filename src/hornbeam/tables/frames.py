@@ -51,7 +51,7 @@ def frame_of(data: Any) -> Frame:
     import polars as pl
 
     table = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
-    return Frame(table.columns, True, table.height, table.get_columns().__getitem__)
+    return Frame(table.columns, named=True, rows=table.height, column=table.get_columns().__getitem__)
 
 
 def _made_up_names(count: int) -> list[str]:
@@ -73,4 +73,4 @@ def _from_array(array: np.ndarray) -> Frame:
         return cells
 
     matrix = array if array.dtype.kind in "fiu" else None
-    return Frame(_made_up_names(array.shape[1]), False, len(array), column, matrix)
+    return Frame(_made_up_names(array.shape[1]), named=False, rows=len(array), column=column, matrix=matrix)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 import polars as pl
@@ -35,11 +35,10 @@ def as_text(cells: pl.Series) -> pl.Series:
         return cells
     text = cells.cast(pl.String)
     risky = text.str.contains(_FORMULA)
-    return (
-        ("'" + text).zip_with((risky & ~text.str.contains(_NUMBER)).fill_null(False), text).rename(cells.name)
-        if risky.any()
-        else text
-    )
+    if not risky.any():
+        return text
+    is_formula = (risky & ~text.str.contains(_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(is_formula, text).rename(cells.name)
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
@@ -49,21 +48,23 @@ def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
         sys.stdout.buffer.flush()
         return
     suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]
-    if suffixes[-1:] in ([".xlsx"], [".xls"], [".json"], [".jsonl"], [".db"], [".sqlite"]):
+    suffix = suffixes[-1] if suffixes else ""
+    separator = "\t" if ".tsv" in suffixes else ","
+    if suffix in (".xlsx", ".xls", ".json", ".jsonl", ".db", ".sqlite"):
         raise HornbeamError(
             f"Results are written as CSV or Parquet, so {quote(path)} must end in .csv, .tsv or .parquet."
         )
     with replacing(path) as file:
-        if suffixes[-1:] in ([".parquet"], [".pq"]):
+        if suffix in (".parquet", ".pq"):
             _write_parquet(batches, file)
-        elif suffixes[-1:] == [".gz"]:
-            with gzip.GzipFile("", "wb", 3, file, mtime=0) as packed:
-                _write_csv(batches, packed, "\t" if ".tsv" in suffixes else ",")
+        elif suffix == ".gz":
+            with gzip.GzipFile(filename="", mode="wb", compresslevel=3, fileobj=file, mtime=0) as packed:
+                _write_csv(batches, packed, separator)
         else:
-            _write_csv(batches, file, "\t" if ".tsv" in suffixes else ",")
+            _write_csv(batches, file, separator)
 
 
-def _write_csv(batches: Iterable[pl.DataFrame], file: Any, separator: str) -> None:
+def _write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes] | gzip.GzipFile, separator: str) -> None:
     for number, batch in enumerate(batches):
         safe = pl.DataFrame([as_text(cells) for cells in batch.get_columns()])
         safe.columns = as_text(pl.Series(batch.columns)).to_list()
@@ -75,6 +76,7 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         parts = []
         for number, batch in enumerate(batches):
-            batch.write_ipc(part := Path(folder) / f"{number}.arrow", compression="lz4")
+            part = Path(folder) / f"{number}.arrow"
+            batch.write_ipc(part, compression="lz4")
             parts.append(pl.scan_ipc(part))
         pl.concat(parts, how="vertical_relaxed").sink_parquet(file)

@@ -1,7 +1,8 @@
 """Deciding what a column of text holds. Every text source is typed here, from its distinct cells."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from typing import Any
 
 import polars as pl
 
@@ -10,11 +11,13 @@ from ...progress import notify
 from .dates import looks_like_date, read_dates
 from .labels import few_labels
 from .numbers import GAPS, Readings, as_numbers, is_gap, looks_numeric, read_numbers
-from .options import LONGEST_CELL
+from .options import LONGEST_CELL, ReadOptions
 
 MOSTLY = 0.8
 """Above this share of numbers or dates, the other cells are mistakes and not levels."""
 PROBE = 300
+WORTH_READING = 0.3
+"""A column is read as numbers or dates only if more than this share of a probe looks like them."""
 _CODE = r"^[A-Za-z]{1,4}[\-./ ]?\d\S*$|^\d+[A-Za-z]\d\S*$"
 _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -43,13 +46,15 @@ class TextColumn:
         counted = self.cells.rename("cell").drop_nulls().value_counts(name="rows")
         return counted.filter(~is_gap(pl.col("cell")))
 
-    def _share(self, readable: pl.Series) -> float:
-        return int(self._distinct["rows"].filter(readable).sum()) / max(int(self._distinct["rows"].sum()), 1)
+    def _share(self, reading: pl.Series) -> float:
+        """The share of rows that a reading of the distinct cells could read."""
+        rows = self._distinct["rows"]
+        return int(rows.filter(reading.is_not_null()).sum()) / max(int(rows.sum()), 1)
 
     def _might_be(self, test: Callable[[pl.Expr], pl.Expr]) -> bool:
         if self.labels and not any(character.isdigit() for label in self.labels for character in label):
             return False
-        return bool(self._probe.select(test(pl.col("cell")).mean() > 0.3).item())
+        return bool(self._probe.select(test(pl.col("cell")).mean() > WORTH_READING).item())
 
     @cached_property
     def _probe(self) -> pl.DataFrame:
@@ -75,32 +80,29 @@ class TextColumn:
         if not self.dates:
             return None
         proven = self._proven({order: self.dates[order] for order in ("dmy", "mdy")})
-        if self._share(self.dates["ymd"].is_not_null()) > self._share(
-            self.dates[proven or "dmy"].is_not_null()
-        ):
-            return "ymd"
-        return proven
+        year_last = self.dates[proven or "dmy"]
+        return "ymd" if self._share(self.dates["ymd"]) > self._share(year_last) else proven
 
     def _proven(self, readings: dict[str, pl.Series]) -> str | None:
-        first, second = (self._share(reading.is_not_null()) for reading in readings.values())
-        return None if first == second or max(first, second) < MOSTLY else list(readings)[first < second]
+        """Which of two readings reads most rows, and more than the other."""
+        shares = {name: self._share(reading) for name, reading in readings.items()}
+        worse, better = sorted(shares, key=shares.__getitem__)
+        return better if shares[better] > shares[worse] and shares[better] >= MOSTLY else None
 
-    def convert(
-        self, decimal: str | None, usual_decimal: str | None, order: str | None, usual_order: str | None
-    ) -> pl.Series:
-        """`decimal` and `order` are the user's word. The usual ones settle only what the column leaves open."""
+    def convert(self, options: ReadOptions, habits: Mapping[str, Any]) -> pl.Series:
+        """`options` are the user's word. The source's `habits` settle only what the column leaves open."""
         if self.forced and not len(self._distinct):
-            return pl.Series(
-                self.name, [None] * len(self.cells), pl.Float64 if self.forced == "number" else pl.Date
-            )
+            dtype = pl.Float64 if self.forced == "number" else pl.Date
+            return pl.Series(self.name, [None] * len(self.cells), dtype)
         words = {label.lower() for label in self.labels or ()}.difference(GAPS)
         if words and words <= {"true", "false"} and self.forced != "date":
             return self._spread(self._distinct["cell"].str.to_lowercase() == "true")
-        if self.numbers and (numbers := self._as_numbers(self.numbers, decimal, usual_decimal)) is not None:
-            return self._spread(numbers)
-        if self.dates and (dates := self._as_dates(self.dates, order, usual_order)) is not None:
-            return self._spread(dates)
-        return self.cells
+        values = None
+        if self.numbers:
+            values = self._as_numbers(self.numbers, options.decimal, habits.get("decimal"))
+        if values is None and self.dates:
+            values = self._as_dates(self.dates, options.date_order, habits.get("date_order"))
+        return self.cells if values is None else self._spread(values)
 
     def _as_numbers(self, readings: Readings, decimal: str | None, usual: str | None) -> pl.Series | None:
         mark = decimal or self.decimal_mark()
@@ -116,15 +118,14 @@ class TextColumn:
         if not mark and len(unclear):
             if usual:
                 notify(
-                    f"Read {quote(unclear[0])} in column {quote(self.name)} with {quote(usual)} as the "
-                    "decimal mark."
+                    f"Read {quote(unclear[0])} in column {quote(self.name)} "
+                    f"with {quote(usual)} as the decimal mark."
                 )
             elif len(commas := unclear.filter(unclear.str.contains(",", literal=True))):
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: "
-                    f"the comma in {quote(commas[0])} could mark thousands "
-                    'or decimals. Pass --decimal "." if it marks thousands, or --decimal "," if it marks '
-                    "decimals."
+                    f"the comma in {quote(commas[0])} could mark thousands or decimals. "
+                    'Pass --decimal "." if it marks thousands, or --decimal "," if it marks decimals.'
                 )
         numbers = as_numbers(digits)
         if numbers is None and (self.forced or not digits.equals(self._distinct["cell"])):
@@ -140,13 +141,12 @@ class TextColumn:
             return None
         unclear = self._distinct["cell"].filter(readings["dmy"] != readings["mdy"]).sort()
         if not order and len(unclear):
-            if (
-                not usual and not unclear.str.contains(r"^\d+\.\d+\.").all()
-            ):  # nobody puts the month first with dots
+            # Nobody puts the month first with dots.
+            if not usual and not unclear.str.contains(r"^\d+\.\d+\.").all():
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: "
-                    f"{quote(unclear[0])} could have the day or the month "
-                    "first. Pass --date-order dmy or --date-order mdy."
+                    f"{quote(unclear[0])} could have the day or the month first. "
+                    "Pass --date-order dmy or --date-order mdy."
                 )
             notify(
                 f"Read {quote(unclear[0])} in column {quote(self.name)} as {_ORDER_WORDS[usual or 'dmy']}."
@@ -157,7 +157,7 @@ class TextColumn:
         """Whether every cell was read. A few that were not are an error, unless the column is plainly one of codes."""
         if not reading.has_nulls():
             return True
-        share = self._share(reading.is_not_null())
+        share = self._share(reading)
         others = self._distinct.filter(reading.is_null())
         are_codes = len(others) >= 3 and others["cell"].str.contains(_CODE).mean() > MOSTLY  # type: ignore[operator]
         are_levels = len(self._distinct) <= 12 and others["rows"].min() >= 5  # type: ignore[operator]
@@ -169,11 +169,11 @@ class TextColumn:
             notify(f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}.")
             return False
         more = int(others["rows"].sum()) - 1
+        extent = f" (and {count_of(more, 'more row')})" if more else ""
+        alternative = "" if self.forced else f" or --categorical {quote(self.name)}"
         raise HornbeamError(
             f"Column {quote(self.name)} mixes {what} with text: row {row + self.first_row:,} holds {cell}"
-            + (f" (and {count_of(more, 'more row')})" if more else "")
-            + f". Fix the cell, or pass --missing {cell}"
-            + ("." if self.forced else f" or --categorical {quote(self.name)}.")
+            f"{extent}. Fix the cell, or pass --missing {cell}{alternative}."
         )
 
     def _spread(self, values: pl.Series) -> pl.Series:

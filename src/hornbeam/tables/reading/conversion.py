@@ -1,22 +1,27 @@
 """From batches of cells to one typed table."""
 
-from collections.abc import Callable, Collection, Iterator
+import re
+from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from ...errors import HornbeamError, listing
+from ...model.schema import Level
 from ...threads import in_order, thread_count
 from .column_types import TextColumn, tidy
 from .labels import few_labels, merge_spellings, respell
+from .layout import JUNK
 from .names import find_name, resolve_names
 from .numbers import GAPS, plain_numbers
-from .options import ReadOptions, Table
-
-Batches = Callable[[], Iterator[pl.DataFrame]]
-"""Reads a source from its start, each time that it is called."""
+from .options import Batches, Opened, ReadOptions, Table
 
 ROWS_WORTH_A_THREAD = 5000
+ROWS_THAT_SHOW_A_MARK = 1000
+
+Pieces = dict[str, list[pl.Series]]
+"""Each column, as one series for each batch."""
 
 
 def chosen_columns(names: list[str], options: ReadOptions) -> list[str]:
@@ -39,75 +44,98 @@ def expected_columns(names: list[str], options: ReadOptions) -> dict[str, str]:
     }
 
 
+def type_opened(opened: Opened, options: ReadOptions) -> Table:
+    if opened.is_typed:
+        table = type_native(pl.concat(opened.batches()), options)
+    else:
+        table = type_text(opened.first_look or opened.batches, opened.batches, options)
+        kept = [cells for cells in table.frame.get_columns() if not _is_junk(cells)]
+        table = replace(table, frame=pl.DataFrame(kept))
+    names = set(table.frame.columns)
+    categorical = table.categorical | opened.categorical
+    return replace(table, categorical=categorical & names, keys=opened.keys & names)
+
+
+def _is_junk(cells: pl.Series) -> bool:
+    """A column with no name and no content, as separators at the ends of lines leave."""
+    if not re.fullmatch(r"column_\d+", cells.name):
+        return False
+    return _is_empty(cells) or (cells.dtype == pl.String and (cells.str.strip_chars(JUNK) == "").all())
+
+
+def _is_empty(cells: pl.Series) -> bool:
+    return cells.null_count() == len(cells)
+
+
 def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Table:
     """Type every text column. Clean numbers are converted a batch at a time, so their text is never held whole."""
     pieces, categorical = _take_numbers(first_look, options)
     names, missing = list(pieces), tuple(options.missing)
-    threads = _threads(sum(map(len, pieces[names[0]])))
-
-    def as_text(chosen: list[str], read_again: list[str]) -> dict[str, TextColumn]:
-        if read_again:
-            again = pl.concat([batch.select(pl.selectors.by_name(read_again)) for batch in batches()])
-            pieces.update({name: [again[name]] for name in read_again})
-        columns = in_order(lambda name: TextColumn(pl.concat(pieces.pop(name)), missing), chosen, threads)
-        return dict(zip(chosen, columns, strict=True))
-
-    dtypes = {
-        name: {piece.dtype for piece in parts if piece.null_count() < len(piece)}
-        for name, parts in pieces.items()
-    }
-    wordy = [name for name in names if pl.String in dtypes[name]]
-    texts = as_text(
-        wordy, [name for name in wordy if any(piece.dtype != pl.String for piece in pieces[name])]
-    )
-    pointed = [name for name in pieces if pl.Float64 in dtypes[name]]
+    texts = _take_text(pieces, _holding(pieces, pl.String), batches, missing)
+    pointed = _holding(pieces, pl.Float64)
     marks = {"."} if pointed else set()
     if pointed and any(column.numbers and column.numbers.has_commas for column in texts.values()):
         # Beside commas, 1.234 may not be the plain number that it looks like, and its text is evidence.
-        opening = next(batches())
+        opening = next(batches()).head(ROWS_THAT_SHOW_A_MARK)
         pointed = [name for name in pointed if opening[name].dtype == pl.String]
-        marks = {TextColumn(opening[name].head(1000), missing).decimal_mark() or "" for name in pointed} - {
-            ""
-        }
+        marks = {mark for name in pointed if (mark := TextColumn(opening[name], missing).decimal_mark())}
         if any(column.decimal_mark() == "," for column in texts.values()):
-            texts |= as_text(pointed, pointed)
+            texts |= _take_text(pieces, pointed, batches, missing)
     habits = find_habits(texts.values(), marks, options)
 
     def finish(name: str) -> pl.Series:
         if name not in texts:
-            parts = [
-                piece.to_frame()
-                if piece.null_count() < len(piece)
-                else pl.DataFrame({name: [None] * len(piece)})
-                for piece in pieces.pop(name)
-            ]
-            cells = pl.concat(parts, how="vertical_relaxed").to_series()
-            return without_missing(
-                cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells, missing
-            )
+            return without_missing(_join_numbers(pieces.pop(name)), missing)
         column = texts.pop(name)
         try:
-            cells = column.convert(
-                options.decimal, habits.get("decimal"), options.date_order, habits.get("date_order")
-            )
+            cells = column.convert(options, habits)
         except HornbeamError:
             if name not in categorical:
                 raise
             cells = column.cells
-        return (
-            merge_spellings(cells, column.labels)
-            if cells.dtype == pl.String
-            else without_missing(cells, missing)
-        )
+        if cells.dtype == pl.String:
+            return merge_spellings(cells, column.labels)
+        return without_missing(cells, missing)
 
     return Table(pl.DataFrame([finish(name) for name in names]), categorical, habits=habits)
 
 
-def _take_numbers(
-    batches: Batches, options: ReadOptions
-) -> tuple[dict[str, list[pl.Series]], frozenset[str]]:
+def _holding(pieces: Pieces, dtype: type[pl.DataType]) -> list[str]:
+    """The columns that have any cell of this type."""
+    return [
+        name
+        for name, parts in pieces.items()
+        if any(part.dtype == dtype and not _is_empty(part) for part in parts)
+    ]
+
+
+def _take_text(
+    pieces: Pieces, names: list[str], batches: Batches, missing: tuple[str, ...]
+) -> dict[str, TextColumn]:
+    """Move these columns out of `pieces`. Those that were partly taken as numbers are read again."""
+    if not names:
+        return {}
+    if converted := [name for name in names if any(part.dtype != pl.String for part in pieces[name])]:
+        again = pl.concat([batch.select(pl.selectors.by_name(converted)) for batch in batches()])
+        pieces.update({name: [again[name]] for name in converted})
+    threads = thread_count() if sum(map(len, pieces[names[0]])) > ROWS_WORTH_A_THREAD else 1
+    columns = in_order(lambda name: TextColumn(pl.concat(pieces.pop(name)), missing), names, threads)
+    return dict(zip(names, columns, strict=True))
+
+
+def _join_numbers(parts: list[pl.Series]) -> pl.Series:
+    # An empty part is still text, and would turn the whole column into text.
+    frames = [
+        pl.DataFrame({part.name: [None] * len(part)}) if _is_empty(part) else part.to_frame()
+        for part in parts
+    ]
+    cells = pl.concat(frames, how="vertical_relaxed").to_series()
+    return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
+
+
+def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[Pieces, frozenset[str]]:
     """Each chosen column in pieces, as numbers where a piece is clean; and the columns marked as categorical."""
-    pieces: dict[str, list[pl.Series]] = {}
+    pieces: Pieces = {}
     categorical, wordy = frozenset[str](), set()
     for batch in batches():
         if not pieces:
@@ -116,11 +144,11 @@ def _take_numbers(
         for name, parts in pieces.items():
             cells = batch.get_column(name)
             if cells.dtype == pl.String and name not in wordy and options.decimal != ",":
-                numbers = plain_numbers(
-                    cells.set(cells.is_in(options.missing), None) if options.missing else cells
-                )
-                wordy.update([name] if numbers is None and cells.null_count() < len(cells) else [])
-                cells = cells if numbers is None else numbers
+                numbers = plain_numbers(without_missing(cells, tuple(options.missing)))
+                if numbers is not None:
+                    cells = numbers
+                elif not _is_empty(cells):
+                    wordy.add(name)
             parts.append(cells)
     return pieces, categorical
 
@@ -129,10 +157,13 @@ def find_habits(columns: Collection[TextColumn], marks: set[str], options: ReadO
     """How the source spells numbers, dates and gaps: the user's word, else what its columns agree on."""
     marks = marks | {mark for column in columns if (mark := column.decimal_mark())}
     orders = {order for column in columns if (order := column.date_order())}
+
+    def agreed(found: set[str], habit: str) -> str | None:
+        return found.pop() if len(found) == 1 else options.habits.get(habit)
+
     habits = {
-        "decimal": options.decimal or (marks.pop() if len(marks) == 1 else options.habits.get("decimal")),
-        "date_order": options.date_order
-        or (orders.pop() if len(orders) == 1 else options.habits.get("date_order")),
+        "decimal": options.decimal or agreed(marks, "decimal"),
+        "date_order": options.date_order or agreed(orders, "date_order"),
         "missing": list(options.missing),
     }
     return {name: habit for name, habit in habits.items() if habit}
@@ -184,33 +215,18 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
     texts = [column for column in columns.values() if isinstance(column, TextColumn)]
     habits = find_habits(texts, set(), options)
     typed = {
-        name: column.convert(
-            options.decimal, habits.get("decimal"), options.date_order, habits.get("date_order")
-        )
-        if isinstance(column, TextColumn)
-        else column
+        name: column.convert(options, habits) if isinstance(column, TextColumn) else column
         for name, column in columns.items()
     }
     return pl.DataFrame({name: without_missing(cells, missing) for name, cells in typed.items()})
 
 
-def _as_levels(cells: pl.Series, levels: tuple[Any, ...], missing: tuple[str, ...]) -> pl.Series:
+def _as_levels(cells: pl.Series, levels: tuple[Level, ...], missing: tuple[str, ...]) -> pl.Series:
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
-    if (
-        cells.dtype == pl.String
-        and "" not in levels
-        and not any(isinstance(level, str) and level != level.strip() for level in levels)
-    ):
-        are_words = all(isinstance(level, str) for level in levels)
-        gaps = (
-            ()
-            if are_words
-            else tuple(cell for cell in cells.unique().drop_nulls() if cell.strip().lower() in GAPS)
-        )
-        cells = tidy(cells, missing + gaps)
+    words = [level for level in levels if isinstance(level, str)]
+    if cells.dtype == pl.String and all(word and word == word.strip() for word in words):
+        if len(words) < len(levels):  # among numbers or booleans, "n/a" is a gap and not a level
+            missing += tuple(cell for cell in cells.unique().drop_nulls() if cell.strip().lower() in GAPS)
+        cells = tidy(cells, missing)
     return respell(cells, levels)
-
-
-def _threads(rows: int) -> int:
-    return thread_count() if rows > ROWS_WORTH_A_THREAD else 1

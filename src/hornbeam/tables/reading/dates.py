@@ -4,23 +4,11 @@ import polars as pl
 
 from .options import DATE_ORDERS
 
-_MONTHS = (
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-)
-_MONTH_NUMBERS = {name[:size]: str(number) for number, name in enumerate(_MONTHS, 1) for size in (3, 9)} | {
-    "sept": "9"
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {
+    spelling: str(number) for number, name in enumerate(_MONTHS, 1) for spelling in (name[:3], name)
 }
+_MONTH_NUMBERS["sept"] = "9"
 _MONTH = "(?P<name>" + "|".join(sorted(_MONTH_NUMBERS, key=len, reverse=True)) + r")\.?"
 _DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th|\.)?"
 _TIME = (
@@ -42,22 +30,8 @@ _SPELLINGS = (
 )
 _PATTERNS = [f"(?i){_WEEKDAY}{spelling}{_TIME}" for spelling in _SPELLINGS]
 _VERSION_NUMBER = r"^(?:\d\.\d{1,2}|\d{2}\.\d)\.\d{2}$"
-_PARTS = (
-    "y",
-    "m",
-    "d",
-    "a",
-    "b",
-    "c",
-    "name",
-    "quarter",
-    "hour",
-    "minute",
-    "second",
-    "fraction",
-    "half",
-    "zone",
-)
+_PARTS = "y m d a b c name quarter hour minute second fraction half zone".split()  # noqa: SIM905
+"""The patterns' groups. What `a`, `b` and `c` are depends on the order of day, month and year."""
 _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 CENTURY_PIVOT = 69
 """As in POSIX, two-digit years from this one on are in the 1900s."""
@@ -100,9 +74,8 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     for pattern in _PATTERNS:
         if len(unread):
             fits = unread["cell"].str.contains(pattern)
-            found.append(
-                unread.filter(fits).select("index", pl.col("cell").str.extract_groups(pattern)).unnest("cell")
-            )
+            groups = unread.filter(fits).select("index", pl.col("cell").str.extract_groups(pattern))
+            found.append(groups.unnest("cell"))
             unread = unread.filter(~fits)
     everyone = cells.to_frame("cell").with_row_index().select("index")
     return everyone.join(pl.concat(found, how="diagonal"), on="index", how="left", maintain_order="left")
@@ -115,9 +88,8 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
     def part(name: str) -> pl.Expr:
         return pl.coalesce(number(name), number("abc"[order.index(name)]))
 
-    year = part("y") + pl.when(part("y") >= 100).then(0).when(part("y") >= CENTURY_PIVOT).then(
-        1900
-    ).otherwise(2000)
+    year = part("y")
+    century = pl.when(year >= 100).then(0).when(year >= CENTURY_PIVOT).then(1900).otherwise(2000)
     named = pl.col("name").replace_strict(_MONTH_NUMBERS, default=None).cast(pl.Int64)
     month = pl.coalesce(part("m"), named, number("quarter") * 3 - 2)
     hour = (
@@ -125,23 +97,14 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
         .then(number("hour"))
         .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
     )
-    fields = (
-        year,
-        month,
-        part("d").fill_null(1),
-        hour.fill_null(0),
-        number("minute").fill_null(0),
-        number("second").fill_null(0),
-    )
-    moment = pl.concat_str(fields, separator=" ").str.to_datetime(
-        "%Y %m %d %H %M %S", time_unit="us", strict=False
-    )
+    clock = [field.fill_null(0) for field in (hour, number("minute"), number("second"))]
+    spelt = pl.concat_str([century + year, month, part("d").fill_null(1), *clock], separator=" ")
+    moment = spelt.str.to_datetime("%Y %m %d %H %M %S", time_unit="us", strict=False)
     fraction = pl.col("fraction").str.slice(1, 6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
     offset = pl.col("zone").str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64, strict=False).fill_null(0)
     minutes = offset.sign() * (offset.abs() // 100 * 60 + offset.abs() % 100)
-    moments = parts.select(
-        moment + pl.duration(microseconds=fraction - minutes * 60_000_000, time_unit="us")
-    ).to_series()
+    shift = pl.duration(microseconds=fraction - minutes * 60_000_000, time_unit="us")
+    moments = parts.select(moment + shift).to_series()
     return moments.dt.replace_time_zone("UTC") if parts["zone"].is_not_null().any() else _simplest(moments)
 
 

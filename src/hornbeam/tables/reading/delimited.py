@@ -4,8 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,8 @@ import polars as pl
 from ...errors import HornbeamError, count_of, quote
 from ...progress import notify
 from ...threads import ahead, thread_count
-from .layout import HEAD_ROWS, JUNK, Layout, body_of, filled, find_layout
+from .body import body_of
+from .layout import HEAD_ROWS, JUNK, filled, find_layout
 from .names import check_width
 from .options import LONGEST_CELL, ReadOptions
 from .text_files import TextFile, count_byte
@@ -22,7 +22,11 @@ SEPARATORS = "\t;|,"
 """In order of preference, since commas also turn up inside cells."""
 BLOCK = 2**22
 HEAD_CHARACTERS = 2**18
-CACHED = 2**18
+FEWEST_HEAD_LINES = 8
+BLOCK_FOR_EACH_COLUMN = 2**14
+CACHED_BYTES = 2**18
+
+Dtypes = dict[str, type[pl.DataType]]
 
 
 class Delimited:
@@ -30,30 +34,20 @@ class Delimited:
         self.file, self.source, self.passes = file, file.name, 0
         self.short_rows: list[int] = []
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
-        lines: list[str] = []
-        size, least = 0, (options.skip_rows or 0) + 8
-        with file.open() as stream:
-            while (
-                len(lines) < least + HEAD_ROWS
-                and (size < HEAD_CHARACTERS or len(lines) < least)
-                and (line := file.line(stream))
-            ):
-                lines.append(line)
-                size += len(line)
-        self.separator = options.separator or max(
-            SEPARATORS, key=lambda each: self._consistency(lines[options.skip_rows or 0 :], each)
-        )
+        skipped = options.skip_rows or 0
+        lines = _first_lines(file, skipped + FEWEST_HEAD_LINES)
+        self.separator = options.separator or self._find_separator(lines[skipped:])
         check_width(min(line.count(self.separator) + 1 for line in lines) if lines else 0)
         rows, starts = [], [0]
         for row, line_number in self._rows(lines, self.separator, strict=False):
             rows.append(row)
             starts.append(line_number)
-        self.layout: Layout = find_layout(rows, options.header, options.skip_rows, file.name)
+        self.layout = find_layout(rows, options.header, options.skip_rows, file.name)
         self.skipped_lines = starts[self.layout.first_data_row]
         self.guess = _guess_numbers(self.layout.names, rows[self.layout.first_data_row :], options)
 
     def _rows(
-        self, lines: Iterator[str] | list[str], separator: str, strict: bool, offset: int = 0
+        self, lines: Iterable[str], separator: str, strict: bool, offset: int = 0
     ) -> Iterator[tuple[list[str], int]]:
         """Each row with the number of its last line."""
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
@@ -73,30 +67,29 @@ class Delimited:
                 f"{where} opens a quote that is not closed properly, or the file is cut short. Fix that line."
             ) from None
 
-    def _consistency(self, lines: list[str], separator: str) -> tuple[int, int]:
-        """How many rows split into the same number of cells. Commas win when nothing splits."""
+    def _find_separator(self, lines: list[str]) -> str:
+        """The one that splits most rows into the same number of cells. Commas win when nothing splits."""
+        scores = {separator: self._consistency(lines, separator) for separator in SEPARATORS}
+        return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+
+    def _consistency(self, lines: list[str], separator: str) -> int:
         try:
-            widths = Counter(
-                len(row) for row, _ in self._rows(lines, separator, strict=False) if len(row) > 1
-            )
+            rows = self._rows(lines, separator, strict=False)
+            widths = Counter(len(row) for row, _ in rows if len(row) > 1)
         except HornbeamError:
-            widths = Counter()
-        rows = max(widths.values(), default=0)
+            return 0
+        if widths.total() * 3 <= sum(1 for line in lines if line.strip()):
+            return 0
         # Short rows count for a little, so that a file which leaves out empty last cells still shows its separator.
-        return (
-            (rows + widths.total(), 0)
-            if widths.total() * 3 > sum(1 for line in lines if line.strip())
-            else (0, separator == ",")
-        )
+        return max(widths.values()) + widths.total()
 
     def batches(self, parse_numbers: bool = False) -> Iterator[pl.DataFrame]:
         """The table's body as text. With `parse_numbers`, columns of clean numbers may come as numbers."""
         self.passes += 1
-        return body_of(
-            self._batches(self.guess if parse_numbers else {}), self.layout, announce=self.passes == 1
-        )
+        batches = self._batches(self.guess if parse_numbers else {})
+        return body_of(batches, self.layout, announce=self.passes == 1)
 
-    def _batches(self, guess: dict[str, Any]) -> Iterator[pl.DataFrame]:
+    def _batches(self, guess: Dtypes) -> Iterator[pl.DataFrame]:
         def split(block: bytes) -> tuple[pl.DataFrame | None, bytes, int]:
             batch = self._split_quickly(block, guess)
             if batch is None and guess:
@@ -105,7 +98,7 @@ class Delimited:
             return batch, block if batch is None else b"", lines
 
         line, self.short_rows = self.skipped_lines, []
-        blocks = self.file.blocks(line, max(BLOCK, 2**14 * len(self.layout.names)))
+        blocks = self.file.blocks(line, max(BLOCK, BLOCK_FOR_EACH_COLUMN * len(self.layout.names)))
         for batch, block, lines in ahead(split, blocks, thread_count()):
             yield self._split_carefully(block.decode(), line) if batch is None else batch
             line += lines
@@ -115,7 +108,7 @@ class Delimited:
                 f"{self.short_rows[0]:,}. The absent cells count as missing."
             )
 
-    def _split_quickly(self, block: bytes, guess: dict[str, Any]) -> pl.DataFrame | None:
+    def _split_quickly(self, block: bytes, guess: Dtypes) -> pl.DataFrame | None:
         """None unless every row has exactly the header's cells, and the guessed columns hold only numbers."""
         separator = self.separator
         names = self.layout.names
@@ -133,40 +126,31 @@ class Delimited:
         if not batch.to_series(-1).has_nulls():  # Polars fills a short row with nulls
             return batch
         spare = count_byte(block, separator) - batch.height * (len(names) - 1)
-        if (
-            quotes
-            and (
-                text := batch.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())
-            ).width
-        ):
-            spare -= sum(text.row(0))
+        if quotes:
+            in_cells = batch.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+            spare -= sum(counts.item() for counts in in_cells.iter_columns())
         return None if spare else batch
 
     def _split_carefully(self, text: str, offset: int) -> pl.DataFrame:
-        width, rows = len(self.layout.names), []
+        names = self.layout.names
+        width, rows = len(names), []
         lines = list(io.StringIO(text.rstrip("\x1a"), newline=None))
+        unended_line = None if text.endswith(("\n", "\r")) else offset + len(lines)
         # The lenient reader takes spaces after a closing quote; only the strict one notices a quote left open.
         strict = text.count('"') % 2 == 1
         for row, line in self._rows(lines, self.separator, strict, offset):
             if len(row) > width and filled(row[width:]):
                 raise HornbeamError(
-                    f"Line {line:,} of {self.source} has {len(row)} fields but the header has {width} "
-                    "names. Fix the "
-                    f"header or quote cells that hold {quote(self.separator)}; "
+                    f"Line {line:,} of {self.source} has {len(row)} fields but the header has {width} names. "
+                    f"Fix the header or quote cells that hold {quote(self.separator)}; "
                     "or pass --separator, or --skip-rows with --no-header."
                 )
             if len(row) < width and filled(row):
                 is_note = len(row) == 1 and (" " in row[0].strip() or not row[0][:1].isalnum())
-                if (
-                    line == offset + len(lines)
-                    and not text.endswith(("\n", "\r"))
-                    and not is_note
-                    and not self.short_rows
-                ):
+                if line == unended_line and not is_note and not self.short_rows:
                     raise HornbeamError(
                         f"{self.source} is cut short: its last line ({line:,}) has {len(row)} of {width} "
-                        "fields. "
-                        "Copy the file again, or remove that line."
+                        "fields. Copy the file again, or remove that line."
                     )
                 if len(row) == 1 and row[0].lstrip(JUNK).startswith("#"):
                     continue
@@ -174,38 +158,43 @@ class Delimited:
                     self.short_rows.append(line)
             rows.append(row if len(row) == width else (row + [""] * width)[:width])
         columns = zip(*rows, strict=True) if rows else [[]] * width
-        return pl.DataFrame(
-            [
-                pl.Series(name, cells, pl.String)
-                for name, cells in zip(self.layout.names, columns, strict=True)
-            ]
-        )
+        series = [pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)]
+        return pl.DataFrame(series)
 
 
-def _guess_numbers(names: list[str], rows: list[list[str]], options: ReadOptions) -> dict[str, Any]:
+def _first_lines(file: TextFile, fewest: int) -> list[str]:
+    """Enough to find the layout from."""
+    lines: list[str] = []
+    size = 0
+    with file.open() as stream:
+        while len(lines) < fewest or (len(lines) < fewest + HEAD_ROWS and size < HEAD_CHARACTERS):
+            if not (line := file.line(stream)):
+                break
+            lines.append(line)
+            size += len(line)
+    return lines
+
+
+def _guess_numbers(names: list[str], rows: list[list[str]], options: ReadOptions) -> Dtypes:
     """The columns whose first rows are plain numbers."""
-    guess: dict[str, Any] = {}
-    for name, cells in zip(
-        names, zip(*(row for row in rows if len(row) == len(names)), strict=True), strict=False
-    ):
+    guess: Dtypes = {}
+    columns = zip(*(row for row in rows if len(row) == len(names)), strict=True)
+    for name, cells in zip(names, columns, strict=False):
         text = "\n".join(filter(None, cells))
         if re.fullmatch(r"(-?(0|[1-9][0-9]{0,17})(\n|$))+", text):
             guess[name] = pl.Int64
-        elif (
-            "." in text
-            and options.decimal != ","
-            and re.fullmatch(r"[0-9.eE+\-\n]+", text)
-            and not re.search(r"\.[0-9]*\.", text)
-        ):
-            guess[name] = pl.Float64
+        elif "." in text and options.decimal != ",":
+            has_two_points = re.search(r"\.[0-9]*\.", text)
+            if re.fullmatch(r"[0-9.eE+\-\n]+", text) and not has_two_points:
+                guess[name] = pl.Float64
     return guess
 
 
 def _has_leading_zero(block: bytes, separator: str) -> bool:
     """Whether any cell starts like 01234, which Polars would read as a number without a word."""
     everything = np.frombuffer(block, np.uint8)
-    for start in range(0, len(block), CACHED):
-        part = everything[start : start + CACHED + 2]
+    for start in range(0, len(block), CACHED_BYTES):
+        part = everything[start : start + CACHED_BYTES + 2]
         before = part[:-2]
         opens = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
         if (opens & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():

@@ -1,53 +1,40 @@
 """Excel and OpenDocument sheets, as text cells."""
 
-from collections.abc import Iterator
-from typing import Any
-
+import fastexcel
 import polars as pl
 
 from ...errors import HornbeamError, listing, quote
 from ...progress import notify
-from .layout import HEAD_ROWS, body_of, find_layout
+from .body import body_of
+from .layout import HEAD_ROWS, find_layout
 from .names import find_name, resolve_name
 from .options import ReadOptions
 
 
-class Sheet:
-    """Call it for the table's body, as one batch."""
-
-    def __init__(self, content: bytes, options: ReadOptions, source: str) -> None:
-        import fastexcel
-
-        try:
-            book = fastexcel.read_excel(content)
-            name = _choose_sheet(book, options.sheet)
-            cells = _read_cells(book, name)
-        except fastexcel.FastExcelError:
-            raise HornbeamError(
-                f"{source} is not a whole Excel workbook: "
-                "it is cut short, encrypted or another kind of archive."
-            ) from None
-        head = [
-            [cell or "" for cell in row] for row in cells.head(HEAD_ROWS + (options.skip_rows or 0)).rows()
-        ]
-        layout = find_layout(head, options.header, options.skip_rows, f"Sheet {quote(name)} of {source}")
-        cells = cells.slice(layout.first_data_row)
-        cells.columns = layout.names
-        self.body = list(body_of(iter([cells]), layout, announce=True))
-
-    def __call__(self) -> Iterator[pl.DataFrame]:
-        return iter(self.body)
+def read_sheet(content: bytes, options: ReadOptions, source: str) -> pl.DataFrame:
+    try:
+        book = fastexcel.read_excel(content)
+        name = _choose_sheet(book, options.sheet)
+        cells = _read_cells(book, name)
+    except fastexcel.FastExcelError:
+        raise HornbeamError(
+            f"{source} is not a whole Excel workbook: it is cut short, encrypted or another kind of archive."
+        ) from None
+    head = cells.head(HEAD_ROWS + (options.skip_rows or 0))
+    rows = [[cell or "" for cell in row] for row in head.rows()]
+    layout = find_layout(rows, options.header, options.skip_rows, f"Sheet {quote(name)} of {source}")
+    cells = cells.slice(layout.first_data_row)
+    cells.columns = layout.names
+    return next(body_of(iter([cells]), layout, announce=True))
 
 
-def _choose_sheet(book: Any, wanted: str | int | None) -> str:
-    names: list[str] = book.sheet_names
+def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | int | None) -> str:
+    names = book.sheet_names
     if wanted is not None:
         by_number = isinstance(wanted, int) or (wanted.isdecimal() and find_name(wanted, names) is None)
-        return (
-            names[int(wanted) - 1]
-            if by_number and 1 <= int(wanted) <= len(names)
-            else resolve_name(str(wanted), names, "sheet")
-        )
+        if by_number and 1 <= int(wanted) <= len(names):
+            return names[int(wanted) - 1]
+        return resolve_name(str(wanted), names, "sheet")
     if len(names) == 1:
         return names[0]
 
@@ -63,8 +50,8 @@ def _choose_sheet(book: Any, wanted: str | int | None) -> str:
     return largest
 
 
-def _read_cells(book: Any, name: str) -> pl.DataFrame:
-    def load(dtype: str) -> pl.DataFrame:
+def _read_cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    def load(dtype: fastexcel.DType) -> pl.DataFrame:
         return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
     # The reader rounds a number when it turns it into text, so fractions are read again as numbers.

@@ -16,15 +16,13 @@ def is_json(opening: str) -> bool:
 
 def read_json(text: str, name: str) -> pl.DataFrame:
     """Nested records become columns with dotted names."""
+    read = pl.read_json if re.match(r"\s*\[", text) else pl.read_ndjson
     try:
-        frame = (pl.read_json if re.match(r"\s*\[", text) else pl.read_ndjson)(
-            text.encode(), infer_schema_length=None
-        )
+        frame = read(text.encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError:
         # Python's parser is slower, but it takes the NaN that Python writes, and it says where a fault is.
-        frame = pl.from_dicts(
-            _records(re.sub(_REMARK, "", text), name), infer_schema_length=None, strict=False
-        )
+        records = _records(re.sub(_REMARK, "", text), name)
+        frame = pl.from_dicts(records, infer_schema_length=None, strict=False)
     while nested := [cells.name for cells in frame.get_columns() if cells.dtype == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
     return frame
@@ -32,12 +30,12 @@ def read_json(text: str, name: str) -> pl.DataFrame:
 
 def _records(text: str, name: str) -> list[dict[str, object]]:
     decoder = json.JSONDecoder()
-    space = re.compile(r"\s*")
+    content = re.compile(r"\S")
     records = []
     place = 0
-    while (place := space.match(text, place).end()) < len(text):  # type: ignore[union-attr]
+    while start := content.search(text, place):
         try:
-            value, place = decoder.raw_decode(text, place)
+            value, place = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             raise HornbeamError(
                 f"{name} is cut short or is not JSON at line {error.lineno:,}: {error.msg}."

@@ -15,12 +15,10 @@ MOST_LABELS = 2000
 
 def few_labels(cells: pl.Series) -> list[str] | None:
     """The distinct cells, unless there are too many to be labels."""
-    if (
-        cells.head(4 * MOST_LABELS).n_unique() > MOST_LABELS
-        or len(distinct := cells.unique().drop_nulls()) > MOST_LABELS
-    ):
+    if cells.head(4 * MOST_LABELS).n_unique() > MOST_LABELS:
         return None
-    return distinct.to_list()
+    distinct = cells.unique().drop_nulls()
+    return distinct.to_list() if len(distinct) <= MOST_LABELS else None
 
 
 def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
@@ -30,18 +28,10 @@ def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
     folded = {fold(label) for label in distinct}
     if len(folded) == len(distinct) or len(folded) > max(len(cells) / 2, 10):
         return cells
-    usual: dict[str, str] = {}
-    counted = (
-        cells.drop_nulls()
-        .rename("label")
-        .value_counts(name="rows")
-        .sort("rows", "label", descending=[True, False])
-    )
-    changes = {
-        label: usual[fold(label)]
-        for label in counted["label"]
-        if usual.setdefault(fold(label), label) != label
-    }
+    counted = cells.drop_nulls().rename("label").value_counts(name="rows")
+    labels = counted.sort("rows", "label", descending=[True, False])["label"].to_list()
+    usual = {fold(label): label for label in reversed(labels)}
+    changes = {label: usual[fold(label)] for label in labels if usual[fold(label)] != label}
     example = next(iter(changes))
     notify(
         f"Column {quote(cells.name)} spells labels in several ways: "

@@ -1,8 +1,8 @@
-"""Finding the table among the titles, units, totals and notes of a text file or a sheet."""
+"""Finding where the table starts, among the titles and units of a text file or a sheet."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,18 +11,15 @@ from ...errors import HornbeamError, count_of, quote
 from ...progress import notify
 from .dates import looks_like_date
 from .names import check_width, unique_names
-from .numbers import GAPS, looks_numeric, plain_numbers, read_numbers
+from .numbers import GAPS, looks_numeric
 
 Rows = Sequence[Sequence[str]]
 
 HEAD_ROWS = 200
-LONGEST_FOOTER = 20
 LONGEST_UNIT = 24
+MOSTLY_VALUES = 0.7
 JUNK = " \t\xa0,;"
 """A cell of nothing but these is empty: saving a file with the wrong separator leaves them behind."""
-_TOTAL = re.compile(
-    r"(?i)(grand |overall |sub-? ?)?(totals?|sum|summe|gesamt|totaal|totale|average|mean)\b.{0,20}"
-)
 
 
 @dataclass(frozen=True)
@@ -37,14 +34,14 @@ def filled(row: Sequence[str]) -> int:
     return sum(1 for cell in row if cell.strip(JUNK))
 
 
-def _value_cells(rows: Rows) -> set[str]:
+def value_cells(rows: Rows) -> set[str]:
     """The cells that look like a number or a date."""
     cells = pl.DataFrame({"cell": list({cell for row in rows for cell in row})}, schema={"cell": pl.String})
     stripped = pl.col("cell").str.strip_chars()
     return set(cells.filter(looks_numeric(stripped) | looks_like_date(stripped))["cell"])
 
 
-def _is_gap(cell: str) -> bool:
+def is_gap_cell(cell: str) -> bool:
     return cell.strip(JUNK).lower() in GAPS
 
 
@@ -53,205 +50,120 @@ def find_layout(rows: Rows, header: bool | None, skip_rows: int | None, source: 
     places = [place for place in range(skip_rows or 0, len(rows)) if filled(rows[place])]
     if not places:
         raise HornbeamError(f"{source} is empty.")
-    width = max(len(rows[place]) for place in places)
-    check_width(width)
-    padded = {place: [*rows[place], *[""] * (width - len(rows[place]))] for place in places}
-    values = _value_cells(list(padded.values()))
-    fullest = max(map(filled, padded.values()))
-    body = [row for row in padded.values() if filled(row) > min(fullest / 2, 1)][1:] or list(padded.values())[
-        1:
-    ]
-    holds_values = [
-        _mostly_values(column, values) for column in zip(*body[len(body) // 3 :], strict=True)
-    ] or [False] * width
-    recurring = [Counter(column) for column in zip(*padded.values(), strict=True)]
-
-    def fits_data(row: list[str]) -> bool:
-        typed = [cell for cell, holds in zip(row, holds_values, strict=True) if holds and not _is_gap(cell)]
-        return bool(typed) and sum(cell in values for cell in typed) * 2 > len(typed)
-
-    first = places[0]
-    if skip_rows is None:
-        first = _past_titles(places, padded, fullest, fits_data if any(holds_values) else None)
-        if skipped := [place for place in places if place < first]:
-            notify(
-                f"Skipped {count_of(len(skipped), 'line')} above the table, from "
-                f"{quote(' '.join(rows[skipped[0]]).strip(), 60)}."
-            )
+    head = _Head({place: rows[place] for place in places})
+    first = head.past_titles() if skip_rows is None else places[0]
+    if titles := places.index(first):
+        title = " ".join(rows[places[0]]).strip()
+        notify(f"Skipped {count_of(titles, 'line')} above the table, from {quote(title, 60)}.")
+    following = places[titles + 1 :]
     if header is None:
-        header = _is_header(padded[first], values, holds_values, recurring)
+        header = head.is_header(first)
         if not header:
             notify(
                 "The first row looks like data, so the columns are named column_1, column_2 and so on. "
                 "Pass --header if it holds names."
             )
     if not header:
-        return Layout(
-            unique_names([""] * max(len(rows[place]) for place in places if place >= first)),
-            [],
-            first,
-            holds_values,
-        )
+        width = max(len(rows[place]) for place in (first, *following))
+        names = unique_names([""] * width)
+        return Layout(names, header=[], first_data_row=first, holds_values=head.holds_values)
 
-    names = [cell if cell.strip(JUNK) else "" for cell in rows[first]]
-    following = [place for place in places if place > first]
     if not following:
         raise HornbeamError(f"{source} has a header but no rows.")
     start = following[0]
-    if len(following) > 2 and _is_units(padded[start], values, holds_values, recurring):
+    if len(following) > 2 and head.is_units(start):
         notify(f"Skipped a row of units under the header: {quote(', '.join(filter(None, rows[start])), 60)}.")
         start = following[1]
-    return Layout(unique_names(names), list(rows[first]), start, holds_values[: len(names)])
+    names = unique_names([cell if cell.strip(JUNK) else "" for cell in rows[first]])
+    holds_values = head.holds_values[: len(names)]
+    return Layout(names, header=list(rows[first]), first_data_row=start, holds_values=holds_values)
 
 
-def _mostly_values(column: Sequence[str], values: set[str]) -> bool:
-    cells = [cell for cell in column if not _is_gap(cell)]
-    return bool(cells) and sum(cell in values for cell in cells) >= 0.7 * len(cells)
+class _Head:
+    """The first rows that are not blank, by their place in the source, and what their columns hold."""
 
-
-def _past_titles(
-    places: list[int], rows: dict[int, list[str]], fullest: int, fits_data: Callable[[list[str]], bool] | None
-) -> int:
-    """The first row that is as wide as a table's: above the numbers, the fullest row of words."""
-    if fits_data:
-        wide = (place for place in places if fits_data(rows[place]) and filled(rows[place]) * 2 > fullest)
-        data = next(wide, places[0])
-        above = [place for place in places if place < data and not rows[place][0].startswith("#")] or [
-            place for place in places if place < data
+    def __init__(self, rows: dict[int, Sequence[str]]) -> None:
+        width = max(map(len, rows.values()))
+        check_width(width)
+        self.rows = {place: [*row, *[""] * (width - len(row))] for place, row in rows.items()}
+        padded = list(self.rows.values())
+        self.values = value_cells(padded)
+        self.fullest = max(map(filled, padded))
+        self.counts = [Counter(column) for column in zip(*padded, strict=True)]
+        full_rows = [row for row in padded if filled(row) > min(self.fullest / 2, 1)]
+        body = full_rows[1:] or padded[1:]
+        lower_rows = body[len(body) // 3 :]  # the upper ones may be titles, names or units
+        self.holds_values = [
+            self._mostly_values([row[column] for row in lower_rows]) for column in range(width)
         ]
-        most = max((filled(rows[place]) for place in above), default=0)
-        # A header may lack one name, over an index, and so be less full than its units.
-        best = next(
-            (place for place in above if filled(rows[place]) + (not rows[place][0].strip()) >= most), None
-        )
-        if best is not None and (
-            filled(rows[best]) * 2 > fullest or (best + 1 == data and not rows[best][0].strip())
-        ):
-            return best
-    return next(
-        (place for place in places if filled(rows[place]) + (not rows[place][0].strip()) > fullest / 2),
-        places[0],
-    )
 
+    def _mostly_values(self, column: list[str]) -> bool:
+        cells = [cell for cell in column if not is_gap_cell(cell)]
+        return bool(cells) and sum(cell in self.values for cell in cells) >= MOSTLY_VALUES * len(cells)
 
-def _is_header(
-    row: list[str], values: set[str], holds_values: list[bool], recurring: list[Counter[str]]
-) -> bool:
-    typed = [cell for cell, holds in zip(row, holds_values, strict=True) if holds and cell.strip(JUNK)]
-    if any(cell not in values and not _is_gap(cell) for cell in typed):
-        return True
-    # A name stands alone in a column whose other cells repeat.
-    levels = [
-        counts[cell] > 1
-        for cell, holds, counts in zip(row, holds_values, recurring, strict=True)
-        if cell.strip() and not holds and len(counts) * 4 <= counts.total()
-    ]
-    if not typed:
-        return not levels or sum(levels) * 2 <= len(levels)
-    digits = [int(cell) for cell in typed if re.fullmatch(r"[0-9]{1,4}", cell.strip())]
-    is_rising = len(digits) == len(typed) > 1 and digits == sorted(set(digits))
-    if is_rising and (
-        1900 <= digits[0] < digits[-1] <= 2100 or (digits == list(range(len(digits))) and len(digits) > 2)
-    ):
-        return True  # years, or a data frame's default names
-    return len(levels) > 1 and not any(levels)
+    def _in_value_columns(self, place: int) -> list[str]:
+        return [cell for cell, holds in zip(self.rows[place], self.holds_values, strict=True) if holds]
 
+    def _in_word_columns(self, place: int) -> list[tuple[str, Counter[str]]]:
+        """Each cell with the counts of its column."""
+        cells = zip(self.rows[place], self.counts, self.holds_values, strict=True)
+        return [(cell, counts) for cell, counts, holds in cells if not holds]
 
-def _is_units(
-    row: list[str], values: set[str], holds_values: list[bool], recurring: list[Counter[str]]
-) -> bool:
-    typed = [cell for cell, holds in zip(row, holds_values, strict=True) if holds and not _is_gap(cell)]
-    words = [
-        (cell, counts)
-        for cell, holds, counts in zip(row, holds_values, recurring, strict=True)
-        if not holds and not _is_gap(cell)
-    ]
-    return (
-        bool(typed)
-        and all(cell not in values and len(cell) <= LONGEST_UNIT for cell in typed)
-        and all(counts[cell] == 1 for cell, counts in words)
-        and (len(typed) > 1 or not words or bool(re.fullmatch(r"[(\[].*[)\]]|\S{1,5}", typed[0].strip())))
-    )
+    def _is_wide(self, place: int) -> bool:
+        return filled(self.rows[place]) * 2 > self.fullest
 
+    def _is_data(self, place: int) -> bool:
+        typed = [cell for cell in self._in_value_columns(place) if not is_gap_cell(cell)]
+        return sum(cell in self.values for cell in typed) * 2 > len(typed) and self._is_wide(place)
 
-def body_of(batches: Iterator[pl.DataFrame], layout: Layout, announce: bool) -> Iterator[pl.DataFrame]:
-    """The batches without blank rows, repeated headers and, at the end, totals and notes."""
-    held, alone = None, True
-    for batch in batches:
-        batch = _without_blanks(batch, layout)
-        if held is None:
-            held = batch
-        elif batch.height:
-            yield held
-            held, alone = batch, False
-    if held is not None:
-        yield _without_footer(held, layout, alone, announce)
+    def _starts_blank(self, place: int) -> bool:
+        return not self.rows[place][0].strip()
 
+    def _names_in(self, place: int) -> int:
+        """A header may lack one name, over an index, and so be less full than its units."""
+        return filled(self.rows[place]) + int(self._starts_blank(place))
 
-def _without_blanks(batch: pl.DataFrame, layout: Layout) -> pl.DataFrame:
-    if any(cells.dtype != pl.String and not cells.has_nulls() for cells in batch.iter_columns()):
-        return batch
-    first = batch.to_series().cast(pl.String).str.strip_chars(JUNK + "\ufeff")
-    suspect = first.is_null() | first.is_in(["", *(cell.strip(JUNK) for cell in layout.header[:1])])
-    if not suspect.any():
-        return batch
-    cells = [
-        pl.nth(place).cast(pl.String).str.strip_chars(JUNK + "\ufeff").fill_null("")
-        for place in range(batch.width)
-    ]
-    unwanted = pl.all_horizontal(cell == "" for cell in cells)
-    if len(layout.header) > 1:
-        unwanted |= pl.all_horizontal(
-            cell == name.strip(JUNK) for cell, name in zip(cells, layout.header, strict=True)
-        )
-    return batch.filter(~unwanted)
+    def past_titles(self) -> int:
+        """The first row that is as wide as a table's: above the numbers, the fullest row of words."""
+        places = list(self.rows)
+        data = next(filter(self._is_data, places), places[0])
+        if above := places[: places.index(data)]:
+            above = [place for place in above if not self.rows[place][0].startswith("#")] or above
+            most = max(filled(self.rows[place]) for place in above)
+            best = next(place for place in above if self._names_in(place) >= most)
+            if self._is_wide(best) or (best + 1 == data and self._starts_blank(best)):
+                return best
+        return next((place for place in places if self._names_in(place) * 2 > self.fullest), places[0])
 
-
-def _without_footer(batch: pl.DataFrame, layout: Layout, is_whole: bool, announce: bool) -> pl.DataFrame:
-    tail = [
-        [(cell or "").strip() for cell in row] for row in batch.tail(LONGEST_FOOTER).cast(pl.String).rows()
-    ]
-    values, height = _value_cells(tail), batch.height
-    while tail and height > 1 and batch.width > 1:
-        row, above = tail.pop(), batch.head(height - 1)
-        words = [
-            (place, cell)
-            for place, cell in enumerate(row)
-            if cell and cell not in values and not _is_gap(cell)
+    def is_header(self, place: int) -> bool:
+        typed = [cell for cell in self._in_value_columns(place) if cell.strip(JUNK)]
+        if any(cell not in self.values and not is_gap_cell(cell) for cell in typed):
+            return True
+        # A name stands alone in a column whose other cells repeat.
+        recurs = [
+            counts[cell] > 1
+            for cell, counts in self._in_word_columns(place)
+            if cell.strip() and len(counts) * 4 <= counts.total()
         ]
-        new_words = [
-            (place, cell)
-            for place, cell in words
-            if not (above[:, place].cast(pl.String).str.strip_chars() == cell).any()
-        ]
-        is_note = bool(new_words) and new_words[0][0] == 0 and filled(row) <= max(min(batch.width // 3, 2), 1)
-        if is_note and (layout.holds_values[0] or re.search(r"[\s#(:*=]|^\W|(?i:^end$)", row[0])):
-            kind = "a note"
-        elif (len(words) == 1 and new_words and _TOTAL.fullmatch(words[0][1])) or (
-            is_whole and _adds_up(row, above, values, len(words) - len(new_words))
-        ):
-            kind = "a totals row"
-        else:
-            break
-        height -= 1
-        if announce:
-            notify(f"Skipped {kind} under the table: {quote(', '.join(filter(None, row)), 60)}.")
-    return batch.head(height)
+        if not typed:
+            return sum(recurs) * 2 <= len(recurs)
+        return _are_numbered_names(typed) or (len(recurs) > 1 and not any(recurs))
 
-
-def _adds_up(row: list[str], above: pl.DataFrame, values: set[str], known_words: int) -> bool:
-    """Whether a row with a gap or a label of its own holds the sums of the columns above it."""
-    places = [place for place, cell in enumerate(row) if cell in values]
-    if known_words or not places or above.height < 4 or (len(places) == len(row) < 3):
-        return False
-    for place in places[:8]:
-        column = pl.concat([above[:, place].cast(pl.String), pl.Series([row[place]])]).str.strip_chars()
-        plain = plain_numbers(column)
-        readings = read_numbers(column).by_mark.values() if plain is None else [plain]
-        numbers = (reading.cast(pl.Float64, strict=False) for reading in readings)
-        if not any(
-            each[-1] and (each != 0).sum() > 3 and abs(each.sum() - 2 * each[-1]) <= 1e-4 * abs(each[-1])
-            for each in numbers
-        ):
+    def is_units(self, place: int) -> bool:
+        typed = [cell for cell in self._in_value_columns(place) if not is_gap_cell(cell)]
+        if not typed or any(cell in self.values or len(cell) > LONGEST_UNIT for cell in typed):
             return False
-    return True
+        repeats = [counts[cell] for cell, counts in self._in_word_columns(place) if not is_gap_cell(cell)]
+        if any(count > 1 for count in repeats):
+            return False
+        looks_like_a_unit = bool(re.fullmatch(r"[(\[].*[)\]]|\S{1,5}", typed[0].strip()))
+        return len(typed) > 1 or not repeats or looks_like_a_unit
+
+
+def _are_numbered_names(cells: list[str]) -> bool:
+    """Rising years, or a data frame's default names."""
+    if not all(re.fullmatch(r"[0-9]{1,4}", cell.strip()) for cell in cells):
+        return False
+    numbers = list(map(int, cells))
+    are_years = numbers == sorted(set(numbers)) and 1900 <= numbers[0] < numbers[-1] <= 2100
+    return are_years or (len(numbers) > 2 and numbers == list(range(len(numbers))))

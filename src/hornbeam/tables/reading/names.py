@@ -31,9 +31,9 @@ def resolve_name(wanted: str, names: Sequence[str], what: str = "column") -> str
 
 
 def resolve_names(wanted: Iterable[str], names: Sequence[str]) -> list[str]:
-    return list(
-        dict.fromkeys(resolve_name(name, names) for name in ([wanted] if isinstance(wanted, str) else wanted))
-    )
+    if isinstance(wanted, str):
+        wanted = [wanted]
+    return list(dict.fromkeys(resolve_name(name, names) for name in wanted))
 
 
 def check_width(columns: int) -> None:
@@ -56,7 +56,8 @@ def unique_names(header: Sequence[str]) -> list[str]:
         seen[stem] += 1
         if seen[stem] > 1 or (not cell and name in taken):
             while name in taken:
-                seen[stem] += name != stem
+                if name != stem:
+                    seen[stem] += 1
                 name = f"{stem}_{max(seen[stem], 2)}"
             renamed.append(name)
         taken.add(name)

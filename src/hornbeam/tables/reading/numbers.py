@@ -5,32 +5,17 @@ from typing import NamedTuple
 import polars as pl
 
 GAPS = (
-    *(
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "n.a",
-        "n/d",
-        "nan",
-        "nat",
-        "null",
-        "(null)",
-        "none",
-        "nil",
-        "missing",
-        "unknown",
-        "<na>",
-        "\\n",
-    ),
-    *("?", "-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "\u2026", "*", "**", "***", "****"),
-    *("#n/a", "#na", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+    "",
+    *"na n/a n.a. n.a n/d nan nat null (null) none nil missing unknown <na> \\n".split(),  # noqa: SIM905
+    *"? - -- --- \u2013 \u2014 . .. ... \u2026 * ** *** ****".split(),  # noqa: SIM905
+    *"#n/a #na #div/0! #value! #num! #ref! #name? #null!".split(),  # noqa: SIM905
 )
 """Cells that mean "missing" among numbers, dates or booleans. Among text they are levels like any other."""
 
 _UNIT = r"(?:(?:US|CA|AU|NZ|HK|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł|%)"
 _SHAPE = rf"^[(+\-\u2212]?\s?{_UNIT}?\s?[(+\-\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][+\-]?\d+)?\)?\s?{_UNIT}?[)\-]?$"
 _INFINITY = r"(?i)^[+\-]?inf(?:inity)?$"
+_WHOLE = r"^[+\-]?[0-9]+$"
 
 
 def _pattern(decimal: str, grouping: str) -> str:
@@ -82,15 +67,11 @@ def read_numbers(cells: pl.Series) -> Readings:
         )
 
     both = frame.select(map(reading, _PATTERNS))
-    units = (
-        frame.filter(pl.col("bare").is_not_null())["cell"]
-        .str.extract(f"({_UNIT})")
-        .drop_nulls()
-        .unique()
-        .sort()
-    )
+    numeric = frame.filter(pl.col("bare").is_not_null())["cell"]
     return Readings(
-        both.to_dict(), units.to_list(), bool(frame["bare"].str.contains(",", literal=True).any())
+        by_mark=both.to_dict(),
+        units=numeric.str.extract(f"({_UNIT})").drop_nulls().unique().sort().to_list(),
+        has_commas=bool(frame["bare"].str.contains(",", literal=True).any()),
     )
 
 
@@ -99,7 +80,7 @@ def as_numbers(digits: pl.Series) -> pl.Series | None:
     whole = digits.cast(pl.Int64, strict=False)
     if whole.null_count() == digits.null_count():
         return None if (digits.str.starts_with("0") & (digits.str.len_bytes() > 1)).any() else whole
-    if digits.head(64).str.contains(r"^[+\-]?[0-9]+$").all() and digits.str.contains(r"^[+\-]?[0-9]+$").all():
+    if digits.head(64).str.contains(_WHOLE).all() and digits.str.contains(_WHOLE).all():
         return None
     floats = digits.cast(pl.Float64, strict=False)
     return floats.fill_nan(None) if floats.null_count() == digits.null_count() else None
@@ -118,9 +99,10 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
         return numbers
     stripped = cells.str.strip_chars()
     unread = stripped.cast(pl.Float64, strict=False).fill_nan(None).is_null()
-    if unread.all() or not all(
-        cell is None or cell.lower() in GAPS for cell in stripped.filter(unread).unique().head(64)
-    ):
+    if unread.all():
+        return None
+    others = stripped.filter(unread).unique().head(64)
+    if not all(cell is None or cell.lower() in GAPS for cell in others):
         return None
     return as_numbers(stripped.set(unread, None))
 

@@ -1,8 +1,8 @@
 """What a user can say about a source, and what reading it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -11,6 +11,9 @@ from ...model.schema import Column
 
 LONGEST_CELL = 1_000_000
 DATE_ORDERS = ("dmy", "mdy", "ymd")
+
+Batches = Callable[[], Iterator[pl.DataFrame]]
+"""Reads a source from its start, each time that it is called."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,8 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for name in ("missing", "categorical", "drop", "only"):
             value = getattr(self, name)
-            object.__setattr__(
-                self, name, (value,) if isinstance(value, str) else tuple(map(str, value or ()))
-            )
+            values = (value,) if isinstance(value, str) else tuple(map(str, value or ()))
+            object.__setattr__(self, name, values)
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
@@ -48,6 +50,16 @@ class ReadOptions:
             raise HornbeamError("--date-order must be dmy, mdy or ymd.")
         if self.table and self.query:
             raise HornbeamError("Pass --table or --query, not both.")
+
+
+class Opened(NamedTuple):
+    batches: Batches
+    is_typed: bool = False  # if not, columns of text may hold numbers or dates
+    categorical: frozenset[str] = frozenset()
+    keys: frozenset[str] = frozenset()
+    first_look: Batches | None = None  # quicker than `batches`, but clean numbers have lost their text
+    cells: int = 0  # roughly, if the source can be read without holding it whole
+    readers: Sequence[Callable[[], pl.DataFrame]] = ()  # one for each batch, if another process can call them
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import polars as pl
@@ -14,15 +14,19 @@ from .conversion import chosen_columns
 from .names import find_name, unique_names
 from .options import ReadOptions, Table
 
+if TYPE_CHECKING:
+    from psycopg import Connection, Error
+
 CONNECT_SECONDS = 15
 BLOCK = 2**22
+_NOT_ONE_SELECT = ("25006", "0A000", "42601")  # read-only transaction, unsupported feature, syntax error
 _SETTINGS = (
     "SET LOCAL DateStyle = ISO; SET LOCAL extra_float_digits = 3; SET LOCAL synchronize_seqscans = off; "
     "SET LOCAL max_parallel_workers_per_gather = 0"
 )
 
 # For each type: how to select it, and what Polars reads that as. Any other type is read as its text.
-_CASTS: dict[str, tuple[str, Any]] = {
+_CASTS: dict[str, tuple[str, type[pl.DataType]]] = {
     **dict.fromkeys(("int2", "int4", "int8", "oid"), ("{}", pl.Int64)),
     **dict.fromkeys(("float4", "float8"), ("{}", pl.Float64)),
     "numeric": ("{}", pl.String),
@@ -52,9 +56,8 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
     url = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url)
     credentials = url.removeprefix("postgresql://").split("password=")[0].rpartition("@")[0]
     password = credentials.partition(":")[2]
-    if password and re.search(
-        r"[@/]", credentials
-    ):  # libpq would take part of the password for a host, and print it
+    # libpq would take part of the password for a host, and print it.
+    if password and re.search(r"[@/]", credentials):
         raise HornbeamError(
             'The user or password in the URL holds "@" or "/". Write them as %40 and %2F, or use PGPASSWORD.'
         )
@@ -62,8 +65,8 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
         parameters: dict[str, Any] = psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.Error:
         raise HornbeamError(
-            "The database URL is malformed. Write postgresql://user@host:port/database, with special "
-            "characters percent-encoded."
+            "The database URL is malformed. "
+            "Write postgresql://user@host:port/database, with special characters percent-encoded."
         ) from None
     try:
         with psycopg.connect(**_with_defaults(parameters)) as connection:
@@ -72,19 +75,21 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
             connection.rollback()
             return table
     except psycopg.Error as error:
-        cause = error.diag.message_primary or str(error).strip().splitlines()[0].removeprefix(
-            "connection failed: "
-        )
-        for secret in filter(None, (password, unquote(password), parameters.get("password"))):
-            cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause)
-        advice = (
-            " Hornbeam reads in a read-only transaction: pass one SELECT that writes nothing."
-            if error.sqlstate in ("25006", "0A000", "42601")
-            else ""
-        )
-        raise HornbeamError(
-            f"PostgreSQL: {printable(hide_passwords(' '.join(cause.split()))).rstrip('.')}.{advice}"
-        ) from None
+        secrets = [password, unquote(password), parameters.get("password", "")]
+        raise HornbeamError(_explain(error, secrets)) from None
+
+
+def _explain(error: "Error", secrets: list[str]) -> str:
+    cause = error.diag.message_primary
+    if not cause:
+        cause = str(error).strip().splitlines()[0].removeprefix("connection failed: ")
+    for secret in filter(None, secrets):
+        cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause)
+    cause = printable(hide_passwords(" ".join(cause.split()))).rstrip(".")
+    message = f"PostgreSQL: {cause}."
+    if error.sqlstate in _NOT_ONE_SELECT:
+        message += " Hornbeam reads in a read-only transaction: pass one SELECT that writes nothing."
+    return message
 
 
 def _with_defaults(parameters: dict[str, Any]) -> dict[str, Any]:
@@ -92,7 +97,7 @@ def _with_defaults(parameters: dict[str, Any]) -> dict[str, Any]:
     return patience | parameters | {"client_encoding": "UTF8"}
 
 
-def _read(connection: Any, options: ReadOptions) -> Table:
+def _read(connection: "Connection", options: ReadOptions) -> Table:
     connection.execute(_SETTINGS)
     constraints = []
     if options.query:
@@ -100,40 +105,43 @@ def _read(connection: Any, options: ReadOptions) -> Table:
     else:
         oid, source = _find_table(connection, options.table)
         constraints = connection.execute(_KEYS, [oid]).fetchall()
+    types = _column_types(connection, source)
+    frame = _copy_out(connection, source, types, wanted=set(chosen_columns(list(types), options)))
+    return Table(
+        pl.DataFrame([_convert(cells, types[cells.name]) for cells in frame.get_columns()]),
+        categorical=frozenset(name for kind, name in constraints if kind == "f"),
+        keys=frozenset(name for kind, name in constraints if kind == "p"),
+    )
+
+
+def _column_types(connection: "Connection", source: str) -> dict[str, str]:
+    """The name of each column's type; empty for arrays and for types that psycopg does not know."""
+
+    def type_name(oid: int) -> str:
+        known = connection.adapters.types.get(oid)  # for an array, the type of its elements
+        return known.name if known and known.oid == oid else ""
+
     # A binary result forces the protocol that takes a single statement, so a query cannot end the transaction.
-    described = connection.execute(f"SELECT * FROM {source} AS source LIMIT 0", binary=True).description
+    cursor = connection.execute(f"SELECT * FROM {source} AS source LIMIT 0", binary=True)
+    described = cursor.description or []
     names = unique_names([column.name for column in described])
-    types = [getattr(connection.adapters.types.get(column.type_code), "name", "") for column in described]
-    types = [
-        kind if kind and connection.adapters.types[kind].oid == column.type_code else ""
-        for kind, column in zip(types, described, strict=True)
-    ]
-    casts = [_CASTS.get(kind, ("{}", pl.String)) for kind in types]
-    aliases = [f"c{place}" for place in range(len(names))]
-    unwanted = set(names) - set(
-        chosen_columns(names, options)
-    )  # read as NULL, so that their cells cannot cause an error
-    casts = [
-        ("NULL", dtype) if name in unwanted else (cast, dtype)
-        for name, (cast, dtype) in zip(names, casts, strict=True)
-    ]
-    selected = ", ".join(cast.format(alias) for (cast, _), alias in zip(casts, aliases, strict=True))
-    statement = (
-        f"COPY (SELECT {selected} FROM {source} AS source ({', '.join(aliases)})) TO STDOUT (FORMAT csv)"
-    )
-    schema = {name: dtype for name, (_, dtype) in zip(names, casts, strict=True)}
-    batches = [
-        pl.read_csv(block, has_header=False, schema=schema) for block in _blocks(connection, statement)
-    ]
-    frame = pl.concat(batches) if batches else pl.DataFrame(schema=schema)
-    frame = pl.DataFrame(
-        [_convert(cells, kind) for cells, kind in zip(frame.get_columns(), types, strict=True)]
-    )
-    references, keys = (frozenset(name for kind, name in constraints if kind == wanted) for wanted in "fp")
-    return Table(frame, references, keys)
+    return {name: type_name(column.type_code) for name, column in zip(names, described, strict=True)}
 
 
-def _blocks(connection: Any, statement: str) -> Iterator[bytes]:
+def _copy_out(connection: "Connection", source: str, types: dict[str, str], wanted: set[str]) -> pl.DataFrame:
+    """Columns that are not wanted come as NULL, so that their cells cannot cause an error."""
+    aliases = [f"c{place}" for place in range(len(types))]
+    selected, schema = [], {}
+    for alias, (name, kind) in zip(aliases, types.items(), strict=True):
+        cast, schema[name] = _CASTS.get(kind, ("{}", pl.String))
+        selected.append(cast.format(alias) if name in wanted else "NULL")
+    query = f"SELECT {', '.join(selected)} FROM {source} AS source ({', '.join(aliases)})"
+    blocks = _blocks(connection, f"COPY ({query}) TO STDOUT (FORMAT csv)")
+    batches = [pl.read_csv(block, has_header=False, schema=schema) for block in blocks]
+    return pl.concat(batches) if batches else pl.DataFrame(schema=schema)
+
+
+def _blocks(connection: "Connection", statement: str) -> Iterator[bytes]:
     block = bytearray()
     with connection.cursor().copy(statement) as copy:
         for row in copy:
@@ -145,15 +153,14 @@ def _blocks(connection: Any, statement: str) -> Iterator[bytes]:
         yield bytes(block)
 
 
-def _find_table(connection: Any, wanted: str | None) -> tuple[int, str]:
+def _find_table(connection: "Connection", wanted: str | None) -> tuple[int, str]:
     tables = {}
     for oid, schema, name, visible in connection.execute(_TABLES):
-        found = (oid, f"{identifier(schema)}.{identifier(name)}")
-        spellings = [f"{schema}.{name}", found[1], f"{schema}.{identifier(name)}"] + [
-            name,
-            identifier(name),
-        ] * visible
-        tables.update(dict.fromkeys(spellings, found))
+        quoted = f"{identifier(schema)}.{identifier(name)}"
+        spellings = [f"{schema}.{name}", quoted, f"{schema}.{identifier(name)}"]
+        if visible:
+            spellings += [name, identifier(name)]
+        tables.update(dict.fromkeys(spellings, (oid, quoted)))
     plain = sorted(name for name in tables if '"' not in name)
     if wanted is None:
         raise HornbeamError(
@@ -176,15 +183,14 @@ def _convert(cells: pl.Series, kind: str) -> pl.Series:
         return whole if whole.null_count() == cells.null_count() else cells.cast(pl.Float64).fill_nan(None)
     if kind not in ("date", "timestamp", "timestamptz"):
         return cells
-    moments = (
-        cells.str.to_date("%Y-%m-%d", strict=False)
-        if kind == "date"
-        else cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-    )
+    if kind == "date":
+        moments = cells.str.to_date("%Y-%m-%d", strict=False)
+    else:
+        moments = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     if len(unread := cells.filter(moments.is_null()).drop_nulls()):
         raise HornbeamError(
-            f"Column {quote(cells.name)} holds the date {quote(unread[0])}, which is on no calendar that "
-            "Hornbeam reads. "
+            f"Column {quote(cells.name)} holds the date {quote(unread[0])}, "
+            "which is on no calendar that Hornbeam reads. "
             "Pass --drop for the column, or a --query that replaces such dates with NULL."
         )
     return moments.dt.replace_time_zone("UTC") if kind == "timestamptz" else moments

@@ -13,6 +13,8 @@ from .options import LONGEST_CELL
 Opener = Callable[[], BinaryIO]
 
 SAMPLE = 2**18
+OPENING = 4096
+"""This much of a file's start tells what kind of text it holds, if any."""
 LONGEST_ROW = 2**26
 UTF8_MARK = b"\xef\xbb\xbf"
 
@@ -26,24 +28,12 @@ class TextFile:
                 while sample and sample.isascii():
                     sample = stream.read(SAMPLE)
                 sample += stream.readline(SAMPLE)
-        self.encoding = "utf_8"
-        if sample:
-            from charset_normalizer import from_bytes
-
-            # Bytes that are valid UTF-8 are UTF-8, however odd the words; only UTF-16 has zero bytes.
-            candidates = (
-                ["utf_16", "utf_16_le", "utf_16_be"]
-                if start.count(b"\0") * 20 > len(start)
-                else ["utf_8", "cp1252"]
-            )
-            matches = from_bytes(sample, cp_isolation=candidates, threshold=10)
-            self.encoding = min(
-                (match.encoding for match in matches), key=lambda name: name != "utf_8", default=""
-            )
-        if not self.encoding or not _is_text(start[:4096].decode(self.encoding, "replace")):
+        self.encoding = _find_encoding(start, sample) if sample else "utf_8"
+        if not self.encoding or not _is_text(start[:OPENING].decode(self.encoding, "replace")):
             raise HornbeamError(
                 f"{name} is a binary file, not a table that Hornbeam reads. Save it as CSV, Excel or Parquet."
             )
+        # Whether the bytes can be split as they are: UTF-8, with no line that ends in a lone carriage return.
         self.is_native = self.encoding == "utf_8" and start[:-1].count(b"\r") == start.count(b"\r\n")
 
     def open(self) -> IO[str]:
@@ -84,16 +74,22 @@ class TextFile:
 
 def count_byte(block: bytes, character: str) -> int:
     """Several times as fast as `bytes.count`, and without the GIL."""
-    return (
-        int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
-        if character.encode() in block
-        else 0
-    )
+    if character.encode() not in block:
+        return 0
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
-def _is_text(sample: str) -> bool:
-    start = sample[:4096]
-    return (
-        "\0" not in sample
-        and sum(character < " " and character not in "\t\r\n" for character in start) <= len(start) / 50 + 1
-    )
+def _find_encoding(start: bytes, sample: bytes) -> str:
+    """Empty if none fits. `sample` is the first part of the file that is not plain ASCII."""
+    from charset_normalizer import from_bytes
+
+    # Bytes that are valid UTF-8 are UTF-8, however odd the words; only UTF-16 has zero bytes.
+    has_zeros = start.count(b"\0") * 20 > len(start)
+    candidates = ["utf_16", "utf_16_le", "utf_16_be"] if has_zeros else ["utf_8", "cp1252"]
+    fitting = [match.encoding for match in from_bytes(sample, cp_isolation=candidates, threshold=10)]
+    return "utf_8" if "utf_8" in fitting else next(iter(fitting), "")
+
+
+def _is_text(opening: str) -> bool:
+    controls = sum(character < " " and character not in "\t\r\n" for character in opening)
+    return "\0" not in opening and controls <= len(opening) / 50 + 1
