@@ -27,9 +27,8 @@ def run(arguments: list[str]) -> int:
 
     try:
         with showing_progress():
-            status = typer.main.get_command(app).main(
-                arguments or ["--help"], "hornbeam", standalone_mode=False
-            )
+            command = typer.main.get_command(app)
+            status = command.main(arguments or ["--help"], "hornbeam", standalone_mode=False)
         sys.stdout.flush()
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
@@ -37,16 +36,15 @@ def run(arguments: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except typer.TyperException as error:
-        return _fail(
-            f"{error.format_message()} See `hornbeam "
-            f"{arguments[0] + ' ' if getattr(getattr(error, 'ctx', None), 'parent', None) else ''}--help`."
-        )
+        context = getattr(error, "ctx", None)
+        topic = f"hornbeam {arguments[0]}" if context and context.parent else "hornbeam"
+        return _fail(f"{error.format_message()} See `{topic} --help`.")
     except HornbeamError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(
-            f'"{error.filename}": {error.strerror}.' if error.filename else f"{error.strerror or error}."
-        )
+        if error.filename:
+            return _fail(f'"{error.filename}": {error.strerror}.')
+        return _fail(f"{error.strerror or error}.")
     except MemoryError:
         return _fail("Out of memory. Use fewer rows or columns, or a machine with more memory.")
     return status or 0

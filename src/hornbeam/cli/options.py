@@ -47,9 +47,10 @@ Keep = Annotated[
 class Reading:
     table: Annotated[str | None, _reading(metavar="NAME", help="A table in a database.")] = None
     query: Annotated[str | None, _reading(metavar="SQL", help="A SELECT to run, read-only.")] = None
-    sheet: Annotated[str | None, _reading(metavar="NAME", help="A sheet's name, or its number from 1.")] = (
-        None
-    )
+    sheet: Annotated[
+        str | None,
+        _reading(metavar="NAME", help="A sheet's name, or its number from 1."),
+    ] = None
     separator: Annotated[
         str | None, _reading(metavar="CHAR", help='What separates cells, such as ";" or tab.')
     ] = None
@@ -70,9 +71,10 @@ class Reading:
 @dataclass
 class Columns:
     drop: Annotated[list[str] | None, _columns(metavar="COL", help="Leave a column out. Repeatable.")] = None
-    only: Annotated[list[str] | None, _columns(metavar="COL", help="Use only these columns. Repeatable.")] = (
-        None
-    )
+    only: Annotated[
+        list[str] | None,
+        _columns(metavar="COL", help="Use only these columns. Repeatable."),
+    ] = None
     categorical: Annotated[
         list[str] | None, _columns(metavar="COL", help="Treat a column's numbers as levels. Repeatable.")
     ] = None
@@ -108,16 +110,21 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             for name, group in groups.items()
         }
         if (output := grouped.get("output")) and output.report:
-            check_output(output.report, *(arguments.get(name) for name in ("data", "model")))
-            if arguments.get("out") and Path(arguments["out"]).resolve() == output.report.resolve():
-                raise HornbeamError("--report and -o name the same file. Choose two names.")
-            for module in ("jinja2", "vl_convert"):
-                require_extra(module, "report", "Reports")
+            _check_report(output.report, arguments)
         command(**arguments, **grouped)
 
-    run.__signature__ = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # type: ignore[attr-defined]
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
+    run.__signature__ = signature  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run
+
+
+def _check_report(report: Path, arguments: dict[str, Any]) -> None:
+    check_output(report, arguments.get("data"), arguments.get("model"))
+    if arguments.get("out") and Path(arguments["out"]).resolve() == report.resolve():
+        raise HornbeamError("--report and -o name the same file. Choose two names.")
+    for module in ("jinja2", "vl_convert"):
+        require_extra(module, "report", "Reports")
 
 
 def given(*groups: Any, **values: Any) -> dict[str, Any]:
@@ -130,12 +137,11 @@ def check_output(output: Path | None, *inputs: str | os.PathLike[str] | None) ->
     """Refuse, before any work, an output that cannot be written or that is an input."""
     if output is None or str(output) == "-":
         return
-    if output.is_dir() or not output.resolve().parent.is_dir():
-        raise HornbeamError(
-            f"Cannot write {quote(output)}: "
-            + ("it is a folder." if output.is_dir() else "its folder does not exist.")
-        )
-    from ..tables.reading.sources import is_read_from
+    if output.is_dir():
+        raise HornbeamError(f"Cannot write {quote(output)}: it is a folder.")
+    if not output.resolve().parent.is_dir():
+        raise HornbeamError(f"Cannot write {quote(output)}: its folder does not exist.")
+    from ..tables.reading.locations import is_read_from
 
     for source in filter(None, inputs):
         if is_read_from(output, source):

@@ -17,8 +17,19 @@ def describe_column(column: Column) -> dict[str, Any]:
     described: dict[str, Any] = {"name": column.name, "kind": column.kind, "has_missing": column.has_missing}
     if column.kind == "category":
         return described | {"levels": column.levels}
-    return described | {
-        "range": [None if end is None else column.decode(end) for end in (column.low, column.high)]
+    ends = [None if end is None else column.decode(end) for end in (column.low, column.high)]
+    return described | {"range": ends}
+
+
+def describe_thresholds(model: Model) -> dict[str, Any] | None:
+    rule = model.thresholds
+    if rule is None:
+        return None
+    return {
+        "columns": [column.name for column in rule.columns],
+        "positive": model.target.classes[model.target.positive],
+        "constraint": rule.constraint,
+        "groups": rule.by_name(),
     }
 
 
@@ -27,19 +38,13 @@ def nested_tree(model: Model, number: int, continuations: list[dict[str, Any]]) 
     holders: dict[int, dict[str, Any]] = {}
     for step in walk(model, facts.tree, with_paths=False):
         condition = step.condition.to_dict() if step.condition else None
-        node = {
-            "id": step.node,
-            "rule": condition["text"] if condition else "all rows",
-            "condition": condition,
-        }
-        node = holders[step.node] = plain(node | facts.describe(step.node))
-        if step.depth:
-            holders[step.parent].setdefault("children", []).append(node)
-        if (
-            step.depth
-            and step.depth % DEEPEST_NESTING == 0
-            and facts.tree.nodes[step.node]["child"] != step.node
-        ):
+        rule = condition["text"] if condition else "all rows"
+        node = plain({"id": step.node, "rule": rule, "condition": condition} | facts.describe(step.node))
+        holders[step.node] = node
+        if not step.depth:
+            continue
+        holders[step.parent].setdefault("children", []).append(node)
+        if step.depth % DEEPEST_NESTING == 0 and facts.tree.nodes[step.node]["child"] != step.node:
             holders[step.node] = dict(node)
             node["continued"] = len(continuations)
             continuations.append(holders[step.node])
@@ -47,7 +52,7 @@ def nested_tree(model: Model, number: int, continuations: list[dict[str, Any]]) 
 
 
 def to_json(model: Model) -> str:
-    ensemble, rule = model.ensemble, model.thresholds
+    ensemble = model.ensemble
     continuations: list[dict[str, Any]] = []
     head = {
         "format": "hornbeam-json",
@@ -64,13 +69,7 @@ def to_json(model: Model) -> str:
             {"column": model.schema.names[place], "centre": centre + model.schema.columns[place].origin}
             for place, centre in zip(ensemble.slope_columns, ensemble.centres, strict=True)
         ],
-        "thresholds": rule
-        and {
-            "columns": [column.name for column in rule.columns],
-            "positive": model.target.classes[model.target.positive],
-            "constraint": rule.constraint,
-            "groups": rule.by_name(),
-        },
+        "thresholds": describe_thresholds(model),
     }
     trees = [nested_tree(model, number, continuations) for number in range(len(ensemble))]
     return json.dumps(plain(head) | {"trees": trees, "continuations": continuations}, allow_nan=False)

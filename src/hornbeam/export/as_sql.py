@@ -1,7 +1,7 @@
 """A model as one SELECT that adds a column `prediction`."""
 
 import math
-import sys
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,12 @@ from ..model.decision import GroupThresholds
 from ..model.ensemble import Tree
 from ..model.fitted import Model
 from ..model.paths import branch
-from ..model.schema import Column
+from ..model.schema import LARGEST_FLOAT, SECONDS_PER_DAY, Column
 from ..model.sql_text import identifier, literal
 from .nodes import NodeFacts
 
 DIALECTS = ("postgresql", "sqlite", "duckdb")
+JULIAN_DAY_OF_1970 = 2440587.5
 MOST_TERMS = 100
 """Databases limit the depth of an expression and the arguments of a function, so long lists are grouped."""
 
@@ -28,6 +29,17 @@ def to_sql(model: Model, table: str, dialect: str = "postgresql") -> str:
     return f"SELECT t.*,\n{_Writer(model, dialect).prediction()} AS prediction\nFROM {source} AS t"
 
 
+class _Case(NamedTuple):
+    whens: list[str]  # from last to first
+    otherwise: str
+    nesting: int
+
+    def text(self) -> str:
+        if not self.whens:
+            return self.otherwise
+        return f"CASE {' '.join(reversed(self.whens))} ELSE {self.otherwise} END"
+
+
 class _Writer:
     def __init__(self, model: Model, dialect: str) -> None:
         self.model, self.dialect = model, dialect
@@ -35,52 +47,52 @@ class _Writer:
         self.tests: dict[tuple[int, int, bool], str] = {}
 
     def prediction(self) -> str:
-        ensemble, classes = self.model.ensemble, self.model.target.classes
-        labels = [literal(label) for label in classes]
-        if quantiles := self.model.target.quantiles:
-            rows = " UNION ALL ".join(f"SELECT {self.score(output)} AS v" for output in range(len(quantiles)))
-            ranked = [
-                f"(SELECT v FROM ({rows}) AS q ORDER BY v LIMIT 1 OFFSET {place})"
-                for place in range(len(quantiles))
-            ]
-            named = [
-                f"{value} AS {identifier(f'quantile_{quantile}')}"
-                for value, quantile in zip(ranked, quantiles, strict=True)
-            ]
-            return ",\n".join([*named, ranked[self.model.target.middle]])
-        if not classes:
-            slopes = zip(ensemble.slope_columns, ensemble.centres, strict=True)
-            terms = [
-                f"{self.score(output)} * {self.offset(self.model.schema.columns[place], centre)}"
-                for output, (place, centre) in enumerate(slopes, 1)
-            ]
-            total = _grouped([self.score(0), *terms], "(", "\n+ ")
-            return f"exp({total})" if ensemble.link == "exp" else total
+        if self.model.target.quantiles:
+            return self.quantiles()
+        return self.label() if self.model.target.classes else self.value()
+
+    def quantiles(self) -> str:
+        """A column for each, sorted so that they never cross, and then the middle one."""
+        target = self.model.target
+        outputs = range(len(target.quantiles))
+        rows = " UNION ALL ".join(f"SELECT {self.score(output)} AS v" for output in outputs)
+        ranked = [f"(SELECT v FROM ({rows}) AS q ORDER BY v LIMIT 1 OFFSET {place})" for place in outputs]
+        names = [identifier(f"quantile_{quantile}") for quantile in target.quantiles]
+        named = [f"{value} AS {name}" for value, name in zip(ranked, names, strict=True)]
+        return ",\n".join([*named, ranked[target.middle]])
+
+    def value(self) -> str:
+        ensemble = self.model.ensemble
+        slopes = zip(ensemble.slope_columns, ensemble.centres, strict=True)
+        terms = [
+            f"{self.score(output)} * {self.offset(self.model.schema.columns[place], centre)}"
+            for output, (place, centre) in enumerate(slopes, 1)
+        ]
+        total = _grouped([self.score(0), *terms], "(", "\n+ ")
+        return f"exp({total})" if ensemble.link == "exp" else total
+
+    def label(self) -> str:
+        labels = [literal(label) for label in self.model.target.classes]
         if self.model.thresholds:
             return self.by_group(self.model.thresholds, labels)
-        if len(self.trees) == 1 and ensemble.averaged:
+        if len(self.trees) == 1 and self.model.ensemble.averaged:
             facts = self.trees[0]
-            return self.case(
-                0, {leaf: labels[facts.probabilities(leaf).argmax()] for leaf in _leaves(facts.tree)}
-            )
-        if len(classes) <= 2:
-            return f"CASE WHEN {self.score(0)} > {self.real(self.unlinked(0.5))} THEN {labels[-1]} ELSE {labels[0]} END"
-        scores = [self.score(output) for output in range(len(classes))]
+            leaves = {leaf: labels[facts.probabilities(leaf).argmax()] for leaf in _leaves(facts.tree)}
+            return self.case(0, leaves)
+        if len(labels) <= 2:
+            even = self.real(self.unlinked(0.5))
+            return f"CASE WHEN {self.score(0)} > {even} THEN {labels[-1]} ELSE {labels[0]} END"
+        scores = [self.score(output) for output in range(len(labels))]
         greatest = _grouped(scores, "max(" if self.dialect == "sqlite" else "GREATEST(", ",\n")
-        return (
-            f"CASE {greatest}\n"
-            + "\n".join(f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True))
-            + " END"
-        )
+        whens = "\n".join(f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True))
+        return f"CASE {greatest}\n{whens} END"
 
     def unlinked(self, probability: float) -> float:
         if self.model.ensemble.link != "logistic":
             return probability
-        return (
-            math.log(probability / (1 - probability))
-            if 0 < probability < 1
-            else math.copysign(math.inf, probability - 0.5)
-        )
+        if 0 < probability < 1:
+            return math.log(probability / (1 - probability))
+        return math.copysign(math.inf, probability - 0.5)
 
     def by_group(self, rule: GroupThresholds, labels: list[str]) -> str:
         """NULL for a group that has no threshold."""
@@ -90,29 +102,23 @@ class _Writer:
                 Condition(column, codes=frozenset({code} - {0}), missing=not code)
                 for column, code in zip(rule.columns, key, strict=True)
             ]
-            cases.append(
-                f"WHEN {' AND '.join(map(self.holds, members))} THEN "
-                f"{self.real(self.unlinked(threshold if positive else 1 - threshold))}"
-            )
+            cutoff = self.real(self.unlinked(threshold if positive else 1 - threshold))
+            cases.append(f"WHEN {' AND '.join(map(self.holds, members))} THEN {cutoff}")
         decided = f"{self.score(0)} {'>=' if positive else '<='} CASE {' '.join(cases)} END"
-        return (
-            f"CASE ({decided}) WHEN TRUE THEN {labels[positive]} WHEN FALSE THEN {labels[1 - positive]} END"
-        )
+        yes, no = labels[positive], labels[1 - positive]
+        return f"CASE ({decided}) WHEN TRUE THEN {yes} WHEN FALSE THEN {no} END"
 
     def offset(self, column: Column, centre: float) -> str:
         """A cell less its centre, in the column's encoding; 0 where it is missing or not finite."""
         value = f"t.{identifier(column.name)}"
-        if column.kind == "date":
-            value = (
-                f"(julianday({value}) - 2440587.5) * 86400"
-                if self.dialect == "sqlite"
-                else f"extract(epoch FROM {value})"
-            )
-        value = f"({value} - {column.origin})" if column.origin else value
-        return (
-            f"CASE WHEN abs({value} + 0) <= {self.real(sys.float_info.max)} THEN {value} - "
-            f"{self.real(centre)} ELSE 0 END"
-        )
+        if column.kind == "date" and self.dialect == "sqlite":
+            value = f"(julianday({value}) - {JULIAN_DAY_OF_1970}) * {SECONDS_PER_DAY}"
+        elif column.kind == "date":
+            value = f"extract(epoch FROM {value})"
+        if column.origin:
+            value = f"({value} - {column.origin})"
+        is_finite = f"abs({value} + 0) <= {self.real(LARGEST_FLOAT)}"
+        return f"CASE WHEN {is_finite} THEN {value} - {self.real(centre)} ELSE 0 END"
 
     def score(self, output: int) -> str:
         """One output before the link."""
@@ -129,36 +135,32 @@ class _Writer:
 
     def real(self, value: float) -> str:
         text = literal(float(value))
-        return f"({text})::float8" if self.dialect == "postgresql" else f"({text})" if value < 0 else text
+        if self.dialect == "postgresql":
+            return f"({text})::float8"
+        return f"({text})" if value < 0 else text
 
     def case(self, number: int, leaves: dict[int, str]) -> str:
         """Only the smaller side of a split is nested, so nesting grows with the logarithm of the leaves."""
         children = self.trees[number].tree.nodes["child"].tolist()
-        # For each node: its WHEN clauses from last to first, its ELSE, and how deep it nests.
-        chains: dict[int, tuple[list[str], str, int]] = {}
-
-        def closed(chain: tuple[list[str], str, int]) -> str:
-            return f"CASE {' '.join(reversed(chain[0]))} ELSE {chain[1]} END" if chain[0] else chain[1]
-
+        cases: dict[int, _Case] = {}
         for node in reversed(range(len(children))):
             if children[node] == node:
-                chains[node] = ([], leaves[node], 0)
+                cases[node] = _Case(whens=[], otherwise=leaves[node], nesting=0)
                 continue
-            left = chains.pop(children[node])
-            right = chains.pop(children[node] + 1)
-            nest_right = right[2] < left[2]
-            nested, chain = (right, left) if nest_right else (left, right)
-            if nested[0] or chain[0] or nested[1] != chain[1]:
-                chain[0].append(f"WHEN {self.test(number, node, nest_right)} THEN {closed(nested)}")
-                chain = (chain[0], chain[1], max(chain[2], nested[2] + 1))
-            chains[node] = chain
-        return closed(chains[0])
+            left = cases.pop(children[node])
+            right = cases.pop(children[node] + 1)
+            nest_right = right.nesting < left.nesting
+            inner, outer = (right, left) if nest_right else (left, right)
+            if inner.whens or outer.whens or inner.otherwise != outer.otherwise:
+                outer.whens.append(f"WHEN {self.test(number, node, nest_right)} THEN {inner.text()}")
+                outer = _Case(outer.whens, outer.otherwise, max(outer.nesting, inner.nesting + 1))
+            cases[node] = outer
+        return cases[0].text()
 
     def test(self, number: int, node: int, right: bool) -> str:
         if (number, node, right) not in self.tests:
-            self.tests[number, node, right] = self.holds(
-                branch(self.model, self.trees[number].tree, node, right)
-            )
+            condition = branch(self.model, self.trees[number].tree, node, right)
+            self.tests[number, node, right] = self.holds(condition)
         return self.tests[number, node, right]
 
     def holds(self, condition: Condition) -> str:
@@ -174,15 +176,12 @@ class _Writer:
         if condition.high is not None:
             return f"{cell} <= {self.bound(column, condition.high)}"
         # PostgreSQL and DuckDB rank NaN above every number; here it is missing.
-        is_number = (
-            f"{cell} < 'NaN'::float8"
-            if column.kind == "number" and self.dialect != "sqlite"
-            else f"{cell} IS NOT NULL"
-        )
+        has_nan = column.kind == "number" and self.dialect != "sqlite"
+        is_present = f"{cell} < 'NaN'::float8" if has_nan else f"{cell} IS NOT NULL"
         if condition.low is None:
-            return is_number
+            return is_present
         above = f"{cell} > {self.bound(column, condition.low)}"
-        return above if is_number.endswith("NULL") else f"{above} AND {is_number}"
+        return f"{above} AND {is_present}" if has_nan else above
 
     def cell(self, column: Column) -> str:
         # The table's name makes a misspelt column an error; alone, SQLite would read it as a string.

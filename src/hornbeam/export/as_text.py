@@ -12,15 +12,12 @@ def preamble(model: Model) -> list[str]:
     """What a reader needs besides the trees."""
     ensemble, lines = model.ensemble, []
     if not ensemble.averaged and not ensemble.slope_columns:
-        lines.append(
-            f"score = {', '.join(f'{value:.6g}' for value in ensemble.base)} + the leaves reached; link: "
-            f"{ensemble.link}"
-        )
-    for name, threshold in (model.thresholds.by_name() if model.thresholds else {}).items():
-        lines.append(
-            f"{printable(name)}: decide {quote(model.target.classes[model.target.positive])} from a "
-            f"probability of {threshold}"
-        )
+        base = ", ".join(f"{value:.6g}" for value in ensemble.base)
+        lines.append(f"score = {base} + the leaves reached; link: {ensemble.link}")
+    if model.thresholds:
+        positive = quote(model.target.classes[model.target.positive])
+        for name, threshold in model.thresholds.by_name().items():
+            lines.append(f"{printable(name)}: decide {positive} from a probability of {threshold}")
     return lines
 
 
@@ -54,10 +51,8 @@ def to_dot(model: Model) -> str:
         for step in walk(model, facts.tree, with_paths=False):
             lines.append(f"  t{number}_{step.node} [label={_label(facts.caption(step.node))}];")
             if step.condition:
-                lines.append(
-                    f"  t{number}_{step.parent} -> t{number}_{step.node} "
-                    f"[label={_label(str(step.condition.as_trained()))}];"
-                )
+                rule = _label(str(step.condition.as_trained()))
+                lines.append(f"  t{number}_{step.parent} -> t{number}_{step.node} [label={rule}];")
     return "\n".join([*lines, "}"])
 
 

@@ -4,11 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import printable
+from ..errors import count_of, printable
 from ..kernels.node_values import node_values
 from ..model.fitted import Model
 from ..model.schema import SECONDS_PER_DAY
 from ..results import number, percent
+
+FAR_CENTRE = 100
+"""A centre this many ranges from zero stays in its term, or it would swamp the intercept."""
+ROUNDING_NOISE = 1e-9
 
 
 class NodeFacts:
@@ -21,14 +25,15 @@ class NodeFacts:
 
     def probabilities(self, node: int) -> np.ndarray:
         value = self.values[node]
-        return (
-            value if len(value) > 1 else np.array([1 - value[0], value[0]][: len(self.model.target.classes)])
-        )
+        if len(value) > 1:
+            return value
+        return np.array([1 - value[0], value[0]][: len(self.model.target.classes)])
 
     def formula(self, node: int) -> str:
         """A linear leaf in the user's units, with the model's overall trend if this is its first or only tree."""
         ensemble = self.model.ensemble
-        intercept, *slopes = self.values[node] + ensemble.base * (ensemble.averaged or not self.number)
+        base = ensemble.base if ensemble.averaged or self.number == 0 else 0.0
+        intercept, *slopes = self.values[node] + base
         terms = []
         for place, centre, slope in zip(ensemble.slope_columns, ensemble.centres, slopes, strict=True):
             column = self.model.schema.columns[place]
@@ -36,13 +41,16 @@ class NodeFacts:
             if column.kind == "date":
                 slope = slope * SECONDS_PER_DAY
                 name = f"days since {column.decode(centre)} ({name})"
-            elif column.origin or abs(centre) > 100 * ((column.high or 0) - (column.low or 0)):
+            elif column.origin or abs(centre) > FAR_CENTRE * ((column.high or 0) - (column.low or 0)):
                 name = f"({name} - {column.decode(centre)})"
             else:
                 intercept -= slope * centre
-            terms += [f" {'-' if slope < 0 else '+'} {abs(slope):.4g} * {name}"] * bool(slope)
+            if slope:
+                terms.append(f" {'-' if slope < 0 else '+'} {abs(slope):.4g} * {name}")
         scale = max(abs(self.values[node, 0] + ensemble.base[0]), abs(intercept))
-        return f"{intercept if abs(intercept) > 1e-9 * scale else 0:.5g}" + "".join(terms)
+        if abs(intercept) <= ROUNDING_NOISE * scale:
+            intercept = 0
+        return f"{intercept:.5g}" + "".join(terms)
 
     def describe(self, node: int) -> dict[str, Any]:
         stat = self.tree.stats[node]
@@ -54,30 +62,22 @@ class NodeFacts:
         if self.model.ensemble.slope_columns:
             facts["formula"] = self.formula(node)
         if not self.predicts_class:
-            return facts | {
-                "value": self.values[node].tolist()
-                if self.values.shape[1] > 1
-                else float(self.values[node, 0])
-            }
+            values = self.values[node].tolist()
+            return facts | {"value": values if len(values) > 1 else values[0]}
         shares = self.probabilities(node)
-        counts = [
-            int(count) if count.is_integer() else count
-            for count in (float(f"{count:.12g}") for count in (shares * stat["weight"]).round(9))
-        ]
+        counts = [float(f"{count:.12g}") for count in (shares * stat["weight"]).round(9)]
         return facts | {
-            "value": counts,
+            "value": [int(count) if count.is_integer() else count for count in counts],
             "probabilities": shares.tolist(),
             "prediction": self.model.target.classes[shares.argmax()],
         }
 
     def caption(self, node: int) -> str:
-        rows = int(self.tree.stats[node]["rows"])
-        size = f"{rows:,} row{'s' * (rows != 1)}"
+        size = count_of(int(self.tree.stats[node]["rows"]), "row")
         if self.model.ensemble.slope_columns:
             return f"{self.formula(node)}, {size}"
         if not self.predicts_class:
             return f"{number(self.values[node, np.abs(self.values[node]).argmax()], 4)}, {size}"
         shares = self.probabilities(node)
-        return (
-            f"{printable(str(self.model.target.classes[shares.argmax()]))} {percent(shares.max(), 0)}, {size}"
-        )
+        likeliest = self.model.target.classes[shares.argmax()]
+        return f"{printable(str(likeliest))} {percent(shares.max(), 0)}, {size}"

@@ -4,17 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ..options import (
-    Columns,
-    Data,
-    Keep,
-    Output,
-    Reading,
-    Seed,
-    SplitBy,
-    Target,
-    given,
-)
+from ..options import Columns, Data, Keep, Output, Reading, Seed, SplitBy, Target, given
 from ..terminal import show
 
 

@@ -6,18 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from ...errors import HornbeamError
-from ..options import (
-    Columns,
-    Data,
-    Keep,
-    Output,
-    Reading,
-    Seed,
-    SplitBy,
-    Target,
-    check_output,
-    given,
-)
+from ..options import Columns, Data, Keep, Output, Reading, Seed, SplitBy, Target, check_output, given
 from ..terminal import show
 
 
@@ -68,8 +57,8 @@ def fit(
         str | None,
         Option(
             metavar="NAME",
-            help="Add thresholds by group for equalized_odds, equal_opportunity, equal_fpr or "
-            "demographic_parity.",
+            help="Add thresholds by group for "
+            "equalized_odds, equal_opportunity, equal_fpr or demographic_parity.",
         ),
     ] = None,
     tolerance: Annotated[
@@ -99,6 +88,10 @@ def fit(
     from ...modelling.large import fit_large
 
     check_output(out, data)
+    if quantile and len(quantile) > 1:
+        quantile = sorted({*quantile, 0.5})  # the median is the prediction
+    if quantile and not loss:
+        loss = "quantile"
     parameters = given(
         n_estimators=trees,
         max_depth=max_depth,
@@ -106,9 +99,8 @@ def fit(
         criterion=criterion,
         leaves=leaves,
         learning_rate=learning_rate,
-        loss=loss or (quantile and "quantile"),
-        # Several quantiles need the median among them, to be the prediction.
-        quantile=sorted({*quantile, 0.5}) if quantile and len(quantile) > 1 else quantile,
+        loss=loss or None,
+        quantile=quantile,
     )
     terms = given(
         constraint=constraint,
@@ -118,17 +110,16 @@ def fit(
     )
     if terms and not constraint:
         raise HornbeamError("--tolerance and the costs of errors need --constraint, such as equalized_odds.")
-    job = given(columns, reading, keep=keep)
-    job.update(model=model, parameters=parameters, seed=seed)
+    job = given(columns, reading, keep=keep, model=model, parameters=parameters, seed=seed)
     needs_whole_table = bool(group or terms or split_by or model == "tree" or leaves == "linear")
     if cluster and needs_whole_table:
         raise HornbeamError(
             "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
         )
     result = None if needs_whole_table else fit_large(data, target, cluster=cluster, **job)
-    result = result or fit_table(
-        data, target, groups=group or (), policy=Policy(**terms) if terms else None, split_by=split_by, **job
-    )
+    if result is None:
+        policy = Policy(**terms) if terms else None
+        result = fit_table(data, target, groups=group or (), policy=policy, split_by=split_by, **job)
     save_model(result._model, out)
     show(result, output)
 
@@ -172,9 +163,8 @@ def forecast(
 
     check_output(out, data)
     forecaster = Forecaster(season_length, level, horizon=horizon, transform=transform)
-    result = forecaster.fit(
-        data, target=target, time=time, series=series, inputs=inputs or (), **given(reading)
-    ).forecast(horizon)
+    forecaster.fit(data, target=target, time=time, series=series, inputs=inputs or (), **given(reading))
+    result = forecaster.forecast(horizon)
     if out:
         write_table([result.table], out)
     show(result, output)

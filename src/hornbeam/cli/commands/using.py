@@ -6,15 +6,7 @@ from typing import Annotated, Literal
 from typer import Option
 
 from ...errors import HornbeamError
-from ..options import (
-    Data,
-    ModelFile,
-    Output,
-    Reading,
-    Target,
-    check_output,
-    given,
-)
+from ..options import Data, ModelFile, Output, Reading, Target, check_output, given
 from ..terminal import show
 
 
@@ -50,10 +42,8 @@ def predict(
     from ...tables.writing import write_table
 
     check_output(out, data, model)
-    write_table(
-        predict_table(load_model(model), data, ReadOptions(**given(reading)), keep, interval),
-        out and str(out),
-    )
+    batches = predict_table(load_model(model), data, ReadOptions(**given(reading)), keep, interval)
+    write_table(batches, out and str(out))
 
 
 def evaluate(
@@ -131,14 +121,12 @@ def audit(
 
     options = ReadOptions(**given(reading, drop=drop, only=only))
     if score is not None and model is None:
-        show(audit_score(data, target, group, score, threshold, positive, reference, options), output)
+        result = audit_score(data, target, group, score, threshold, positive, reference, options)
     elif model is not None and score is None:
-        show(
-            audit_model(data, target, group, load_model(model), threshold, positive, reference, options),
-            output,
-        )
+        result = audit_model(data, target, group, load_model(model), threshold, positive, reference, options)
     else:
         raise HornbeamError("Pass either --score (with --threshold, if it is not a decision) or --model.")
+    show(result, output)
 
 
 def export(
@@ -162,11 +150,8 @@ def export(
 
     check_output(out, model)
     loaded = load_model(model)
-    text = (
-        to_sql(loaded, table, dialect)
-        if format == "sql"
-        else {"json": to_json, "dot": to_dot, "text": to_text}[format](loaded)
-    )
+    writers = {"json": to_json, "dot": to_dot, "text": to_text}
+    text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
     if out is None:
         print(text)
     else:
