@@ -15,10 +15,10 @@ from ..kernels.boosting.records import APPLYING, NODES, SEARCHING, Harvest
 from ..kernels.boosting.splits import search_nodes
 from ..kernels.records import Codes
 from ..model.fitted import Model
-from ..train.boosting.fitting import Booster, Holdout, recipe_for
+from ..train.boosting.booster import Booster, Holdout
 from ..train.boosting.losses import Loss, loss_for
 from ..train.boosting.options import BoostingOptions
-from ..train.boosting.workspace import Recipe
+from ..train.boosting.workspace import Recipe, recipe_for
 from ..train.coding import CodedTable
 from ..train.outcome import Outcome
 from ..train.partitioned.codebook import Codebook
@@ -71,7 +71,8 @@ class ClusterBooster(Booster):
     def __init__(
         self, crew: Crew, book: Codebook, parts: list[Future], starting: np.ndarray, seed: int
     ) -> None:
-        super().__init__(book.assemble([], 0)[0], replace(book.ends, values=starting), seed, 1)
+        no_rows, _ = book.assemble([], rows=0)
+        super().__init__(no_rows, replace(book.ends, values=starting), seed, threads=1)
         self.crew = crew
         self.book = book
         self.parts = parts
@@ -80,18 +81,7 @@ class ClusterBooster(Booster):
 
     def fit(self, options: BoostingOptions, holdout: Holdout | None = None) -> Model:
         crew = self.crew
-        starts = np.cumsum([0, *self.book.layout.training_sizes])
-        # Each worker takes a run of whole parts, so that its rows' numbers are consecutive.
-        owners = (starts[:-1] + starts[1:]) * len(crew.threads) // (2 * starts[-1] + 1)
-        placed = []
-        for owner, (worker, threads) in enumerate(crew.threads.items()):
-            if len(own := np.flatnonzero((owners == owner) & (np.diff(starts) > 0))):
-                parts = [self.parts[number] for number in own]
-                first_row = int(starts[own[0]])
-                placed.append(
-                    crew.submit(worker, shards.hold, self.key, self.book, parts, first_row, threads, worker)
-                )
-                self.workers.append(worker)
+        placed = self._place_parts()
         try:
             crew.finish(placed)
             self.parts.clear()
@@ -100,10 +90,28 @@ class ClusterBooster(Booster):
             crew.client.cancel(placed)
             crew.client.run(shards.release, self.key, on_error="ignore")
 
+    def _place_parts(self) -> list[Future]:
+        """Each worker takes a run of whole parts, so that its rows' numbers are consecutive."""
+        crew = self.crew
+        starts = np.cumsum([0, *self.book.layout.training_sizes])
+        owners = (starts[:-1] + starts[1:]) * len(crew.threads) // (2 * starts[-1] + 1)
+        placed = []
+        for owner, (worker, threads) in enumerate(crew.threads.items()):
+            own = np.flatnonzero((owners == owner) & (np.diff(starts) > 0))
+            if not len(own):
+                continue
+            parts = [self.parts[number] for number in own]
+            first_row = int(starts[own[0]])
+            placed.append(
+                crew.submit(worker, shards.hold, self.key, self.book, parts, first_row, threads, worker)
+            )
+            self.workers.append(worker)
+        return placed
+
     def _loss(self, options: BoostingOptions, outcome: Outcome) -> Loss:
         return loss_for(options, outcome, self.book.ends.values.min())
 
     def _team(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> WorkerTeam:
-        rows = sum(self.book.layout.training_sizes)
+        rows = self.book.layout.training_rows
         recipe = recipe_for(options, self._loss(options, outcome), table, outcome, rows, self.seed)
         return WorkerTeam(recipe, table.codes, partial(self.crew.tell, self.workers, shards.call, self.key))

@@ -27,9 +27,7 @@ def pairs_of(X: Any, y: Any) -> Partitions:
         raise HornbeamError(
             "X is a Dask collection, so y must be a Dask series or a one-dimensional Dask array."
         )
-    if all(isinstance(each, dask.array.Array) and not np.isnan(each.size) for each in (X, y)) and len(
-        X
-    ) == len(y):
+    if _is_sized_array(X) and _is_sized_array(y) and len(X) == len(y):
         y = y.rechunk(X.chunks[:1])
     inputs, targets = _blocks(X), _blocks(y)
     if len(inputs) != len(targets):
@@ -44,12 +42,15 @@ def by_partition(predict: Callable[[Any], np.ndarray], X: Any) -> dask.array.Arr
         example = predict(np.zeros((1, *X.shape[1:]), X.dtype) if is_array else X._meta_nonempty)[:0]
     work = delayed(lambda block: predict(block) if len(block) else example, traverse=False)
     sizes = X.chunks[0] if is_array else [np.nan] * X.npartitions
-    return dask.array.concatenate(
-        [
-            dask.array.from_delayed(delayed(call)(work, block), (size, *example.shape[1:]), meta=example)
-            for block, size in zip(_blocks(X), sizes, strict=True)
-        ]
-    )
+    pieces = [
+        dask.array.from_delayed(delayed(call)(work, block), (size, *example.shape[1:]), meta=example)
+        for block, size in zip(_blocks(X), sizes, strict=True)
+    ]
+    return dask.array.concatenate(pieces)
+
+
+def _is_sized_array(data: Any) -> bool:
+    return isinstance(data, dask.array.Array) and not np.isnan(data.size)
 
 
 def _blocks(data: Any) -> list[Any]:

@@ -7,7 +7,7 @@ from distributed import Client, Future, wait
 
 from ..errors import HornbeamError, printable
 
-PATIENCE = 0.5
+SECONDS_BETWEEN_CHECKS = 0.5
 
 
 class Crew:
@@ -28,7 +28,7 @@ class Crew:
         """Wait, but not for ever: Dask would keep a task for a lost worker until that worker came back."""
         while not all(future.done() for future in futures):
             try:
-                wait(futures, timeout=PATIENCE)
+                wait(futures, timeout=SECONDS_BETWEEN_CHECKS)
             except TimeoutError:
                 self.check()
         self.check()

@@ -1,6 +1,7 @@
 """Spreading a forest's trees over workers."""
 
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 
 import numpy as np
@@ -26,38 +27,37 @@ def spread_forest(
             "A forest on a cluster has no out-of-bag score. Hold rows out and score on those."
         )
     workers = list(crew.threads)[: options.n_estimators]
-    rows, count = sum(book.layout.training_sizes), len(workers)
+    rows, count = book.layout.training_rows, len(workers)
     limits = crew.tell(workers, lambda dask_worker: dask_worker.memory_manager.memory_limit or np.inf)
     shares = [parts] * count
     if rows * len(book.ranked) * BYTES_FOR_A_CELL > USABLE_MEMORY * min(limits):
         notify(
             f"The table does not fit one worker, so each of {count} grows trees on a shuffled share of it."
         )
-        shares = [
-            [
-                crew.client.submit(_share, part, (seed, number), share, count, pure=False)
-                for number, part in enumerate(parts)
-            ]
-            for share in range(count)
-        ]
+        shares = [_submit_share(crew, parts, seed, share, count) for share in range(count)]
         if options.max_samples is not None:
             asked = options.max_samples * (1 if isinstance(options.max_samples, Integral) else rows)
             options = replace(options, max_samples=min(asked * count / rows, 1.0))
-    runs = [
-        slice(*(options.n_estimators * end // count for end in (each, each + 1))) for each in range(count)
+    ends = [options.n_estimators * each // count for each in range(count + 1)]
+    futures = [
+        crew.submit(worker, _grow, book, share, options, seed, crew.threads[worker], slice(*run))
+        for worker, share, run in zip(workers, shares, pairwise(ends), strict=True)
     ]
-    models = crew.results(
-        [
-            crew.submit(worker, _grow, book, share, options, seed, crew.threads[worker], run)
-            for worker, share, run in zip(workers, shares, runs, strict=True)
-        ]
-    )
-    importances = np.average(
-        [model.importances for model in models], axis=0, weights=[len(model.ensemble) for model in models]
-    )
-    return replace(
-        models[0], ensemble=concatenate([model.ensemble for model in models]), importances=importances
-    )
+    return _joined(crew.results(futures))
+
+
+def _joined(models: list[Model]) -> Model:
+    ensembles = [model.ensemble for model in models]
+    sizes = [len(ensemble) for ensemble in ensembles]
+    importances = np.average([model.importances for model in models], axis=0, weights=sizes)
+    return replace(models[0], ensemble=concatenate(ensembles), importances=importances)
+
+
+def _submit_share(crew: Crew, parts: list[Future], seed: int, share: int, shares: int) -> list[Future]:
+    return [
+        crew.client.submit(_share, part, (seed, number), share, shares, pure=False)
+        for number, part in enumerate(parts)
+    ]
 
 
 def _share(part: Coded, seed: tuple[int, int], share: int, shares: int) -> Coded:

@@ -1,5 +1,6 @@
 """A table's parts as Dask tasks."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -63,7 +64,7 @@ def read_by_workers(address: str, readers: Sequence[Callable[[], Any]]) -> Itera
     """Connect to a scheduler, or to one started here for "local"."""
     with ExitStack() as stack:
         if address == "local":
-            address = stack.enter_context(LocalCluster(dashboard_address=None, silence_logs=50))
+            address = stack.enter_context(LocalCluster(dashboard_address=None, silence_logs=logging.CRITICAL))
         try:
             client = stack.enter_context(Client(address, timeout=CONNECT_SECONDS))
         except (OSError, ValueError):

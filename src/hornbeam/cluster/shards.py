@@ -1,6 +1,7 @@
 """A worker's side of boosting: it holds rows, moves them as planned, and returns sums of integers."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ class WorkerShards:
         self.shards = recipe.shards(self.table, self.outcome, self.threads, self.first_row)
         self.sums, self.spans, self.histograms = recipe.shared(len(self.shards))
 
-    def _on_each(self, work: Any) -> None:
+    def _on_each(self, work: Callable[[int], None]) -> None:
         list(in_order(work, range(len(self.shards)), len(self.shards)))
 
     def pack(self, scales: np.ndarray, round_number: int) -> np.ndarray:
@@ -41,11 +42,12 @@ class WorkerShards:
     def advance(self, plan: Plan, output: int) -> tuple[np.ndarray, np.ndarray]:
         """The histograms of the nodes to be searched, and every node's span."""
         bundles, growth = self.recipe.bundles, self.recipe.growth
-        self._on_each(
-            lambda place: advance_shard(
-                self.shards[place], bundles, growth, plan, output, self.spans[place], self.histograms[place]
-            )
-        )
+
+        def work(place: int) -> None:
+            shard = self.shards[place]
+            advance_shard(shard, bundles, growth, plan, output, self.spans[place], self.histograms[place])
+
+        self._on_each(work)
         histograms = self.histograms[:, plan.slots[plan.searching[: plan.counts[SEARCHING]]]]
         return histograms.sum(axis=0), self.spans[:, : plan.counts[NODES]].sum(axis=0)
 

@@ -25,6 +25,7 @@ MOST_ROWS = 2**30
 ROWS_WORTH_A_THREAD = 10_000
 CACHED_BYTES = 2**22
 """A table of codes up to this size stays in the cache, and gains nothing from a copy stored by row."""
+TRANSPOSED_CELLS = 2**18
 STEPS = {"number": np.array([1]), "date": np.array([SECONDS_PER_DAY, 60, 1])}
 WORKING_BYTES = 36
 """For each row, beside its codes: its target, its score and its place in the tree."""
@@ -56,9 +57,8 @@ class CodedTable:
         """Some rows, coded as these are."""
         cells = np.ascontiguousarray(self.by_column[:, rows])
         stored: dict[str, Any] = {"wide" if cells.dtype == np.uint32 else "narrow": cells.reshape(-1)}
-        return CodedTable(
-            self.schema, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), self.level_scores
-        )
+        codes = self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored)
+        return CodedTable(self.schema, codes, self.level_scores)
 
     def values(self, place: int) -> np.ndarray:
         """One column as the trees saw it."""
@@ -139,9 +139,13 @@ def table_of(ranked: list[Ranked], named: bool, cells: np.ndarray, rows: int, th
     """`cells` is from `empty_cells`, with the codes by column filled in."""
     columns = len(ranked)
     by_column = cells[: rows * columns].reshape(columns, rows)
-    if has_copy := len(cells) > rows * columns:
+    has_copy = len(cells) > rows * columns
+    if has_copy:
         _copy_by_row(by_column, cells[rows * columns :].reshape(rows, columns), threads)
 
+    lowest = highest = np.concatenate([each.lowest for each in ranked])
+    if any(each.lowest is not each.highest for each in ranked):
+        highest = np.concatenate([each.highest for each in ranked])
     codes = Codes(
         narrow=np.empty(0, np.uint16) if cells.dtype == np.uint32 else cells,
         wide=cells if cells.dtype == np.uint32 else np.empty(0, np.uint32),
@@ -151,22 +155,20 @@ def table_of(ranked: list[Ranked], named: bool, cells: np.ndarray, rows: int, th
         is_set=np.array([each.column.is_set for each in ranked]),
         has_missing=np.array([each.has_missing for each in ranked]),
         first_value=np.cumsum([0] + [len(each.highest) for each in ranked]),
-        lowest=(lowest := np.concatenate([each.lowest for each in ranked])),
-        highest=lowest
-        if all(each.lowest is each.highest for each in ranked)
-        else np.concatenate([each.highest for each in ranked]),
+        lowest=lowest,
+        highest=highest,
     )
     scores = {place: each.level_scores for place, each in enumerate(ranked) if each.level_scores is not None}
     return CodedTable(Schema(tuple(each.column for each in ranked), named), codes, scores)
 
 
+def _is_plain(matrix: np.ndarray) -> bool:
+    return matrix.dtype == np.float64 and matrix.flags.c_contiguous and matrix.flags.aligned
+
+
 def _read(frame: Frame, group: range) -> list[Cells]:
     matrix = frame.matrix
-    if (
-        matrix is None
-        or matrix.dtype != np.float64
-        or not (matrix.flags.c_contiguous and matrix.flags.aligned)
-    ):
+    if matrix is None or not _is_plain(matrix):
         return [frame.cells(place) for place in group]
     # Neighbouring columns share cache lines, so one pass serves the group.
     source = matrix.view()
@@ -177,10 +179,11 @@ def _read(frame: Frame, group: range) -> list[Cells]:
 
 
 def _copy_by_row(by_column: np.ndarray, by_row: np.ndarray, threads: int) -> None:
+    step = max(TRANSPOSED_CELLS // len(by_column), 64)
+
     def copy(start: int) -> None:
         by_row[start : start + step] = by_column[:, start : start + step].T
 
-    step = max(2**18 // len(by_column), 64)
     list(in_order(copy, range(0, len(by_row), step), threads))
 
 
@@ -219,7 +222,16 @@ def rank_numbers(
     if scores is None:
         low, high, step = finite_range(distinct, STEPS[column.kind])
         low, high = (low, high) if low <= high else (None, None)
-        column = Column(column.name, column.kind, (), has_missing, low, high, step, column.origin, column.utc)
+        column = Column(
+            column.name,
+            column.kind,
+            has_missing=has_missing,
+            low=low,
+            high=high,
+            step=step,
+            origin=column.origin,
+            utc=column.utc,
+        )
     lowest = highest = distinct
     if most_values and len(distinct) - 1 > most_values:
         ends = np.arange(most_values + 1) * (len(distinct) - 1) // most_values

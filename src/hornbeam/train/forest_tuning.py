@@ -16,6 +16,7 @@ from ..model.ensemble import Tree
 from ..threads import in_order
 from .bagging import Bagging
 from .grower import Grower
+from .options import column_count
 
 CUTOFFS = np.array([512, 256, 128, 64, 32, 16, 8, 4, 2])
 STRENGTHS = np.array([0.0, 4.0, 20.0, 100.0])
@@ -23,6 +24,8 @@ MOST_SHRUNK_CLASSES = 32
 """Shrinkage gives every leaf every class, which beyond this costs more memory than it is worth."""
 PILOT_TREES = 12
 SCORED_CELLS = 60_000
+FEWEST_SCORED_ROWS = 1000
+DECODED_CELLS = 2**22
 PILOT_CELLS = 50_000_000
 NEGLIGIBLE = 0.001
 """Within this share of the best loss, the smaller forest wins."""
@@ -45,15 +48,23 @@ class Pilot:
         outcome, random = grower.outcome, np.random.default_rng([seed, 1])
         self.outputs = outcome.target.outputs
         self.seeds = random.integers(2**63, size=PILOT_TREES).tolist()
-        scored = min(
-            max(SCORED_CELLS // max(self.outputs, 2), 1000), 2**22 // grower.table.codes.columns + 500
-        )
+        wanted = max(SCORED_CELLS // max(self.outputs, 2), FEWEST_SCORED_ROWS)
+        scored = min(wanted, DECODED_CELLS // grower.table.codes.columns + 500)
         self.rows = np.sort(random.choice(len(outcome), min(scored, len(outcome)), replace=False))
         self.block = grower.table.decode(self.rows)
         # Pilot trees hold every class at every node, so with very many classes they see fewer rows.
         self.seen_rows = None
         if len(outcome) * self.outputs > PILOT_CELLS:
             self.seen_rows = random.random(len(outcome)) < PILOT_CELLS / len(outcome) / self.outputs
+
+    def column_counts(self) -> list[int]:
+        """The values of `max_features` worth trying, cheapest first."""
+        columns = self.grower.table.codes.columns
+        counts = [columns / 3, 2 * columns / 3, columns]
+        if self.grower.outcome.class_count:
+            root = column_count("sqrt", columns)
+            counts = [root, 2 * root, 3 * root]
+        return sorted({min(max(round(count), 1), columns) for count in counts})
 
     def choose(self, settings: Settings, candidates: list[int]) -> Choice:
         """Try the numbers of columns in order, for as long as the loss keeps falling."""
@@ -86,10 +97,10 @@ class Pilot:
         # Without a bootstrap the real trees see all rows, where the pilots saw two in three.
         growth = 1.0 if self.bagging.bootstrap or CUTOFFS[cutoff] == 2 else 1.5
         return Choice(
-            float(losses.min()),
-            settings.max_features,
-            int(CUTOFFS[cutoff] * growth),
-            float(strengths[strength] * growth),
+            loss=float(losses.min()),
+            max_features=settings.max_features,
+            min_split=int(CUTOFFS[cutoff] * growth),
+            shrinkage=float(strengths[strength] * growth),
         )
 
     def _grow(self, settings: Settings, seed: int) -> tuple[Tree, np.ndarray, np.ndarray]:
@@ -117,9 +128,9 @@ class Pilot:
         spread between votes then adds what a forest of the real size has on top.
         """
         outcome = self.grower.outcome
-        weights = np.maximum(votes - 1, 0) ** 1.5 * (
-            1.0 if outcome.weights is None else outcome.weights[self.rows]
-        )
+        weights = np.maximum(votes - 1, 0) ** 1.5
+        if outcome.weights is not None:
+            weights *= outcome.weights[self.rows]
         if not weights.any():
             return np.where(CUTOFFS == 2, 0.0, 1.0)[:, None].repeat(LANES, axis=1)
         weights, votes = weights / weights.sum(), np.maximum(votes, 2)

@@ -11,7 +11,8 @@ from ..kernels.records import BUCKETS, GROWN, Lefts, Sample, Scratch, Settings
 from ..kernels.sampling import load_sample
 from ..kernels.tally import COPIES
 from ..kernels.vectors import CODE_LANES, LANES
-from ..model.ensemble import NODE, STAT, Tree
+from ..model.ensemble import NODE, STAT, Ensemble, Tree
+from ..scoring.predict import walk_block
 from .coding import CodedTable
 from .outcome import Outcome
 
@@ -19,11 +20,28 @@ UNWEIGHTED = np.empty(0)
 LONGEST_LOG_TABLE = 2**24
 CLASS_CELLS = 2**18
 CACHE_LINE = 64
+LEVEL_SMOOTHING = 10.0
+"""For ensembles: how far a rare level's statistic is pulled toward its node's."""
 
 
 class Grown(NamedTuple):
     tree: Tree
     gains: np.ndarray  # for each column
+
+
+def shares(gains: np.ndarray) -> np.ndarray:
+    total = gains.sum()
+    return gains / total if total > 0 else gains
+
+
+def ensemble_of(tree: Tree, outputs: int) -> Ensemble:
+    return Ensemble(*tree, tree_starts=np.array([0, len(tree.nodes)]), base=np.zeros(outputs))
+
+
+def predict_tree(tree: Tree, block: np.ndarray, outputs: int) -> np.ndarray:
+    predicted = np.zeros((len(block), outputs))
+    walk_block(ensemble_of(tree, outputs), block, predicted)
+    return predicted
 
 
 def x_log_x_table(total_weight: float) -> np.ndarray:
@@ -52,9 +70,8 @@ class Grower(threading.local):
 
     def grow(self, settings: Settings, counts: np.ndarray, weights: np.ndarray | None) -> None:
         """Grow a tree in which each row counts `counts` x `weights` times."""
-        rows = load_sample(
-            counts, UNWEIGHTED if weights is None else weights, self.outcome.values, self.sample
-        )
+        weights = UNWEIGHTED if weights is None else weights
+        rows = load_sample(counts, weights, self.outcome.values, self.sample)
         self.size = grow_tree(
             self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop
         )

@@ -11,6 +11,7 @@ Scoring = Literal["plain", "reliable", "out_of_fold"]
 """`plain` is each level's mean. `reliable` ties all levels that chance could explain, which keeps one tree
 honest and readable. `out_of_fold` codes each training row without its own label, for ensembles."""
 
+POWER_ITERATIONS = 8
 FOLDS = 10
 FOLD_SEED = 0x5EED_F01D
 """Not a seed that anyone would generate data with, or folds could follow a column."""
@@ -55,7 +56,7 @@ def _class_axis(codes: np.ndarray, size: int, outcome: Outcome, weights: np.ndar
     classes = outcome.values.astype(np.intp)
     totals = np.maximum(np.bincount(codes, weights, size), 1e-300)
     axis = np.sqrt(np.arange(outcome.class_count))
-    for _ in range(8):  # power iteration, which needs no levels x classes table
+    for _ in range(POWER_ITERATIONS):  # which need no levels x classes table
         signal = axis[classes] - np.average(axis[classes], weights=weights)
         level_means = np.bincount(codes, weights * signal, size) / totals
         step = np.bincount(classes, weights * level_means[codes], outcome.class_count)

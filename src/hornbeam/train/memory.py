@@ -8,7 +8,10 @@ NEGLIGIBLE_BYTES = 2**27
 
 
 def require_memory(size: int, holder: str, remedy: str) -> None:
-    if size > NEGLIGIBLE_BYTES and size > (free := psutil.virtual_memory().available):
+    if size <= NEGLIGIBLE_BYTES:
+        return
+    free = psutil.virtual_memory().available
+    if size > free:
         raise HornbeamError(
             f"{holder} would need about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             + remedy

@@ -1,7 +1,7 @@
 """The parameters of trees and forests: their defaults, their checks and their meaning for the kernels."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
@@ -41,7 +41,14 @@ def check(name: str, value: Any, valid: bool, expected: str) -> None:
         raise HornbeamError(f"The parameter {name} must be {expected}, not {value!r}.")
 
 
-_RULES = {
+def check_choice(name: str, value: str | None, words: tuple[str, ...]) -> None:
+    check(name, value, value is None or is_word(value, *words), " or ".join(map(quote, words)))
+
+
+Rule = tuple[Callable[[Any], bool], str]
+"""A test, and what it expects in words."""
+
+_RULES: dict[str, Rule] = {
     "n_estimators": (lambda v: is_whole(v, 1), "a whole number from 1"),
     "max_depth": (lambda v: v is None or is_whole(v, 1), "None or a whole number from 1"),
     "max_leaf_nodes": (lambda v: v is None or is_whole(v, 2), "None or a whole number from 2"),
@@ -68,11 +75,12 @@ _RULES = {
 }
 
 
-def check_fields(options: Any, rules: Mapping[str, Any]) -> None:
+def check_fields(options: Any, rules: Mapping[str, Rule]) -> None:
     for field in fields(options):
         if rule := rules.get(field.name) or _RULES.get(field.name):
             value = getattr(options, field.name)
-            check(field.name, value, rule[0](value), rule[1])
+            is_valid, expected = rule
+            check(field.name, value, is_valid(value), expected)
 
 
 @dataclass(frozen=True)
@@ -100,8 +108,7 @@ class TreeOptions:
         """Settings for an exact tree. `whole_weight` bounds its total weight if all weights are whole."""
         rows, columns = len(outcome), len(schema.columns)
         criteria = ("gini", "entropy", "log_loss") if outcome.class_count else ("squared_error",)
-        known = self.criterion is None or is_word(self.criterion, *criteria)
-        check("criterion", self.criterion, known, " or ".join(map(quote, criteria)))
+        check_choice("criterion", self.criterion, criteria)
         entropy = self.criterion in ("entropy", "log_loss")
         max_features = column_count(self.max_features, columns)
         return Settings(
@@ -150,7 +157,8 @@ def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray
     if constraints is None:
         return np.zeros(len(schema.columns), np.int8)
     if isinstance(constraints, Mapping):
-        for name in set(constraints) - set(schema.names):
+        if unknown := set(constraints) - set(schema.names):
+            name = unknown.pop()
             raise HornbeamError(
                 f"monotonic_cst names no column: {quote(name)}. {suggest(str(name), schema.names)}"
             )

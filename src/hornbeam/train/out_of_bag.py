@@ -12,6 +12,7 @@ from ..scoring.intervals import calibrate
 from ..scoring.predict import along_slopes, as_outcome, row_blocks, walk_block
 from ..threads import in_order
 from .coding import CodedTable
+from .folds import sample_rows
 
 CALIBRATION_ROWS = 8000
 
@@ -26,9 +27,8 @@ class OutOfBag:
         """NaN for a row that every tree saw."""
 
         def work(rows: slice) -> np.ndarray:
-            return self._predict(
-                self.table.decode(rows), self.in_bag[:, rows.start // 8 : (rows.stop + 7) // 8]
-            )
+            skipped = self.in_bag[:, rows.start // 8 : (rows.stop + 7) // 8]
+            return self._predict(self.table.decode(rows), skipped)
 
         blocks = row_blocks(self.model.ensemble, self.table.codes.rows, self.table.codes.columns, threads)
         return np.concatenate(list(in_order(work, blocks, threads, "Scoring out of bag")))
@@ -46,23 +46,21 @@ class OutOfBag:
 
     def residuals(self, actual: np.ndarray) -> dict[str, Any]:
         """What prediction intervals need, from a sample of the rows."""
-        rows = np.sort(np.random.default_rng(0).permutation(len(actual))[:CALIBRATION_ROWS])
+        rows = sample_rows(len(actual), CALIBRATION_ROWS, seed=0)
         block, skipped = self.table.decode(rows), self._bits(rows)
         return calibrate(
             self.model.ensemble, actual[rows], lambda ensemble: self._means(ensemble, block, skipped)
         )
 
     def _bits(self, rows: np.ndarray) -> np.ndarray:
-        return np.packbits(
-            (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1, axis=1, bitorder="little"
-        )
+        bits = (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1
+        return np.packbits(bits, axis=1, bitorder="little")
 
     def _means(self, ensemble: Ensemble, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
         sums = np.zeros((len(block), len(ensemble.base)))
         walk_block(ensemble, block, sums, skipped=np.ascontiguousarray(skipped))
-        votes = len(ensemble) - np.unpackbits(skipped, axis=1, count=len(block), bitorder="little").sum(
-            axis=0, dtype=np.int32
-        )
+        seen = np.unpackbits(skipped, axis=1, count=len(block), bitorder="little")
+        votes = len(ensemble) - seen.sum(axis=0, dtype=np.int32)
         return along_slopes(ensemble, sums / np.where(votes, votes, np.nan)[:, None] + ensemble.base, block)
 
     def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:

@@ -28,6 +28,11 @@ class Outcome:
             rows=None,
         )
 
+    def with_values(self, values: np.ndarray) -> "Outcome":
+        """The same rows and weights, with another numeric target in the user's units."""
+        scaled = outcome_of(self.target, values)
+        return replace(self, values=scaled.values, unit=scaled.unit)
+
     @property
     def class_count(self) -> int:
         return len(self.target.classes)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...model.ensemble import Ensemble, concatenate
 from ..coding import CodedTable
+from ..folds import sample_rows
 from ..linear import Trend, predict_block
 from ..options import TreeOptions
 from ..outcome import Outcome
@@ -17,6 +18,7 @@ from ..tree import grow_on_trend
 
 MOST_LEAVES = 8
 MOST_ROWS = 20_000
+BLOCK_ROWS = 50_000
 ADEQUATE = 1.1
 MOST_UNEXPLAINED = 0.2
 """Of the target's variance. Amid more noise, boosting must undo the pieces, and ends up worse for them."""
@@ -24,29 +26,27 @@ MOST_UNEXPLAINED = 0.2
 
 def linear_start(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, threads: int) -> Ensemble:
     """The first tree. It has splits only if a few straight pieces do about as well as a forest."""
-    rows = np.sort(np.random.default_rng(seed).permutation(len(outcome))[:MOST_ROWS])
-    sample = table.take(rows)
-    some = replace(
-        trend,
-        residuals=trend.residuals.take(rows),
-        points=trend.points.reshape(len(outcome), -1)[rows].reshape(-1),
-    )
+    rows = sample_rows(len(outcome), MOST_ROWS, seed)
+    sample, some = table.take(rows), trend.take(rows)
     options = TreeOptions(
         max_leaf_nodes=MOST_LEAVES,
         min_samples_leaf=max(len(rows) // 50, 5),
         ccp_alpha=float(some.residuals.values.var()) * some.residuals.unit**2 * 12 / len(rows),
     )
-    model = grow_on_trend(sample, some.residuals, some, options, seed, threads)
-    loss = np.mean(
-        (predict_block(model.ensemble, sample.decode(slice(None))) - outcome.values[rows] * outcome.unit) ** 2
-    )
+    pieces = grow_on_trend(sample, some.residuals, some, options, seed, threads).ensemble
+    predicted = predict_block(pieces, sample.decode(slice(None)))
+    loss = np.mean((predicted - outcome.values[rows] * outcome.unit) ** 2)
     if loss > min(ADEQUATE * trend.trial_loss, MOST_UNEXPLAINED * outcome.values.var() * outcome.unit**2):
-        model = grow_on_trend(
-            sample, some.residuals, some, replace(options, min_samples_leaf=len(rows)), seed, threads
-        )
-        root = model.ensemble
-        model = replace(model, ensemble=replace(root, values=np.zeros_like(root.values)))
-    return model.ensemble
+        unsplit = replace(options, min_samples_leaf=len(rows))
+        root = grow_on_trend(sample, some.residuals, some, unsplit, seed, threads).ensemble
+        return replace(root, values=np.zeros_like(root.values))
+    return pieces
+
+
+def left_by(first: Ensemble, table: CodedTable, outcome: Outcome) -> Outcome:
+    blocks = (table.decode(slice(start, start + BLOCK_ROWS)) for start in range(0, len(outcome), BLOCK_ROWS))
+    predicted = np.concatenate([predict_block(first, block) for block in blocks])
+    return outcome.with_values(outcome.values * outcome.unit - predicted)
 
 
 def joined(first: Ensemble, rest: Ensemble) -> Ensemble:

@@ -1,6 +1,6 @@
 """Each loss: where boosting starts, and how predictions are scored on validation rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from ...errors import HornbeamError, quote
 from ...kernels.boosting.records import HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
 from ...model.ensemble import Link
 from ...model.schema import Target
-from ..options import check, is_word
+from ..options import check_choice
 from ..outcome import Outcome
 from .options import BoostingOptions
 
@@ -34,10 +34,10 @@ def starting_stride(rows: int) -> int:
 class Loss:
     kind: int
     target: Target
-    levels: np.ndarray
     start: np.ndarray  # the first scores, in the scaled target's units
-    width: float  # of the parabola in a quantile or Huber loss, at the start
-    unit: float
+    unit: float = 1.0
+    levels: np.ndarray = field(default_factory=lambda: np.empty(0))
+    width: float = 1.0  # of the parabola in a quantile or Huber loss, at the start
 
     @property
     def link(self) -> Link:
@@ -61,14 +61,11 @@ class Loss:
         """(rounds, rows) losses, from (rounds, outputs, rows) scores and the target in the user's units."""
         if self.kind == SOFTMAX:
             shifted = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
-            return (
-                np.log(np.exp(shifted).sum(axis=1))
-                - shifted[:, actual.astype(np.intp), np.arange(len(actual))]
-            )
+            own_class = shifted[:, actual.astype(np.intp), np.arange(len(actual))]
+            return np.log(np.exp(shifted).sum(axis=1)) - own_class
         if self.kind == QUANTILE:
-            return np.maximum(
-                (actual - scores) * self.levels[:, None], (scores - actual) * (1 - self.levels[:, None])
-            ).mean(axis=1)
+            levels = self.levels[:, None]
+            return np.maximum((actual - scores) * levels, (scores - actual) * (1 - levels)).mean(axis=1)
         score = scores[:, 0]
         if self.kind == LOGISTIC:
             return np.log1p(np.exp(np.minimum(score * (1 - 2 * actual), 700)))
@@ -82,49 +79,40 @@ class Loss:
 def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
     """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
     target = sample.target
-    values = sample.values
-    weights = sample.weights
-    names = ("log_loss",) if target.classes else tuple(KINDS)
-    check(
-        "loss",
-        options.loss,
-        options.loss is None or is_word(options.loss, *names),
-        " or ".join(map(quote, names)),
-    )
+    check_choice("loss", options.loss, ("log_loss",) if target.classes else tuple(KINDS))
     if target.classes:
-        sizes = np.bincount(values.astype(np.intp), weights, max(len(target.classes), 2))
-        logs = np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
-        kind, start = (SOFTMAX, logs) if len(sizes) > 2 else (LOGISTIC, logs[1:] - logs[0])
-        return Loss(kind, target, np.empty(0), start, 1.0, 1.0)
+        return _class_loss(sample)
     kind = KINDS[options.loss or "squared_error"]
-    mean = np.average(values, weights=weights)
+    if kind in (QUANTILE, HUBER):
+        return _robust_loss(kind, options, sample)
+    mean = np.average(sample.values, weights=sample.weights)
     if kind == POISSON and (least < 0 or mean <= 0):
         raise HornbeamError(
-            "The Poisson loss needs a target that is never negative and not all zero, and "
-            f"{quote(target.name)} is not."
+            "The Poisson loss needs a target that is never negative and not all zero, "
+            f"and {quote(target.name)} is not."
         )
-    if kind in (SQUARED, POISSON):
-        return Loss(
-            kind, target, np.empty(0), np.array([np.log(mean) if kind == POISSON else mean]), 1.0, sample.unit
-        )
+    start = np.log(mean) if kind == POISSON else mean
+    return Loss(kind, target, np.array([start]), sample.unit)
+
+
+def _class_loss(sample: Outcome) -> Loss:
+    sizes = np.bincount(sample.values.astype(np.intp), sample.weights, max(sample.class_count, 2))
+    logs = np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
+    if len(sizes) > 2:
+        return Loss(SOFTMAX, sample.target, logs)
+    return Loss(LOGISTIC, sample.target, logs[1:] - logs[0])
+
+
+def _robust_loss(kind: int, options: BoostingOptions, sample: Outcome) -> Loss:
+    target = sample.target
     levels = np.unique(np.asarray(options.quantile if options.loss == "quantile" else 0.5, np.float64))
-    start = np.quantile(values, levels, weights=weights, method="inverted_cdf")
-    distances = np.abs(values - start.mean())
-    typical = np.minimum(distances, np.quantile(distances, 0.99) or distances.max()).mean() or 1.0
+    start = np.quantile(sample.values, levels, weights=sample.weights, method="inverted_cdf")
+    distances = np.abs(sample.values - start.mean())
+    cap = np.quantile(distances, 0.99) or distances.max()
+    typical = np.minimum(distances, cap).mean() or 1.0
     if kind == HUBER:
-        return Loss(
-            kind,
-            target,
-            np.array([options.alpha]),
-            start,
-            float(np.quantile(distances, options.alpha) or typical),
-            sample.unit,
-        )
-    return Loss(
-        kind,
-        replace(target, quantiles=tuple(levels.tolist())) if len(levels) > 1 else target,
-        levels,
-        start,
-        float(typical / 2),
-        sample.unit,
-    )
+        width = float(np.quantile(distances, options.alpha) or typical)
+        return Loss(kind, target, start, sample.unit, levels=np.array([options.alpha]), width=width)
+    if len(levels) > 1:
+        target = replace(target, quantiles=tuple(levels.tolist()))
+    return Loss(kind, target, start, sample.unit, levels=levels, width=float(typical / 2))

@@ -1,11 +1,12 @@
 """Boosting's parameters."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from ..options import AUTO, check_fields, is_amount, is_share, is_whole, is_word
+from ..coding import BYTE_VALUES
+from ..options import AUTO, FEWEST_ROWS_TO_TUNE, Rule, check_fields, is_amount, is_share, is_whole, is_word
 
 DEFAULT_RATE, DEFAULT_DEPTH, DEFAULT_ROUNDS = 0.1, 6, 100
 """What "auto" means when there is no validation to choose by."""
@@ -15,7 +16,7 @@ def _are_levels(value: Any) -> bool:
     return np.size(value) > 0 and all(is_amount(each) and 0 < each < 1 for each in np.ravel(value))
 
 
-_RULES = {
+_RULES: dict[str, Rule] = {
     "n_estimators": (lambda v: is_word(v, AUTO) or is_whole(v, 1), '"auto" or a whole number from 1'),
     "learning_rate": (lambda v: is_word(v, AUTO) or (is_amount(v) and v > 0), '"auto" or a number above 0'),
     "max_depth": (
@@ -66,3 +67,22 @@ class BoostingOptions:
         if self.quantile is None:  # scikit-learn's two boosters each have their own name for it
             object.__setattr__(self, "quantile", self.alpha)
         check_fields(self, _RULES)
+
+    def settled(self, **choices: Any) -> Self:
+        """These options, with the choices wherever they say "auto"."""
+        return replace(
+            self, **{name: value for name, value in choices.items() if getattr(self, name) == AUTO}
+        )
+
+    def stops_early(self, rows: int) -> bool:
+        if self.early_stopping == AUTO:
+            return self.n_estimators == AUTO and rows >= FEWEST_ROWS_TO_TUNE
+        return bool(self.early_stopping)
+
+    def bins(self, rows: int) -> int:
+        """Finer bins than a small table can tell apart only slow the search."""
+        if self.max_bins != AUTO:
+            return int(self.max_bins)
+        if rows <= 1000:
+            return BYTE_VALUES
+        return min(max(rows // 64, 63), BYTE_VALUES)

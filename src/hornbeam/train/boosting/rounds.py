@@ -13,6 +13,8 @@ from .losses import Loss
 from .teams import Team
 from .workspace import harvested
 
+ROUNDS_BETWEEN_CHECKS = 10
+LIKELY_CHECKS = 8
 NODES_PER_STRETCH = 500_000
 WORK_PER_STRETCH = 5_000_000
 """Rows x trees between returns to Python: about a tenth of a second."""
@@ -33,9 +35,8 @@ class Validation:
         if sweeper := sweeper_for(stretch, len(self.block)):
             scores = sweeper.add_up(self.block, None)
         else:
-            scores = stretch.values[
-                stretch.entry_starts[find_leaves(stretch, self.block, 1).T + stretch.tree_starts[:-1, None]]
-            ]
+            leaves = find_leaves(stretch, self.block, 1).T + stretch.tree_starts[:-1, None]
+            scores = stretch.values[stretch.entry_starts[leaves]]
         scores = scores.reshape(-1, *self.scores.shape)
         for steps in scores:
             steps += self.scores
@@ -48,6 +49,10 @@ class Run:
     ensemble: Ensemble
     gains: np.ndarray  # (rounds, columns)
     curve: np.ndarray  # the validation loss after each round, if there was any
+
+    @property
+    def best_round(self) -> int:
+        return int(self.curve.argmin()) + 1
 
     def first_rounds(self, rounds: int) -> "Run":
         ensemble = self.ensemble
@@ -73,17 +78,13 @@ def run(
 ) -> Run:
     recipe, loss = team.recipe, team.recipe.loss
     outputs = len(loss.start)
-    stretch = max(
-        min(
-            NODES_PER_STRETCH // (outputs * recipe.most_nodes),
-            WORK_PER_STRETCH // (outputs * recipe.objective.rows),
-        ),
-        1,
-    )
+    by_nodes = NODES_PER_STRETCH // (outputs * recipe.most_nodes)
+    by_work = WORK_PER_STRETCH // (outputs * recipe.objective.rows)
+    stretch = max(min(by_nodes, by_work), 1)
     if validation:
         validation.start(loss)
-        stretch = min(stretch, 10)
-    trees = EnsembleBuilder(-(-rounds // stretch) if not validation else 8)
+        stretch = min(stretch, ROUNDS_BETWEEN_CHECKS)
+    trees = EnsembleBuilder(LIKELY_CHECKS if validation else -(-rounds // stretch))
     gains = []
     curve = np.empty(0)
     for first in range(0, rounds, stretch):
@@ -93,12 +94,8 @@ def run(
         gains.append(harvest.gains)
         report(label, min(first + stretch, rounds), rounds)
         if validation:
-            curve = np.append(
-                curve,
-                validation.losses(
-                    loss, Ensemble(*grown, np.append(0, np.cumsum(sizes)), loss.base, averaged=False)
-                ),
-            )
+            latest = Ensemble(*grown, np.append(0, np.cumsum(sizes)), loss.base, averaged=False)
+            curve = np.append(curve, validation.losses(loss, latest))
             if is_done(curve):
                 report(label, rounds, rounds)
                 break

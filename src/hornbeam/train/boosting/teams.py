@@ -28,7 +28,7 @@ class ThreadTeam:
 
     def run(self, first_round: int, rounds: int) -> Harvest:
         recipe = self.recipe
-        harvest = self.recipe.harvest(rounds)
+        harvest = recipe.harvest(rounds)
         arrivals = np.zeros(16, np.int64)
         stop = stop_flag()
 

@@ -1,5 +1,6 @@
-"""The memory that the boosting kernels work in."""
+"""The settings that the boosting kernels work by, and the memory that they work in."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +12,12 @@ from ...kernels.vectors import CODE_LANES
 from ...model.ensemble import NODE, STAT, Tree
 from ...threads import in_order
 from ..coding import BYTE_VALUES, CodedTable
-from ..grower import empty_lefts
+from ..grower import LEVEL_SMOOTHING, empty_lefts
 from ..memory import require_memory
+from ..options import column_count, directions, row_count
 from ..outcome import Outcome
-from .losses import Loss
+from .losses import LONGEST_STEPS, Loss
+from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
 BYTE = BYTE_VALUES + 1
 ROWS_PER_CELL = 200
@@ -23,6 +26,7 @@ ROWS_FOR_EACH_CELL = 30
 """Threads must swap histograms, so each needs this many rows for a bundle's cell to be worth having."""
 HISTOGRAM_CELLS = 2**22
 WIDEST_LEVEL = 128
+DEEPEST = 64
 BUNDLING_ROWS = 2**14
 
 
@@ -38,8 +42,15 @@ def bundle_columns(codes: Codes, rows: int) -> Bundles:
         bundle[column], stride[column] = len(sizes) - 1, sizes[-1]
         sizes[-1] *= radix[column]
     # An odd number of cache lines, so that the bundles' busiest cells do not evict each other.
+    pitch = int(8 * (-(-max(sizes) // 8) | 1))
     return Bundles(
-        len(sizes), int(8 * (-(-max(sizes) // 8) | 1)), bundle, stride, radix, first_code, np.array(sizes)
+        count=len(sizes),
+        pitch=pitch,
+        bundle=bundle,
+        stride=stride,
+        radix=radix,
+        first_code=first_code,
+        sizes=np.array(sizes),
     )
 
 
@@ -54,9 +65,9 @@ class Recipe:
 
     @property
     def most_nodes(self) -> int:
-        return min(
-            2 ** min(self.growth.max_depth + 1, 40), 2 * self.objective.rows // self.growth.min_leaf + 2
-        )
+        by_depth = 2 ** min(self.growth.max_depth + 1, 40)
+        by_rows = 2 * self.objective.rows // self.growth.min_leaf + 2
+        return min(by_depth, by_rows)
 
     @property
     def cells(self) -> int:
@@ -77,14 +88,14 @@ class Recipe:
 
         nodes = self.most_nodes
         return Plan(
-            np.zeros(nodes, GROWN),
-            indices(nodes, 2),
-            indices(nodes),
-            indices(nodes),
-            indices(self.width),
-            indices(2 * self.width),
-            indices(self.slots),
-            indices(5),
+            nodes=np.zeros(nodes, GROWN),
+            totals=indices(nodes, 2),
+            slots=indices(nodes),
+            waiting=indices(nodes),
+            applying=indices(self.width),
+            searching=indices(2 * self.width),
+            free=indices(self.slots),
+            counts=indices(5),
         )
 
     def search(self) -> Search:
@@ -92,14 +103,14 @@ class Recipe:
         sums = np.zeros((2, room), np.int64)
         order = np.zeros((2, room), np.uint32)
         return Search(
-            np.empty(self.cells, np.int64),
-            sums[0],
-            sums[1],
-            order[0],
-            np.empty(room),
-            order[1],
-            empty_lefts(room),
-            np.zeros(8, np.uint64),
+            merged=np.empty(self.cells, np.int64),
+            column=sums[0],
+            running=sums[1],
+            order=order[0],
+            level_keys=np.empty(room),
+            level_order=order[1],
+            lefts=empty_lefts(room),
+            random=np.zeros(8, np.uint64),
         )
 
     def scales(self) -> np.ndarray:
@@ -110,13 +121,13 @@ class Recipe:
         nodes = trees * self.most_nodes
         columns = len(self.bundles.bundle)
         return Harvest(
-            np.empty(nodes, NODE),
-            np.empty(nodes, STAT),
-            np.empty(nodes, np.uint16),
-            np.empty(nodes),
-            np.empty(trees, np.int64),
-            np.zeros((rounds, columns)),
-            np.zeros(3, np.int64),
+            nodes=np.empty(nodes, NODE),
+            stats=np.empty(nodes, STAT),
+            outputs=np.empty(nodes, np.uint16),
+            values=np.empty(nodes),
+            sizes=np.empty(trees, np.int64),
+            gains=np.zeros((rounds, columns)),
+            used=np.zeros(3, np.int64),
         )
 
     def shared(self, shards: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -142,23 +153,12 @@ class Recipe:
 
     def _shard(self, table: CodedTable, outcome: Outcome, rows: slice, first_row: int) -> Shard:
         """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
-        size, bundles = rows.stop - rows.start, self.bundles
-        bundled = np.empty((size, bundles.count), np.uint8)
-        for start in range(0, size, BUNDLING_ROWS):
-            digits = (
-                table.by_column[:, rows][:, start : start + BUNDLING_ROWS]
-                - bundles.first_code.astype(np.uint8)[:, None]
-            )
-            digits *= bundles.stride.astype(np.uint8)[:, None]
-            joined = np.zeros((bundles.count, digits.shape[1]), np.uint8)
-            for column, bundle in enumerate(bundles.bundle.tolist()):
-                joined[bundle] += digits[column]
-            bundled[start : start + BUNDLING_ROWS] = joined.T
+        size = rows.stop - rows.start
         scores = np.repeat(self.loss.start[:, None], size, axis=1)
         none = np.empty(0)
         return Shard(
             table=table.codes._replace(narrow=table.codes.narrow[rows.start :]),
-            bundled=bundled.reshape(-1),
+            bundled=_bundled(table.by_column[:, rows], self.bundles).reshape(-1),
             first_row=first_row,
             targets=np.require(outcome.values[rows], requirements=["C", "W"]),
             weights=none if outcome.weights is None else outcome.weights[rows],
@@ -172,17 +172,64 @@ class Recipe:
         )
 
 
-def objective_for(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int) -> Objective:
+def _bundled(by_column: np.ndarray, bundles: Bundles) -> np.ndarray:
+    """(rows, bundles) bytes, from (columns, rows) codes."""
+    rows = by_column.shape[1]
+    bundled = np.empty((rows, bundles.count), np.uint8)
+    for start in range(0, rows, BUNDLING_ROWS):
+        some = slice(start, start + BUNDLING_ROWS)
+        digits = by_column[:, some] - bundles.first_code.astype(np.uint8)[:, None]
+        digits *= bundles.stride.astype(np.uint8)[:, None]
+        joined = np.zeros((bundles.count, digits.shape[1]), np.uint8)
+        for column, bundle in enumerate(bundles.bundle.tolist()):
+            joined[bundle] += digits[column]
+        bundled[some] = joined.T
+    return bundled
+
+
+def recipe_for(
+    options: BoostingOptions, loss: Loss, table: CodedTable, outcome: Outcome, rows: int, seed: int
+) -> Recipe:
+    options = options.settled(
+        learning_rate=DEFAULT_RATE,
+        max_depth=DEFAULT_DEPTH,
+        min_samples_leaf=min(rows // 40 + 1, loss.fewest_rows),
+        subsample=1.0,
+    )
+    min_leaf = min(row_count(options.min_samples_leaf, rows), rows)
+    growth = Growth(
+        max_depth=min(int(options.max_depth or DEEPEST), DEEPEST),
+        min_leaf=min_leaf,
+        max_features=column_count(options.max_features, table.codes.columns),
+        learning_rate=float(options.learning_rate),
+        l2=float(options.l2_regularization),
+        min_gain=float(options.min_split_gain) / loss.step_unit / loss.step_unit,
+        longest_step=LONGEST_STEPS.get(loss.kind, math.inf),
+        level_smoothing=LEVEL_SMOOTHING,
+        monotone=directions(options.monotonic_cst, table.schema, outcome),
+    )
+    objective = _objective(loss, rows, min_leaf, options.subsample, seed)
+    return Recipe(loss, objective, growth, bundle_columns(table.codes, rows))
+
+
+def _objective(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int) -> Objective:
     count_bits = max(min_leaf.bit_length() + 3, 8)
     hessian_bits = (64 - count_bits) // 2 - 1
     return Objective(
-        loss.kind, loss.levels, float(subsample), seed % 2**31, rows, count_bits, count_bits + hessian_bits
+        loss=loss.kind,
+        levels=loss.levels,
+        subsample=float(subsample),
+        seed=seed % 2**31,
+        rows=rows,
+        count_bits=count_bits,
+        gradient_shift=count_bits + hessian_bits,
     )
 
 
 def harvested(harvest: Harvest) -> tuple[Tree, np.ndarray]:
     """The trees as one run of nodes, and each one's size."""
     nodes, entries, trees = harvest.used
-    return Tree(
+    grown = Tree(
         harvest.nodes[:nodes], harvest.stats[:nodes], harvest.outputs[:entries], harvest.values[:entries]
-    ), harvest.sizes[:trees]
+    )
+    return grown, harvest.sizes[:trees]

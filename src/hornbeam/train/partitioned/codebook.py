@@ -8,8 +8,7 @@ import numpy as np
 
 from ...errors import HornbeamError, quote
 from ...kernels.ranks import BLOCK, rank_values
-from ...model.schema import Column, Target
-from ...tables.cells import Cells
+from ...model.schema import Column
 from ...tables.encoding import encode, encode_actual, encode_target
 from ..boosting.losses import starting_stride
 from ..coding import CodedTable, Ranked, code_type, empty_cells, rank_levels, rank_numbers, table_of
@@ -85,8 +84,8 @@ class Codebook:
                 scores[present] = np.nan_to_num(scores[present])
                 own_scores[place] = np.zeros(int(places.max()) + 1)
                 own_scores[place][places.astype(np.intp)] = own
-                ranked = rank_numbers(column, np.append(own, scores[present]), self.most_values, scores)
-                scored[place] = ranked
+                every_score = np.append(own, scores[present])
+                scored[place] = rank_numbers(column, every_score, self.most_values, scores)
         every = [
             scored.get(place) or _rank(sketch, size, self.most_values)
             for place, sketch in enumerate(summary.sketches[:-1])
@@ -107,7 +106,7 @@ class Codebook:
         for place, ranked in enumerate(self.ranked):
             values = encode(ranked.column, part.frame.cells(place))
             matrix[:, place] = values[others]
-            values = np.require(values[training], None, ["C", "W", "A"])
+            values = np.require(values[training], requirements=["C", "W", "A"])
             if ranked.level_scores is not None:
                 places, skipped = np.divmod(numbers[training], self._scoring_stride)
                 values = ranked.level_scores[values.astype(np.intp)]
@@ -136,20 +135,13 @@ class Codebook:
 def outline(summary: Summary, layout: Layout, classify: bool, most_values: int) -> Codebook:
     """A codebook that still lacks its ranks."""
     *inputs, target = summary.sketches
-    name, levels = target.column.name, target.column.levels
+    name = target.column.name
     if target.column.has_missing:
         raise HornbeamError(
             f"The target {quote(name)} contains NaN or is missing in some rows. Drop them first."
         )
-    cells = (
-        Cells("category", np.arange(len(levels)), levels)
-        if levels
-        else Cells(target.column.kind, target.ends)
-    )
-    described: tuple[Target, np.ndarray] = encode_target(name, cells, classify)
-    return Codebook(
-        layout, summary.named, [each.column for each in inputs], outcome_of(*described), most_values
-    )
+    ends = outcome_of(*encode_target(name, target.as_cells(), classify))
+    return Codebook(layout, summary.named, [each.column for each in inputs], ends, most_values)
 
 
 def joined_asides(asides: Iterable[Aside]) -> Aside:

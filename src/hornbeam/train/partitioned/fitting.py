@@ -7,8 +7,9 @@ import numpy as np
 
 from ...errors import HornbeamError
 from ...model.fitted import Model
-from ..boosting.fitting import MOST_VALIDATION_ROWS, Holdout, bins_for, stops_early
+from ..boosting.booster import Holdout
 from ..boosting.options import BoostingOptions
+from ..boosting.tuning import validation_size
 from ..coding import NARROW_VALUES, check_size
 from ..forest import ForestOptions
 from .codebook import outline
@@ -41,24 +42,33 @@ def fit_parts(
     boosting = options if isinstance(options, BoostingOptions) else None
     size = VALUES_BEHIND_A_BYTE if boosting else NARROW_VALUES
     summary = parts.reduce(lambda _, part: summarise(part, target, size), partial(merge, size=size))
-    if not (rows := sum(summary.rows)):
+    rows = sum(summary.rows)
+    if not rows:
         raise HornbeamError("The table has no rows.")
     check_size(rows, len(summary.sketches) - 1)
-    validation_rows = 0
-    if boosting and stops_early(boosting, rows):
-        validation_rows = max(min(round(rows * boosting.validation_fraction), MOST_VALIDATION_ROWS), 1)
-    latest = boosting is not None and boosting.validation == "latest"
-    layout = Layout(summary.rows, validation_rows, min(most_testing_rows, rows // 5), latest)
-    if not sum(layout.training_sizes):
-        raise HornbeamError("There are too few rows to hold any out. Set early_stopping=False.")
+    layout = _lay_out(summary.rows, boosting, most_testing_rows)
 
-    book = outline(summary, layout, classify, bins_for(boosting, rows) if boosting else NARROW_VALUES)
+    book = outline(summary, layout, classify, boosting.bins(rows) if boosting else NARROW_VALUES)
     sample = parts.reduce(book.scoring_sample, lambda *both: np.hstack(both)) if book.wide else None
     coded = parts.coded(book.with_ranks(summary, size, sample))
     matrix, actual, uses, _ = coded.aside
     if isinstance(options, ForestOptions):
         model = coded.forest(options, seed)
     else:
-        holdout = Holdout(matrix[uses == VALIDATION], actual[uses == VALIDATION]) if validation_rows else None
+        held = uses == VALIDATION
+        holdout = Holdout(matrix[held], actual[held]) if layout.validation_rows else None
         model = coded.booster(seed).fit(options, holdout)
-    return Tested(model, matrix[uses == TESTING], actual[uses == TESTING], sum(layout.training_sizes))
+    return Tested(model, matrix[uses == TESTING], actual[uses == TESTING], layout.training_rows)
+
+
+def _lay_out(sizes: list[int], boosting: BoostingOptions | None, most_testing_rows: int) -> Layout:
+    rows = sum(sizes)
+    layout = Layout(
+        sizes,
+        validation_rows=validation_size(boosting, rows) if boosting and boosting.stops_early(rows) else 0,
+        testing_rows=min(most_testing_rows, rows // 5),
+        latest=boosting is not None and boosting.validation == "latest",
+    )
+    if not layout.training_rows:
+        raise HornbeamError("There are too few rows to hold any out. Set early_stopping=False.")
+    return layout

@@ -25,18 +25,21 @@ class Layout:
     def rows(self) -> int:
         return int(self.starts[-1])
 
+    @property
+    def training_rows(self) -> int:
+        return sum(self.training_sizes)
+
     def numbers(self, part: int) -> np.ndarray:
         return np.arange(self.starts[part], self.starts[part + 1])
 
     def uses(self, part: int) -> np.ndarray:
         """TRAINING, VALIDATION or TESTING, for each of a part's rows."""
         numbers = self.numbers(part)
-        # Multiples of the golden ratio spread evenly, and fall in step with no period of the data.
-        turn = (
-            self.rows - 1 - numbers
-            if self.latest
-            else numbers.astype(np.uint64) * np.uint64(SCATTER) * (self.rows / 2.0**64)
-        )
+        if self.latest:
+            turn = self.rows - 1 - numbers
+        else:
+            # Multiples of the golden ratio spread evenly, and fall in step with no period of the data.
+            turn = numbers.astype(np.uint64) * np.uint64(SCATTER) * (self.rows / 2.0**64)
         uses = np.full(len(numbers), TRAINING, np.uint8)
         uses[turn < self.testing_rows + self.validation_rows] = VALIDATION
         uses[turn < self.testing_rows] = TESTING

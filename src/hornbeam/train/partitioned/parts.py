@@ -7,7 +7,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 from ...model.fitted import Model
 from ...threads import ahead
-from ..boosting.fitting import Booster
+from ..boosting.booster import Booster
 from ..forest import ForestOptions, grow_forest
 from .codebook import Aside, Codebook, Coded, joined_asides
 
@@ -59,7 +59,7 @@ class CodedBatches:
                 asides.append(aside)
                 yield coded
 
-        self.table, self.outcome = book.assemble(training(), sum(book.layout.training_sizes), self.threads)
+        self.table, self.outcome = book.assemble(training(), book.layout.training_rows, self.threads)
         self.aside = joined_asides(asides)
 
     def booster(self, seed: int) -> Booster:

@@ -36,9 +36,16 @@ class Sketch:
     def is_blank(self) -> bool:
         return not (self.column.levels or len(self.ends))
 
+    def as_cells(self) -> Cells:
+        """Each level once, or else the ends."""
+        if levels := self.column.levels:
+            return Cells("category", np.arange(len(levels)), levels)
+        return Cells(self.column.kind, self.ends)
+
     def values(self) -> np.ndarray:
         sampled = (self.hashes * np.uint64(pow(SCATTER, -1, 2**64))).view(np.float64)
-        return np.concatenate([sampled, self.ends, [np.nan] * self.column.has_missing])
+        missing = [np.nan] if self.column.has_missing else []
+        return np.concatenate([sampled, self.ends, missing])
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,9 @@ def _sketch(name: str, cells: Cells, size: int) -> Sketch:
             "Drop it, or cast it to floats."
         )
     values = encode(column, cells) + 0.0  # which makes one value of 0.0 and -0.0
-    if has_missing := bool((missing := np.isnan(values)).any()):
+    missing = np.isnan(values)
+    has_missing = bool(missing.any())
+    if has_missing:
         values = values[~missing]
     hashes = _smallest(values.view(np.uint64) * np.uint64(SCATTER), size)
     return Sketch(replace(column, has_missing=has_missing), hashes, _ends(values))
@@ -96,7 +105,9 @@ def _merged(first: Sketch, second: Sketch, size: int) -> Sketch:
 
 def _smallest(hashes: np.ndarray, size: int) -> np.ndarray:
     hashes.sort()
-    return hashes[np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])[: size + 1]]
+    is_new = np.ones(len(hashes), bool)
+    is_new[1:] = hashes[1:] != hashes[:-1]
+    return hashes[np.flatnonzero(is_new)[: size + 1]]
 
 
 def _ends(values: np.ndarray) -> np.ndarray:
