@@ -1,13 +1,25 @@
 """What a series looks like from a point in its past: features for the trees, and the classical forecasts."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .jit import inline, kernel
 
+# Features of an origin. Values and means are distances from the smoothed level; they and slopes are in scales.
+LAST, BEFORE_LAST, MEAN_OF_THREE, YEAR_MEAN, TWO_YEAR_MEAN, WHOLE_MEAN = range(6)
+SHORT_SLOPE, MEDIUM_SLOPE, LONG_SLOPE, WHOLE_SLOPE, MEAN_CHANGE, LINE_END = range(6, 12)
+ECHO, WEIGHT, RECENT_ROUGHNESS, LOG_SCALE, LENGTH, SEASON_TRUST, LINE_WHITENESS, ONE_STEP_ERROR = range(
+    12, 20
+)
+ORIGIN_FEATURES = 20
+# Features of a step from it.
+STEP, SEASON_MOVE, THETA_MOVE, HOLT_MOVE, BUMP, EARLIER_BUMP, SAME_SEASON = range(20, 27)
 FEATURES = 27
-# For each origin and step, in the units of the series as given.
+# Facts for each origin and step, in the units of the series as given.
 LEVEL, SEASON, SCALE, ERROR_SCALE, THETA, SMOOTHED, LINEAR, WHITENESS = range(8)
 FACTS = 8
+WORK_ROWS = 5
 SEASONS_REMEMBERED = 14
 STEPS_REMEMBERED = 160
 SEASON_DECAY = 0.85
@@ -21,6 +33,26 @@ TRENDS = (
     (0.2, 0.1, 0.98),
 )
 """Holt's level, slope and damping weights."""
+
+
+class Fits(NamedTuple):
+    """What the classical methods make of a series without its season."""
+
+    centre: float
+    slope: float
+    whiteness: float
+    weight: float
+    level: float
+    loss: float
+    echo: float
+    recent_roughness: float
+    scale: float
+    drift: float
+    theta_weight: float
+    theta_level: float
+    holt_level: float
+    holt_slope: float
+    damping: float
 
 
 @inline
@@ -71,9 +103,9 @@ def find_season(
         indices[place] -= centre
         signal += indices[place] ** 2 / (season - 1)
     spare = last + 1 - half - season
-    chance = (
-        noise / spare * season * weight_squares / total_weight**2 if spare > season // 4 else 0.4 * signal
-    )
+    chance = 0.4 * signal
+    if spare > season // 4:
+        chance = noise / spare * season * weight_squares / total_weight**2
     trust = max(1 - chance / signal, 0.0) if signal > 0 else 0.0
     for place in range(season):
         indices[place] *= trust
@@ -83,7 +115,8 @@ def find_season(
 @inline
 def smooth(values: np.ndarray, weight: float, drift: float) -> tuple[float, float]:
     """Simple exponential smoothing with a drift: the last level, and the squared one-step errors."""
-    level = mean_of(values[: max(np.int64(1 / weight), 1)]) - drift * max(np.int64(1 / weight) - 1, 0) / 2
+    memory = max(np.int64(1 / weight), 1)
+    level = mean_of(values[:memory]) - drift * (memory - 1) / 2
     loss = 0.0
     for value in values[1:]:
         error = value - level - drift
@@ -142,6 +175,104 @@ def whiteness(values: np.ndarray, slope: float) -> float:
     return changes / squares if squares > 1e-20 * len(values) * (centre * centre + slope * slope) else 2.0
 
 
+@inline
+def fit_classics(plain: np.ndarray, unlogged: np.ndarray, year: int) -> Fits:
+    slope = slope_of(plain)
+    weight, level, loss = best_smoothing(plain, 0.0)
+    overall, echo = roughness(plain, slope)
+    recent = roughness(plain[-2 * year - 1 :], slope)[0]
+    scale = (overall + recent) / 2 + 1e-9 * abs(level) + 1e-100
+    # The theta method continues half of the trend; one that stands far above the noise earns more.
+    drift = slope_of(unlogged) * (0.5 + 0.45 * slope * slope / (slope * slope + scale * scale / 4))
+    theta_weight, theta_level, _ = best_smoothing(unlogged, drift)
+    holt_level, holt_slope, damping = best_holt(plain)
+    return Fits(
+        centre=mean_of(plain),
+        slope=slope,
+        whiteness=whiteness(plain, slope),
+        weight=weight,
+        level=level,
+        loss=loss,
+        echo=echo,
+        recent_roughness=recent,
+        scale=scale,
+        drift=drift,
+        theta_weight=theta_weight,
+        theta_level=theta_level,
+        holt_level=holt_level,
+        holt_slope=holt_slope,
+        damping=damping,
+    )
+
+
+@inline
+def describe_past(
+    plain: np.ndarray, fits: Fits, year: int, logged: bool, trust: float, features: np.ndarray
+) -> None:
+    size, level, scale = len(plain), fits.level, fits.scale
+    features[LAST] = (plain[-1] - level) / scale
+    features[BEFORE_LAST] = (plain[max(size - 2, 0)] - level) / scale
+    features[MEAN_OF_THREE] = (mean_of(plain[-3:]) - level) / scale
+    features[YEAR_MEAN] = (mean_of(plain[-year:]) - level) / scale
+    features[TWO_YEAR_MEAN] = (mean_of(plain[-2 * year :]) - level) / scale
+    features[WHOLE_MEAN] = (fits.centre - level) / scale
+    features[SHORT_SLOPE] = slope_of(plain[-max(year // 2, 3) :]) / scale
+    features[MEDIUM_SLOPE] = slope_of(plain[-(year + year // 2 + 1) :]) / scale
+    features[LONG_SLOPE] = slope_of(plain[-3 * year :]) / scale
+    features[WHOLE_SLOPE] = fits.slope / scale
+    features[MEAN_CHANGE] = (plain[-1] - plain[0]) / max(size - 1, 1) / scale
+    features[LINE_END] = (fits.centre + fits.slope * (size - 1) / 2 - level) / scale
+    features[ECHO] = fits.echo
+    features[WEIGHT] = fits.weight
+    features[RECENT_ROUGHNESS] = fits.recent_roughness / scale
+    features[LOG_SCALE] = scale if logged else -1.0
+    features[LENGTH] = size
+    features[SEASON_TRUST] = trust
+    features[LINE_WHITENESS] = fits.whiteness
+    features[ONE_STEP_ERROR] = np.sqrt(fits.loss / size) / scale
+
+
+@inline
+def describe_step(
+    fits: Fits, size: int, step: int, index: float, logged: bool, features: np.ndarray, facts: np.ndarray
+) -> None:
+    """`index` is the seasonal index of the period that is forecast."""
+    unit = fits.scale * np.sqrt(step)
+    theta = fits.theta_level + fits.drift * step
+    if logged:
+        theta = np.log(max(theta, 0.1 * fits.theta_level, 1e-300))
+    damping = fits.damping
+    damped_steps = step if damping == 1 else damping * (1 - damping**step) / (1 - damping)
+    holt = fits.holt_level + fits.holt_slope * damped_steps
+    one_step_error = np.sqrt(fits.loss / max(size - 1, 1)) + fits.scale * 1e-3
+    widening = (1 + (step - 1) * max(fits.theta_weight, 0.2) ** 2) * (1 + (4 + 2 * step) / size)
+    facts[LEVEL] = fits.level
+    facts[SEASON] = index
+    facts[SCALE] = unit
+    facts[ERROR_SCALE] = one_step_error * np.sqrt(widening)
+    facts[THETA] = theta + index
+    facts[SMOOTHED] = holt + index
+    facts[LINEAR] = fits.centre + fits.slope * ((size - 1) / 2 + step) + index
+    facts[WHITENESS] = fits.whiteness
+    features[STEP] = step
+    features[SEASON_MOVE] = index / unit
+    features[THETA_MOVE] = (theta - fits.level) / unit
+    features[HOLT_MOVE] = (holt - fits.level) / unit
+
+
+@inline
+def describe_same_season(
+    plain: np.ndarray, level: float, season: int, year: int, step: int, unit: float, features: np.ndarray
+) -> None:
+    """How far the same period stood from its neighbours in the last two seasons, and from today's level."""
+    same = len(plain) - 1 + step - season * ((step + season - 1) // season)
+    for back in range(2):
+        place = same - back * season
+        around = plain[max(place - year // 2, 0) : max(place + year // 2 + 1, 0)]
+        features[BUMP + back] = (plain[place] - mean_of(around)) / unit if season > 1 and place >= 0 else 0.0
+    features[SAME_SEASON] = (plain[max(same, 0)] - level) / unit
+
+
 @kernel
 def describe_origins(
     values: np.ndarray,
@@ -155,9 +286,10 @@ def describe_origins(
     facts: np.ndarray,
 ) -> None:
     """Describe each (origin, step) from `values[first : origin + 1]` alone. Equal origins should be adjacent."""
-    indices, weights, rest, row = work[0], work[1], work[2], 0
+    indices, weights, rest = work[0], work[1], work[2]
+    row = 0
     while row < len(origins):
-        origin, logged = origins[row], is_log[row]
+        first, origin, logged = row, origins[row], is_log[row]
         past = values[firsts[row] : origin + 1][-max(SEASONS_REMEMBERED * season, STEPS_REMEMBERED) :]
         size, year = len(past), max(season, 3)
         trust = find_season(past, season, indices, weights, rest)
@@ -165,60 +297,14 @@ def describe_origins(
         for i in range(size):
             plain[i] = past[i] - indices[i % season]
             unlogged[i] = np.exp(plain[i]) if logged else plain[i]
-        slope = slope_of(plain)
-        weight, level, loss = best_smoothing(plain, 0.0)
-        overall, echo = roughness(plain, slope)
-        recent = roughness(plain[-2 * year - 1 :], slope)[0]
-        scale = (overall + recent) / 2 + 1e-9 * abs(level) + 1e-100
-        # The theta method continues half of the trend; one that stands far above the noise earns more.
-        drift = slope_of(unlogged) * (0.5 + 0.45 * slope * slope / (slope * slope + scale * scale / 4))
-        theta_weight, theta_level, _ = best_smoothing(unlogged, drift)
-        holt_level, holt_slope, damping = best_holt(plain)
-        first = row
-        centre = mean_of(plain)
-        white = whiteness(plain, slope)
-        own = features[first]
-        own[0], own[1] = (plain[-1] - level) / scale, (plain[max(size - 2, 0)] - level) / scale
-        own[2], own[3] = (mean_of(plain[-3:]) - level) / scale, (mean_of(plain[-year:]) - level) / scale
-        own[4], own[5] = (mean_of(plain[-2 * year :]) - level) / scale, (centre - level) / scale
-        own[6] = slope_of(plain[-max(year // 2, 3) :]) / scale
-        own[7] = slope_of(plain[-(year + year // 2 + 1) :]) / scale
-        own[8], own[9] = slope_of(plain[-3 * year :]) / scale, slope / scale
-        own[10] = (plain[-1] - plain[0]) / max(size - 1, 1) / scale
-        own[11] = (centre + slope * (size - 1) / 2 - level) / scale
-        own[12] = echo
-        own[13] = weight
-        own[14] = recent / scale
-        own[15] = scale if logged else -1.0
-        own[16] = size
-        own[17] = trust
-        own[18], own[19] = white, np.sqrt(loss / size) / scale
+        fits = fit_classics(plain, unlogged, year)
+        describe_past(plain, fits, year, logged, trust, features[first])
         while row < len(origins) and origins[row] == origin:
-            step, fact = steps[row], facts[row]
-            index = indices[(size - 1 + step) % season]
-            unit = scale * np.sqrt(step)
-            theta = theta_level + drift * step
-            theta = np.log(max(theta, 0.1 * theta_level, 1e-300)) if logged else theta
-            holt = holt_level + holt_slope * (
-                step if damping == 1 else damping * (1 - damping**step) / (1 - damping)
-            )
-            fact[LEVEL], fact[SEASON], fact[SCALE], fact[WHITENESS] = level, index, unit, white
-            fact[ERROR_SCALE] = (np.sqrt(loss / max(size - 1, 1)) + scale * 1e-3) * np.sqrt(
-                (1 + (step - 1) * max(theta_weight, 0.2) ** 2) * (1 + (4 + 2 * step) / size)
-            )
-            fact[THETA], fact[SMOOTHED] = theta + index, holt + index
-            fact[LINEAR] = centre + slope * ((size - 1) / 2 + step) + index
-            for column in range(20):
+            for column in range(ORIGIN_FEATURES):
                 features[row, column] = features[first, column]
-            same = size - 1 + step - season * ((step + season - 1) // season)
-            own = features[row]
-            own[20] = step
-            own[21] = index / unit
-            own[22] = (theta - level) / unit
-            own[23] = (holt - level) / unit
-            for back in range(2):
-                place = same - back * season
-                around = plain[max(place - year // 2, 0) : max(place + year // 2 + 1, 0)]
-                own[24 + back] = (plain[place] - mean_of(around)) / unit if season > 1 and place >= 0 else 0.0
-            own[26] = (plain[max(same, 0)] - level) / unit
+            index = indices[(size - 1 + steps[row]) % season]
+            describe_step(fits, size, steps[row], index, logged, features[row], facts[row])
+            describe_same_season(
+                plain, fits.level, season, year, steps[row], facts[row, SCALE], features[row]
+            )
             row += 1
