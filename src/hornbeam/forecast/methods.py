@@ -1,6 +1,6 @@
 """The ways to forecast: pooled trees, and the baselines that they must beat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ HALF_TRUST = 600
 """With this many origins to learn from, the trees get half of the most trust; the rest goes to the theta method."""
 MOST_TRUST = 0.75
 """Two different methods err differently, so even well-fed trees gain from a little of the other."""
-FLAT_ROWS = 10_000
+FLAT_ROWS, FLAT_TREES = 10_000, 20
 
 
 def training_pairs(panel: Panel, cutoffs: np.ndarray, horizon: int, most: int) -> Pairs:
@@ -41,17 +41,14 @@ def training_pairs(panel: Panel, cutoffs: np.ndarray, horizon: int, most: int) -
         waits = random.exponential(size=len(origins)) * (1 + room[origins] / (2 * horizon))
         origins = np.sort(origins[np.argpartition(waits, most // each)[: most // each]])
     steps = 1 + ((np.arange(each) + random.random((len(origins), 1))) * horizon / each).astype(np.int64)
-    pairs = Pairs(np.repeat(origins, each), steps.reshape(-1))
-    pairs = pairs.take(np.flatnonzero(pairs.steps <= room[pairs.origins]))
-    return pairs.take(np.flatnonzero(~np.isnan(panel.actual[pairs.origins + pairs.steps])))
+    return Pairs(np.repeat(origins, each), steps.reshape(-1)).observed(panel, cutoffs)
 
 
 def _grow(features: np.ndarray, values: np.ndarray, options: ForestOptions) -> Model | None:
-    return (
-        fit_forest(frame_of(features), outcome_of(Target("change"), values), options, 0, thread_count()).model
-        if len(values)
-        else None
-    )
+    if not len(values):
+        return None
+    outcome = outcome_of(Target("change"), values)
+    return fit_forest(frame_of(features), outcome, options, seed=0, threads=thread_count()).model
 
 
 def _predict(model: Model, features: np.ndarray) -> np.ndarray:
@@ -71,15 +68,12 @@ class Trees:
         )
         if view.transform == "none":
             features, scales = _levels(view, pairs)
-            return cls(
-                _grow(features, _over(view.panel.actual[pairs.origins + pairs.steps], scales), options), 1.0
-            )
+            levels = _over(view.panel.actual[pairs.targets], scales)
+            return cls(_grow(features, levels, options), trust=1.0)
         described = view.describe(pairs)
         origins = len(np.unique(pairs.origins))
-        return cls(
-            _grow(described.features, described.changes(), options),
-            MOST_TRUST * origins / (origins + HALF_TRUST),
-        )
+        trust = MOST_TRUST * origins / (origins + HALF_TRUST)
+        return cls(_grow(described.features, described.changes(), options), trust)
 
     def predict(self, described: Described) -> np.ndarray:
         if self.model is None:
@@ -103,9 +97,9 @@ def _levels(view: View, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     early = np.abs(np.nan_to_num(panel.actual)) * (np.arange(len(panel.actual)) < view.cutoffs[panel.owners])
     sizes = np.maximum.reduceat(early, panel.starts[:-1])
     scales = sizes[panel.owners[pairs.origins]]
-    return np.column_stack(
-        [_over(panel.filled[pairs.origins], scales), _over(_same_season(view, pairs), scales), pairs.steps]
-    ), scales
+    last = _over(panel.filled[pairs.origins], scales)
+    seasonal = _over(_same_season(view, pairs), scales)
+    return np.column_stack([last, seasonal, pairs.steps]), scales
 
 
 def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
@@ -115,13 +109,18 @@ def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
 def baselines(raw: Described, horizon: int) -> dict[str, np.ndarray]:
     """`raw` describes the series under no logarithm."""
     view = raw.view
-    flat = View(view.panel, "none", view.season, view.cutoffs)
+    flat = replace(view, transform="none")
     return {
         "naive": view.panel.filled[raw.pairs.origins],
         "seasonal naive": _same_season(view, raw.pairs),
         LINEAR: raw.classical(kernel.LINEAR),
         SMOOTHING: raw.classical(kernel.SMOOTHED),
-        FLAT: Trees.fit(flat, horizon, FLAT_ROWS, 20).predict(
-            Described(flat, raw.pairs, raw.owners, raw.features, raw.facts, raw.effects)
-        ),
+        FLAT: Trees.fit(flat, horizon, FLAT_ROWS, FLAT_TREES).predict(replace(raw, view=flat)),
     }
+
+
+def pick(forecasts: dict[str, np.ndarray], methods: list[str], owners: np.ndarray) -> np.ndarray:
+    """Each row's forecast, by the method of the series that owns it."""
+    names = list(forecasts)
+    numbers = np.array([names.index(method) for method in methods])
+    return np.array(list(forecasts.values()))[numbers[owners], np.arange(len(owners))]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,8 @@ from .calendar import Calendar
 
 MOST_GAPS = 20
 """Periods for each observation. Beyond it, the times are events and not a series."""
+MOST_INPUT_LEVELS = 30
+LONGEST_DETECTED_SEASON = 24
 
 
 @dataclass(frozen=True)
@@ -49,33 +52,51 @@ class Panel:
         return self.first_periods[owners] + origins - self.starts[owners] + steps
 
 
-def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns: list[Column]) -> Panel:
+class _Rows(NamedTuple):
+    """A table's rows, by series and then by time."""
+
+    order: np.ndarray
+    owners: np.ndarray  # places in `labels`
+    periods: np.ndarray
+    values: np.ndarray
+    labels: list[Level | None]
+
+
+def _sorted_rows(table: pl.DataFrame, roles: Roles, calendar: Calendar) -> _Rows:
     values = encode(Column(roles.target, "number"), cells_of(table[roles.target], roles.target))
     periods = calendar.periods(cells_of(table[roles.time], roles.time).values.astype(np.float64), roles.time)
-    owners, labels = np.zeros(len(values), np.intp), [roles.target]
+    owners = np.zeros(len(values), np.intp)
+    labels: list[Level | None] = [roles.target]
     if roles.series:
-        column = describe(roles.series, cells := cells_of(table[roles.series], roles.series).as_category())
-        owners, labels = encode(column, cells).astype(np.intp), [None, *column.levels]  # type: ignore[list-item]
+        cells = cells_of(table[roles.series], roles.series).as_category()
+        column = describe(roles.series, cells)
+        owners, labels = encode(column, cells).astype(np.intp), [None, *column.levels]
     order = np.lexsort((periods, owners))
-    owners = owners[order]
-    periods = periods[order]
-    values = values[order]
-    if len(twins := np.flatnonzero((np.diff(owners) == 0) & (np.diff(periods) == 0))):
-        where = (
-            f" in series {quote(labels[owners[twins[0]]])}. Add the rows up"
-            if roles.series
-            else ". Name the column that tells series apart with --series, or add the rows up"
-        )
-        raise HornbeamError(
-            f"The time {calendar.times(periods[twins[:1]])[0]} appears more than once{where} first."
-        )
-    if np.isinf(values).any():
-        raise HornbeamError(f"The target {quote(roles.target)} contains infinity. Drop or cap those rows.")
+    return _Rows(order, owners[order], periods[order], values[order], labels)
 
+
+def _check_rows(rows: _Rows, roles: Roles, calendar: Calendar) -> None:
+    twins = np.flatnonzero((np.diff(rows.owners) == 0) & (np.diff(rows.periods) == 0))
+    if len(twins):
+        repeated = f"The time {calendar.times(rows.periods[twins[:1]])[0]} appears more than once"
+        if roles.series:
+            label = rows.labels[rows.owners[twins[0]]]
+            raise HornbeamError(f"{repeated} in series {quote(label)}. Add the rows up first.")
+        raise HornbeamError(
+            f"{repeated}. Name the column that tells series apart with --series, or add the rows up first."
+        )
+    if np.isinf(rows.values).any():
+        raise HornbeamError(f"The target {quote(roles.target)} contains infinity. Drop or cap those rows.")
+    if np.isnan(rows.values).all():
+        raise HornbeamError(f"The target {quote(roles.target)} is missing in every row.")
+
+
+def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns: list[Column]) -> Panel:
+    rows = _sorted_rows(table, roles, calendar)
+    _check_rows(rows, roles, calendar)
+    order, owners, periods, values, labels = rows
     known = ~np.isnan(values)
     present, first_known, counts = np.unique(owners[known], return_index=True, return_counts=True)
-    if not len(present):
-        raise HornbeamError(f"The target {quote(roles.target)} is missing in every row.")
     firsts = periods[known][first_known]
     lasts = periods[known][first_known + counts - 1]
     finals = periods[np.searchsorted(owners, present, "right") - 1]
@@ -88,19 +109,17 @@ def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns
     numbers = np.searchsorted(present, owners).clip(max=len(present) - 1)
     kept = (present[numbers] == owners) & (periods >= firsts[numbers])
     places = (starts[numbers] + periods - firsts[numbers])[kept]
-    columns = [values] + [
-        each[order] for column in input_columns for each in _spread(column, table[column.name])
-    ]
-    grid = np.full((starts[-1], len(columns)), np.nan)
-    grid[places] = np.column_stack(columns)[kept]
+    inputs = [each[order] for column in input_columns for each in _spread(column, table[column.name])]
+    grid = np.full((starts[-1], 1 + len(inputs)), np.nan)
+    grid[places] = np.column_stack([values, *inputs])[kept]
     return Panel(
-        [labels[owner] for owner in present],
-        starts,
-        starts[:-1] + lasts - firsts + 1,
-        firsts,
-        grid[:, 0].copy(),
-        grid[:, 1:],
-        calendar,
+        names=[labels[owner] for owner in present],
+        starts=starts,
+        ends=starts[:-1] + lasts - firsts + 1,
+        first_periods=firsts,
+        actual=grid[:, 0].copy(),
+        inputs=grid[:, 1:],
+        calendar=calendar,
     )
 
 
@@ -108,36 +127,31 @@ def _spread(column: Column, series: pl.Series) -> list[np.ndarray]:
     values = encode(column, cells_of(series, column.name))
     if column.kind != "category":
         return [values]
-    if len(column.levels) > 30:
+    if len(column.levels) > MOST_INPUT_LEVELS:
         raise HornbeamError(
             f"The input {quote(column.name)} has {len(column.levels):,} levels; "
-            "the limit for a forecast is 30."
+            f"the limit for a forecast is {MOST_INPUT_LEVELS}."
         )
-    return [(values == code) * 1.0 for code in range(1 + (not column.has_missing), len(column.levels) + 1)]
+    # One level goes without a column, unless missing cells already do.
+    first = 1 if column.has_missing else 2
+    return [(values == code).astype(np.float64) for code in range(first, len(column.levels) + 1)]
 
 
 def detect_season(panel: Panel) -> int:
-    """For period numbers: the lag, up to 24, at which changes clearly repeat; else 1."""
+    """For period numbers: the lag at which changes clearly repeat; else 1."""
     changes = np.diff(panel.filled)
-    owners = np.where(
-        np.isnan(panel.actual[1:]) | (panel.owners[1:] != panel.owners[:-1]), -1, panel.owners[1:]
-    )
+    is_break = np.isnan(panel.actual[1:]) | (panel.owners[1:] != panel.owners[:-1])
+    owners = np.where(is_break, -1, panel.owners[1:])
     valid = owners >= 0
     sizes = np.maximum(np.bincount(owners[valid], minlength=len(panel.names)), 1)
     changes = changes - (np.bincount(owners[valid], changes[valid], len(sizes)) / sizes)[owners]
     spreads = np.sqrt(np.bincount(owners[valid], changes[valid] ** 2, len(sizes)) / sizes)[owners]
-    changes = (
-        valid
-        * changes
-        / np.where(spreads > 1e-9 * np.abs(panel.filled[1:]), spreads, np.inf).clip(min=1e-300)
-    )
-    lags = range(2, min(24, int(sizes.max()) // 2) + 1)
-    echoes = np.array(
-        [
-            (changes[lag:] * changes[:-lag] * (owners[lag:] == owners[:-lag])).sum() / max(valid.sum(), 1)
-            for lag in lags
-        ]
-    )
-    if not len(echoes) or echoes.max() < max(0.12, 3.5 / np.sqrt(max(valid.sum(), 1))):
+    varies = spreads > 1e-9 * np.abs(panel.filled[1:])
+    changes = valid * changes / np.where(varies, spreads, np.inf).clip(min=1e-300)
+    count = max(valid.sum(), 1)
+    lags = range(2, min(LONGEST_DETECTED_SEASON, int(sizes.max()) // 2) + 1)
+    products = [(changes[lag:] * changes[:-lag] * (owners[lag:] == owners[:-lag])).sum() for lag in lags]
+    echoes = np.array(products) / count
+    if not len(echoes) or echoes.max() < max(0.12, 3.5 / np.sqrt(count)):
         return 1
     return lags[int(np.argmax(echoes > 0.85 * echoes.max()))]

@@ -47,10 +47,10 @@ class Forecast(Result):
                 f"Forecasts of {quote(self.target)} for {count:,} series, "
                 f"{count_of(len(self._table) // count, 'step')} ahead."
             )
+        value, lower, upper = (number(last[name], 4) for name in ("value", "lower", "upper"))
         return (
-            f"{quote(self.target)} is forecast at {number(last['value'], 4)} for {last['time']}, with a "
-            f"{percent(self.level, 0)} interval of {number(last['lower'], 4)} to "
-            f"{number(last['upper'], 4)}."
+            f"{quote(self.target)} is forecast at {value} for {last['time']}, "
+            f"with a {percent(self.level, 0)} interval of {lower} to {upper}."
         )
 
     @property
@@ -66,36 +66,26 @@ class Forecast(Result):
         )
 
     def __str__(self) -> str:
-        first = int(self._table["series"].n_unique() == 1)
-        rows = [
-            self._table.columns[first:],
-            *(
-                [str(series), str(time), *(number(value, 4) for value in values)][first:]
-                for series, time, *values in self._table.head(MOST_ROWS_SHOWN).rows()
-            ),
-        ]
-        more = (
-            f"\n  ... and {len(self._table) - MOST_ROWS_SHOWN:,} more rows. Pass -o FILE or --json for all."
-            * (len(self._table) > MOST_ROWS_SHOWN)
-        )
-        scores = [
-            ("method", "MAE", "MASE", "sMAPE", ""),
-            *(
-                (
-                    each.method,
-                    number(each.mae),
-                    f"{each.mase:.3f}",
-                    f"{each.smape:.1f}%",
-                    "used" * bool(each.series),
-                )
-                for each in self.backtest
-            ),
-        ]
-        backtest = (
-            f"Backtest from {count_of(self.backtest_origins, 'rolling origin')}:\n{text_table(scores)}"
-            if self.backtest
-            else "The history is too short for a backtest, so the intervals are rough."
-        )
-        return paragraphs(
-            f"{self.headline}\n{self.method}", text_table(rows, (0, 1 - first)) + more, backtest
-        )
+        return paragraphs(f"{self.headline}\n{self.method}", self._rows_text(), self._backtest_text())
+
+    def _rows_text(self) -> str:
+        rows = [self._table.columns]
+        for series, time, *values in self._table.head(MOST_ROWS_SHOWN).rows():
+            rows.append([str(series), str(time), *(number(value, 4) for value in values)])
+        if self._table["series"].n_unique() == 1:
+            text = text_table([row[1:] for row in rows], (0,))
+        else:
+            text = text_table(rows, (0, 1))
+        hidden = len(self._table) - MOST_ROWS_SHOWN
+        if hidden > 0:
+            text += f"\n  ... and {hidden:,} more rows. Pass -o FILE or --json for all."
+        return text
+
+    def _backtest_text(self) -> str:
+        if not self.backtest:
+            return "The history is too short for a backtest, so the intervals are rough."
+        rows = [("method", "MAE", "MASE", "sMAPE", "")]
+        for score in self.backtest:
+            mark = "used" if score.series else ""
+            rows.append((score.method, number(score.mae), f"{score.mase:.3f}", f"{score.smape:.1f}%", mark))
+        return f"Backtest from {count_of(self.backtest_origins, 'rolling origin')}:\n{text_table(rows)}"

@@ -12,6 +12,9 @@ from .panel import Panel
 
 TRANSFORMS = ("log", "rate", "difference", "none")
 ROWS_PER_TASK = 20_000
+SHIFT = 0.1
+"""As a share of the series' mean."""
+LARGEST_LOG = 700
 LARGEST_CHANGE = 5.0
 """In units of a series' usual change. Capping the training target keeps one wild series from teaching the rest."""
 
@@ -22,7 +25,19 @@ class Pairs(NamedTuple):
     origins: np.ndarray
     steps: np.ndarray
 
-    def take(self, rows: np.ndarray) -> "Pairs":
+    @classmethod
+    def every_step(cls, origins: np.ndarray, horizon: int) -> "Pairs":
+        return cls(np.repeat(origins, horizon), np.tile(np.arange(1, horizon + 1), len(origins)))
+
+    @property
+    def targets(self) -> np.ndarray:
+        return self.origins + self.steps
+
+    def observed(self, panel: Panel, cutoffs: np.ndarray) -> "Pairs":
+        """Those whose targets are known, and lie before their series' cutoff."""
+        targets = self.targets
+        rows = np.flatnonzero(targets < cutoffs[panel.owners[self.origins]])
+        rows = rows[~np.isnan(panel.actual[targets[rows]])]
         return Pairs(self.origins[rows], self.steps[rows])
 
 
@@ -44,54 +59,30 @@ class View:
 
     @cached_property
     def shifts(self) -> np.ndarray:
+        """What is added to a series that touches zero, so that it has a logarithm."""
         panel = self.panel
-        return (
-            (self.lows == 0)
-            * 0.1
-            * np.add.reduceat(np.nan_to_num(panel.actual), panel.starts[:-1])
-            / (panel.ends - panel.starts[:-1])
-        )
+        totals = np.add.reduceat(np.nan_to_num(panel.actual), panel.starts[:-1])
+        return np.where(self.lows == 0, SHIFT * totals / (panel.ends - panel.starts[:-1]), 0.0)
 
     def forward(self, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
         is_log = self.is_log[owners]
-        return np.where(
-            is_log, np.log(np.where(is_log, np.maximum(values + self.shifts[owners], 1e-300), 1)), values
-        )
+        positive = np.where(is_log, np.maximum(values + self.shifts[owners], 1e-300), 1)
+        return np.where(is_log, np.log(positive), values)
 
     def backward(self, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
-        return np.where(
-            self.is_log[owners], np.maximum(np.exp(np.minimum(values, 700)) - self.shifts[owners], 0), values
-        )
+        unlogged = np.exp(np.minimum(values, LARGEST_LOG)) - self.shifts[owners]
+        return np.where(self.is_log[owners], np.maximum(unlogged, 0), values)
 
     @cached_property
     def effects(self) -> np.ndarray:
-        """What the known inputs add at each place, by regressing each series' changes on theirs."""
-        panel, effects = self.panel, np.zeros(len(self.panel.actual))
+        """What the known inputs add at each place."""
+        panel = self.panel
+        effects = np.zeros(len(panel.actual))
+        if not panel.inputs.shape[1]:
+            return effects
         values = self.forward(panel.actual, panel.owners)
-        for start, stop, cutoff in (
-            zip(panel.starts[:-1], panel.starts[1:], self.cutoffs, strict=True)
-            if panel.inputs.shape[1]
-            else ()
-        ):
-            inputs = panel.inputs[start:stop]
-            inputs = np.nan_to_num(
-                inputs - np.nansum(inputs, axis=0) / np.maximum((~np.isnan(inputs)).sum(axis=0), 1)
-            )
-            best = np.inf
-            for lag in {1, self.season}:  # differences remove the trend, and seasonal ones the season too
-                moves = inputs[lag : cutoff - start] - inputs[: max(cutoff - start - lag, 0)]
-                changes = values[start + lag : cutoff] - values[start : max(cutoff - lag, start)]
-                moves = moves[~np.isnan(changes)]
-                changes = changes[~np.isnan(changes)]
-                if len(changes) > inputs.shape[1] + 4:
-                    moves = moves - moves.mean(axis=0)
-                    changes = changes - changes.mean()
-                    gram = moves.T @ moves
-                    slopes = np.linalg.lstsq(gram + np.diag(np.diag(gram)) / len(changes), moves.T @ changes)[
-                        0
-                    ]
-                    if (loss := np.mean((changes - moves @ slopes) ** 2)) < best:
-                        best, effects[start:stop] = loss, inputs @ slopes
+        for start, stop, cutoff in zip(panel.starts[:-1], panel.starts[1:], self.cutoffs, strict=True):
+            effects[start:stop] = _input_effects(panel.inputs[start:stop], values[start:cutoff], self.season)
         return effects
 
     @cached_property
@@ -115,7 +106,7 @@ class View:
                 firsts[rows],
                 origins[rows],
                 steps[rows],
-                np.empty((5, room)),
+                np.empty((kernel.WORK_ROWS, room)),
                 features[rows],
                 facts[rows],
             )
@@ -126,14 +117,32 @@ class View:
             *panel.calendar.features(panel.periods(origins, steps)),
             *(panel.inputs[ahead] - panel.inputs[origins]).T,
         ]
-        return Described(
-            self,
-            pairs,
-            owners,
-            np.column_stack([features, *extra]) if extra else features,
-            facts,
-            self.effects[ahead],
-        )
+        if extra:
+            features = np.column_stack([features, *extra])
+        return Described(self, pairs, owners, features, facts, self.effects[ahead])
+
+
+def _input_effects(inputs: np.ndarray, past: np.ndarray, season: int) -> np.ndarray:
+    """Regress one series' changes on those of its inputs, which may run on beyond `past`."""
+    means = np.nansum(inputs, axis=0) / np.maximum((~np.isnan(inputs)).sum(axis=0), 1)
+    inputs = np.nan_to_num(inputs - means)
+    past_inputs = inputs[: len(past)]
+    best_loss, effects = np.inf, np.zeros(len(inputs))
+    for lag in {1, season}:  # differences remove the trend, and seasonal ones the season too
+        changes = past[lag:] - past[:-lag]
+        known = ~np.isnan(changes)
+        if known.sum() <= inputs.shape[1] + 4:
+            continue
+        moves = (past_inputs[lag:] - past_inputs[:-lag])[known]
+        moves = moves - moves.mean(axis=0)
+        changes = changes[known] - changes[known].mean()
+        gram = moves.T @ moves
+        ridge = np.diag(np.diag(gram)) / len(changes)
+        slopes = np.linalg.lstsq(gram + ridge, moves.T @ changes)[0]
+        loss = np.mean((changes - moves @ slopes) ** 2)
+        if loss < best_loss:
+            best_loss, effects = loss, inputs @ slopes
+    return effects
 
 
 @dataclass(frozen=True)
@@ -147,7 +156,7 @@ class Described:
 
     @property
     def actual(self) -> np.ndarray:
-        return self.view.panel.actual[self.pairs.origins + self.pairs.steps]
+        return self.view.panel.actual[self.pairs.targets]
 
     def _anchor(self) -> np.ndarray:
         return self.facts[:, kernel.LEVEL] + self.facts[:, kernel.SEASON] + self.effects
@@ -164,10 +173,8 @@ class Described:
         moves = changes * self.facts[:, kernel.SCALE]
         if self.view.transform == "rate":
             moves = np.where(self.view.is_log[self.owners], np.log1p(np.maximum(moves, -0.95)), moves)
-        return self.view.backward(
-            trust * (self._anchor() + moves) + (1 - trust) * (self.facts[:, kernel.THETA] + self.effects),
-            self.owners,
-        )
+        theta = self.facts[:, kernel.THETA] + self.effects
+        return self.view.backward(trust * (self._anchor() + moves) + (1 - trust) * theta, self.owners)
 
     def classical(self, fact: int) -> np.ndarray:
         return self.view.backward(self.facts[:, fact] + self.effects, self.owners)
