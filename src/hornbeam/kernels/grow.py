@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .buckets import gather
 from .intrinsics import read_shared
 from .jit import inline, kernel
-from .partition import half_of, mark_sides, move_rows, swap_padding
+from .partition import gather_padded, half_of, mark_sides, move_rows, swap_padding
 from .records import LEAF, Codes, Sample, Scratch, Settings
 from .search import find_split
 from .summary import summarise
@@ -104,9 +103,7 @@ def grow_tree(
             unsplit -= 1
             own = half_of(sample, np.int64(node.depth), np.int64(node.start))
             first_code = 0
-            neighbours = swap_padding(own.rows, np.int64(node.rows), splat(own.rows[0]))
-            gather(table, np.int64(node.feature), own.rows, np.int64(node.rows), scratch.codes)
-            swap_padding(own.rows, np.int64(node.rows), neighbours)
+            gather_padded(table, np.int64(node.feature), own.rows, np.int64(node.rows), scratch.codes)
         else:
             break
 

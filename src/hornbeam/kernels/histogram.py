@@ -5,7 +5,7 @@ import numpy as np
 from .intrinsics import next_step
 from .jit import inline
 from .records import ROWS, Scratch
-from .vectors import LANES, lane, load, splat, store, vector
+from .vectors import LANES, add_to, lane, load, splat, store, vector
 
 END_OF_LIST = 0
 
@@ -15,7 +15,7 @@ def fill_histogram(keys: np.ndarray, rows: int, buckets: int, scratch: Scratch) 
     """Add each row to its bucket, list the occupied buckets in `scratch.order` and return how many."""
     bins, i, count = scratch.bins, 0, 0
     while i < rows:
-        store(bins, keys[i], load(bins, keys[i]) + vector(scratch.weights[i], scratch.moments[i], 1.0, 0.0))
+        add_to(bins, keys[i], vector(scratch.weights[i], scratch.moments[i], 1.0, 0.0))
         i = next_step(i)
     for bucket in range(buckets):
         scratch.order[np.uint64(count)] = bucket

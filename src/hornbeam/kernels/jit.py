@@ -4,13 +4,11 @@ Kernels allocate nothing. That lets Numba's reference counting be switched off, 
 array or passing it to a helper free.
 """
 
-import contextlib
 import functools
 import hashlib
 import os
 import pickle
 import sys
-import tempfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +17,7 @@ from typing import Any
 import numba
 from numba.core import caching, compiler, serialize
 
+from ..atomic import replacing
 from ..progress import logger
 
 Compiled = Callable[..., Any]
@@ -67,15 +66,16 @@ class _DiskCache(caching.NullCache):
             payload = zlib.decompress(self._path(signature, context.codegen()).read_bytes())
             return compiler.CompileResult._rebuild(context, *pickle.loads(payload))
         except (OSError, RuntimeError, zlib.error):
-            logger.info(
-                "Compiling kernels for this machine. This happens once, and takes up to half a minute."
-            )
+            logger.info("Compiling kernels that this machine has not used before, for up to half a minute.")
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(OSError, RuntimeError):
+        try:
             path = self._path(signature, result.codegen)
             path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-                partial.write(zlib.compress(serialize.dumps(result._reduce()), 1))
-            Path(partial.name).replace(path)
+            with replacing(path) as file:
+                file.write(zlib.compress(serialize.dumps(result._reduce()), 1))
+        except (OSError, RuntimeError):
+            logger.info(
+                "The kernels cannot be kept for later runs. Set HORNBEAM_CACHE_DIR to a writable folder."
+            )

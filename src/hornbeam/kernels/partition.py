@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .buckets import vectors_for
+from .buckets import gather, vectors_for
 from .intrinsics import bit, next_step, select
 from .jit import inline
-from .records import MISSING, Sample
+from .records import MISSING, Codes, Sample
 from .vectors import (
     CODE_LANES,
     lane_max,
@@ -63,6 +63,13 @@ def swap_padding(members: np.ndarray, rows: int, padding: Any) -> Any:
     replaced = load(after, 0)
     store(after, 0, padding)
     return replaced
+
+
+@inline
+def gather_padded(table: Codes, feature: int, members: np.ndarray, rows: int, codes: np.ndarray) -> None:
+    neighbours = swap_padding(members, rows, splat(members[0]))
+    gather(table, feature, members, rows, codes)
+    swap_padding(members, rows, neighbours)
 
 
 @inline

@@ -90,9 +90,8 @@ def fill_floats(keys: np.ndarray, buckets: int, node: Any, scratch: Scratch) -> 
     """Return how many buckets are occupied, and whether their classes are kept as lists of rows."""
     rows = np.int64(node.rows)
     width = padded(node.classes) if node.classes > 2 else 0
-    linked = buckets > BUCKETS and buckets * width * LANES > min(
-        CELLS_PER_ROW * rows, len(scratch.class_bins)
-    )
+    affordable = min(CELLS_PER_ROW * rows, len(scratch.class_bins))
+    linked = buckets > BUCKETS and buckets * width * LANES > affordable
     if linked:
         link_rows(keys, rows, buckets, scratch)
     elif width:

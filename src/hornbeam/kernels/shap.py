@@ -12,7 +12,7 @@ import numpy as np
 
 from .intrinsics import next_step
 from .jit import inline, kernel
-from .vectors import LANES, lane_sum, load, splat, store
+from .vectors import LANES, add_to, lane_sum, load, splat, store
 from .walk import goes_right
 
 # What an edge means to a row: it left this column's path earlier, it leaves it here, or it stays on it.
@@ -89,7 +89,7 @@ def leave(
         part = 0
         while part < width:
             subtree = load(below, row * width + part) * splat(value)
-            store(above, row * width + part, load(above, row * width + part) + subtree)
+            add_to(above, row * width + part, subtree)
             total = total + subtree * load(work.factors, state * width + part)
             part = next_step(part)
         contributions[feature, row] += lane_sum(total)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import kernel
-from .vectors import load, splat, store
+from .vectors import add_to, load, splat, store
 from .walk import goes_right
 
 
@@ -54,9 +54,9 @@ def try_regularisers(
                 cell, square = row * len(cutoffs) + reached, splat(0.0)
                 for output in range(width):
                     value = load(running, output)
-                    store(sums, cell * width + output, load(sums, cell * width + output) + value)
+                    add_to(sums, cell * width + output, value)
                     square = square + value * value
-                store(squares, cell, load(squares, cell) + square)
+                add_to(squares, cell, square)
                 reached += 1
             if reached == len(cutoffs):
                 break
@@ -64,5 +64,5 @@ def try_regularisers(
             trust = splat(size) / (splat(size) + load(strengths, 0))
             for output in range(width):
                 step = splat(means[child, output] - means[at, output])
-                store(running, output, load(running, output) + trust * step)
+                add_to(running, output, trust * step)
             at = child

@@ -5,7 +5,7 @@ import numpy as np
 from .jit import inline, kernel
 from .partition import half_of
 from .records import LEAF, Sample
-from .vectors import LANES, lane, load, splat, store
+from .vectors import LANES, add_to, lane, load, splat, store
 
 SLOPES = LANES - 1
 """A row's slope columns and its target fill one vector."""
@@ -36,11 +36,8 @@ def unexplained(moments: np.ndarray, first: int, weight: float, slopes: np.ndarr
 @inline
 def refine(moments: np.ndarray, first: int, weight: float, rows: int, slopes: np.ndarray) -> None:
     """Correct one slope at a time, which collinear columns cannot upset."""
-    if (
-        rows > 1
-        and unexplained(moments, first, weight, slopes)
-        > covariance(moments, first, weight, SLOPES, SLOPES) + 1e-12 * weight
-    ):
+    without_slopes = covariance(moments, first, weight, SLOPES, SLOPES)
+    if rows > 1 and unexplained(moments, first, weight, slopes) > without_slopes + 1e-12 * weight:
         for column in range(SLOPES):
             slopes[column] = 0.0  # the overall trend suits these rows better than their parent's slopes do
     for turn in range(SLOPES + 1 if rows >= FEWEST_ROWS else 0):
@@ -72,12 +69,8 @@ def fit_slopes(
         node, first = grown[index], index * MOMENTS
         if node.child != LEAF:
             for part in range(MOMENTS):
-                store(
-                    moments,
-                    first + part,
-                    load(moments, node.child * MOMENTS + part)
-                    + load(moments, (node.child + 1) * MOMENTS + part),
-                )
+                left = node.child * MOMENTS + part
+                store(moments, first + part, load(moments, left) + load(moments, left + MOMENTS))
             continue
         own = half_of(sample, np.int64(node.depth), np.int64(node.start))
         for part in range(MOMENTS):
@@ -86,10 +79,8 @@ def fit_slopes(
             point = load(points, own.rows[i])
             weighted = point * splat(own.weights[i])
             for part in range(LANES):
-                store(
-                    moments, first + part, load(moments, first + part) + weighted * splat(lane(point, part))
-                )
-            store(moments, first + LANES, load(moments, first + LANES) + weighted)
+                add_to(moments, first + part, weighted * splat(lane(point, part)))
+            add_to(moments, first + LANES, weighted)
     for column in range(SLOPES):
         slopes[0, column] = 0.0
     for index in range(len(grown)):

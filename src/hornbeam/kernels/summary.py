@@ -106,9 +106,8 @@ def summarise_classes(own: Sample, rows: int, scratch: Scratch) -> int:
     while i < rows:
         # Rows take turns among partial sums, so a run of one class does not wait on itself.
         for turn in range(LANES):
-            scratch.class_spread[np.uint64(scratch.slots[i + turn] * LANES + turn)] += scratch.weights[
-                i + turn
-            ]
+            cell = np.uint64(scratch.slots[i + turn] * LANES + turn)
+            scratch.class_spread[cell] += scratch.weights[i + turn]
         i = next_step(i + LANES - 1)
     store(scratch.class_totals, padded(classes) - 1, splat(0.0))
     slot = 0

@@ -34,6 +34,18 @@ class Sweep(NamedTuple):
     places: np.ndarray  # int64 (columns x LINES): where each line is in a tile; -1 if no split reads it
 
 
+@inline
+def position_of(value: float, rising: np.ndarray) -> int:
+    low, high = 0, len(rising) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 @kernel
 def plan_sweep(
     nodes: np.ndarray, tree_starts: np.ndarray, values: np.ndarray, work: np.ndarray, sweep: Sweep
@@ -57,32 +69,23 @@ def plan_sweep(
             left = np.int64(tree[index].child)
             feature = np.int64(tree[index].feature)
             if left == index:
-                sweep.values[sweep.value_starts[number] + leftmost[index]] = values[
-                    tree_starts[number] + index
-                ]
+                leaf = sweep.value_starts[number] + leftmost[index]
+                sweep.values[leaf] = values[tree_starts[number] + index]
                 continue
             leftmost[left], leftmost[left + 1] = leftmost[index], leftmost[index] + leaves[left]
             stack[pending], stack[pending + 1], pending = left + 1, left, pending + 2
+            thresholds = sweep.thresholds[
+                sweep.threshold_starts[feature] : sweep.threshold_starts[feature + 1]
+            ]
             for part in range(LINES if node.is_set else 1):
                 line, keep, cut = feature * LINES + part, HIGHEST_KEY, 0
                 if node.is_set:
                     keep &= np.int64(node.cut >> np.uint64(part * LEVELS_PER_LINE))
-                    if (
-                        keep == 0
-                        or part * LEVELS_PER_LINE >= sweep.thresholds[sweep.threshold_starts[feature]]
-                    ):
+                    if keep == 0 or part * LEVELS_PER_LINE >= thresholds[0]:
                         continue
                 else:
                     line += np.int64(node.missing_right)
-                    own = sweep.thresholds[
-                        sweep.threshold_starts[feature] : sweep.threshold_starts[feature + 1]
-                    ]
-                    above = len(own) - 1
-                    while cut < above:
-                        middle = (cut + above) >> 1
-                        cut, above = (
-                            (middle + 1, above) if own[middle] < as_float(node.cut) else (cut, middle)
-                        )
+                    cut = position_of(as_float(node.cut), thresholds)
                 if sweep.places[line] < 0:
                     sweep.places[line], lines = lines, lines + 1
                 move = sweep.moves[moves]
@@ -94,18 +97,15 @@ def plan_sweep(
 
 @inline
 def make_keys(sweep: Sweep, column: int, cells: np.ndarray, ranks: np.ndarray, tile: np.ndarray) -> None:
+    thresholds = sweep.thresholds[sweep.threshold_starts[column] : sweep.threshold_starts[column + 1]]
     if not sweep.is_set[column]:
-        rank_block(
-            cells,
-            sweep.thresholds[sweep.threshold_starts[column] : sweep.threshold_starts[column + 1]],
-            ranks,
-        )
+        rank_block(cells, thresholds, ranks)
     for part in range(LINES):
         if sweep.places[column * LINES + part] < 0:
             continue
         keys = tile[sweep.places[column * LINES + part]]
         if sweep.is_set[column]:
-            last_code = sweep.thresholds[sweep.threshold_starts[column]] - 1
+            last_code = thresholds[0] - 1
             for row in range(len(cells)):
                 place = np.uint32(np.int32(min(cells[row], last_code)) - part * LEVELS_PER_LINE)
                 keys[row] = select(place < LEVELS_PER_LINE, 1 << (place & 15), 0)
@@ -147,9 +147,8 @@ def sweep_trees(
                 source = move.source
                 destination = move.destination
                 for row in range(padded):
-                    at[row] = select(
-                        (at[row] == source) & (np.int16(keys[row] & keep) > cut), destination, at[row]
-                    )
+                    moves = (at[row] == source) & (np.int16(keys[row] & keep) > cut)
+                    at[row] = select(moves, destination, at[row])
             values = sweep.values[sweep.value_starts[number] :]
             totals = sums[number if each_tree else np.int64(sweep.outputs[number])][start:]
             for row in range(rows):

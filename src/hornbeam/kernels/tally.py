@@ -15,7 +15,19 @@ from .intrinsics import as_bits, as_float, lowest_bit, next_step
 from .jit import inline
 from .records import BUCKETS, Scratch
 from .summary import Extent, padded
-from .vectors import CODE_LANES, LANES, as_floats, lane_or, lane_sum, load, splat, store, vector, where_above
+from .vectors import (
+    CODE_LANES,
+    LANES,
+    add_to,
+    as_floats,
+    lane_or,
+    lane_sum,
+    load,
+    splat,
+    store,
+    vector,
+    where_above,
+)
 
 CHUNK = 4096
 """Tallies move to the float histogram this often, before any field can overflow."""
@@ -27,6 +39,11 @@ MOMENT_BITS = 20
 ROUNDER = 1.5 * 2.0**52
 """Adding this to a float leaves its nearest integer in the low bits, and it vectorises."""
 ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
+
+
+@inline
+def nearest_integer(value: float) -> int:
+    return np.int64(as_bits(value + ROUNDER)) - ROUNDER_BITS
 
 
 @inline
@@ -57,7 +74,7 @@ def pack_rows(node: Any, extent: Extent, scratch: Scratch) -> tuple[float, float
         scale = 1 / unit
         for i in range((rows + LANES - 1) & -LANES):
             weight = np.int64(np.uint32(as_bits(scratch.weights[i] + ROUNDER)))
-            moment = np.int64(as_bits(scratch.moments[i] * scale + ROUNDER)) - ROUNDER_BITS
+            moment = nearest_integer(scratch.moments[i] * scale)
             scratch.packed[i] = (moment << MOMENT_SHIFT) + (weight << WEIGHT_SHIFT) + 1
             packed_sum += moment
     for extra in range(CODE_LANES - 1):
@@ -118,8 +135,8 @@ def take_classes(bucket: int, classes: int, spacing: int, scratch: Scratch) -> i
         # An odd width spills zeros into the next bucket, which adds nothing to it.
         weights = tallies >> splat(WEIGHT_SHIFT)
         slot = bucket * padded(classes) + 2 * part
-        store(scratch.class_bins, slot, load(scratch.class_bins, slot) + as_floats(weights, 0))
-        store(scratch.class_bins, slot + 1, load(scratch.class_bins, slot + 1) + as_floats(weights, 1))
+        add_to(scratch.class_bins, slot, as_floats(weights, 0))
+        add_to(scratch.class_bins, slot + 1, as_floats(weights, 1))
         sums, part = sums + tallies, next_step(part)
     return np.int64(lane_sum(sums))
 
@@ -147,7 +164,7 @@ def tally_rows(keys: np.ndarray, node: Any, unit: float, scratch: Scratch) -> in
                 tally = take_values(bucket, spacing, scratch.tallies)
             weight = (tally & ((1 << MOMENT_SHIFT) - 1)) >> WEIGHT_SHIFT
             added = vector(weight, (tally >> MOMENT_SHIFT) * unit, tally & ((1 << WEIGHT_SHIFT) - 1), 0.0)
-            store(scratch.bins, bucket, load(scratch.bins, bucket) + added)
+            add_to(scratch.bins, bucket, added)
             scratch.order[count] = bucket
             count = next_step(count)
     return count

@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from .jit import inline
+
 LANES = 4
 CODE_LANES = 8
 _INT32 = ir.IntType(32)
@@ -113,9 +115,8 @@ def vector(typing: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 def splat(typing: Any, value: Any) -> Any:
     """A vector with `value` in every lane: floats for a float, else codes."""
     kind = _vector_of(value)
-    return kind(kind.element), lambda _, builder, __, args: _assemble(
-        builder, kind, [*args] * _layout(kind).count
-    )
+    copies = _layout(kind).count
+    return kind(kind.element), lambda _, builder, __, args: _assemble(builder, kind, [*args] * copies)
 
 
 @intrinsic
@@ -199,11 +200,9 @@ def _define_operator(python_operator: Any, for_floats: str, for_codes: str) -> N
 
     @overload(python_operator)
     def implement(left, right):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        return (
-            (lambda left, right: lanewise(left, right))
-            if isinstance(left, _Vector) and left == right
-            else None
-        )
+        if isinstance(left, _Vector) and left == right:
+            return lambda left, right: lanewise(left, right)
+        return None
 
 
 _define_operator(operator.add, "fadd", "add")
@@ -220,3 +219,8 @@ maximum = _lanewise(_extreme(">"))
 lane_min = _across(_extreme("<"))
 lane_max = _across(_extreme(">"))
 lane_sum = _across(_instruction("fadd", "add"))
+
+
+@inline
+def add_to(array: Any, slot: int, value: Any) -> None:
+    store(array, slot, load(array, slot) + value)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..intrinsics import as_bits, as_float
 from ..jit import inline, kernel
-from ..tally import ROUNDER, ROUNDER_BITS
+from ..tally import ROUNDER, nearest_integer
 from .records import (
     GRADIENT,
     HEAVIEST_HESSIAN,
@@ -35,9 +35,8 @@ def exp(x: float) -> float:
     power = min(max(x, -60.0), 60.0) * LOG2_E
     whole = power + ROUNDER
     r = (power - (whole - ROUNDER)) * LN_2
-    series = 1 + r * (
-        1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040))))))
-    )
+    tail = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * tail)))
     return series * as_float((as_bits(whole) + np.uint64(1023)) << np.uint64(52))
 
 
@@ -151,19 +150,10 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
                 bits = scramble(first + i, key)
                 dither = np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998
                 kept = -np.int64(bits <= kept_below)
-                gradient = (
-                    np.int64(
-                        as_bits(
-                            min(max(gradients[i] * gradient_scale + dither, -LARGEST_TERM), LARGEST_TERM)
-                            + ROUNDER
-                        )
-                    )
-                    - ROUNDER_BITS
+                gradient = nearest_integer(
+                    min(max(gradients[i] * gradient_scale + dither, -LARGEST_TERM), LARGEST_TERM)
                 )
-                hessian = (
-                    np.int64(as_bits(min(hessians[i] * hessian_scale + dither, LARGEST_TERM) + ROUNDER))
-                    - ROUNDER_BITS
-                )
+                hessian = nearest_integer(min(hessians[i] * hessian_scale + dither, LARGEST_TERM))
                 packed[i] = ((gradient << gradient_shift) + (hessian << hessian_shift) + 1) & kept
                 gradient_sum = gradient_sum + abs(gradient)
                 hessian_sum = hessian_sum + hessian
@@ -178,11 +168,8 @@ def choose_scales(sums: np.ndarray, objective: Objective, scales: np.ndarray) ->
     """From all shards' `sums`: whether the packed rows fill their fields without overflow. If not, mend `scales`."""
     fits, statistic, heaviest = True, 0, 0
     for field in (GRADIENT, HESSIAN):
-        room = 2.0 ** (
-            63 - objective.gradient_shift
-            if field == GRADIENT
-            else objective.gradient_shift - objective.count_bits - 1
-        )
+        hessian_bits = objective.gradient_shift - objective.count_bits - 1
+        room = 2.0 ** (63 - objective.gradient_shift if field == GRADIENT else hessian_bits)
         largest = 0
         for output in range(sums.shape[1]):
             total = 0

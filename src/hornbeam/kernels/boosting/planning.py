@@ -60,10 +60,8 @@ def extend_plan(plan: Plan, objective: Objective, growth: Growth, scales: np.nda
             set_step(node, plan.totals[0, 0], objective, growth, scales)
         if node.feature != LEAF:
             node.child, counts[NODES] = left, left + 2
-            plan.totals[left, 0], plan.totals[left + 1, 0] = (
-                plan.totals[index, 1],
-                plan.totals[index, 0] - plan.totals[index, 1],
-            )
+            plan.totals[left, 0] = plan.totals[index, 1]
+            plan.totals[left + 1, 0] = plan.totals[index, 0] - plan.totals[index, 1]
             for child in range(left, left + 2):
                 start_node(nodes[child], 0, 0, node.depth + 1, node.lower, node.upper)
                 set_step(nodes[child], plan.totals[child, 0], objective, growth, scales)

@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..buckets import gather
 from ..intrinsics import next_step, prefetch, select
 from ..jit import inline, kernel
-from ..partition import half_of, mark_sides, move_rows, swap_padding
+from ..partition import gather_padded, half_of, mark_sides, move_rows
 from ..records import LEAF
-from ..vectors import splat
 from .records import APPLYING, NODES, Bundles, Growth, Plan, Shard
 
 AHEAD = 12
@@ -65,9 +63,7 @@ def choose_sides(shard: Shard, node: Any, members: np.ndarray, rows: int) -> int
     """Mark the node's rows in `shard.codes`, and return how many go right."""
     if rows == 0:
         return 0
-    neighbours = swap_padding(members, rows, splat(members[0]))
-    gather(shard.table, np.int64(node.feature), members, rows, shard.codes)
-    swap_padding(members, rows, neighbours)
+    gather_padded(shard.table, np.int64(node.feature), members, rows, shard.codes)
     shard.spare_node[0] = node  # marking records this shard's own neighbours of the cut
     return mark_sides(shard.spare_node[0], shard.table.is_set[node.feature], shard.codes, rows)
 
