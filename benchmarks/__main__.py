@@ -11,6 +11,7 @@ SECTIONS = {
     "boosting": ["boosting", "default_boosting"],
     "explaining": ["shap_values", "audit", "regression"],
     "scale": ["large_files", "cluster"],
+    "sweep": ["sizes", "shapes", "sources"],
 }
 MODULES = {section: module for module, sections in SECTIONS.items() for section in sections}
 

@@ -1,6 +1,5 @@
 """Whole commands beside the scripts that they replace, and reading beside pandas."""
 
-import socket
 import sys
 import tempfile
 from functools import partial
@@ -8,11 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 import polars as pl
+import psycopg
 
 import hornbeam as hb
 
 from .measure import Sheet, command, peak_megabytes, race
-from .postgres import temporary_server, upload
+from .postgres import for_sqlalchemy, server_if_installed, upload
 from .tables import FOLDER, manifest
 
 HORNBEAM = (sys.executable, "-m", "hornbeam")
@@ -81,17 +81,13 @@ def reading():
                 for call in ("", f"; read_table({str(path)!r})")
             )
             sheet.add(f"{name} as CSV", ours, theirs / ours, (busy - idle) * 2**20 / path.stat().st_size)
-    for programs in sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1:]:
-        import psycopg
-
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        with temporary_server(programs, port) as url:
+    with server_if_installed() as url:
+        if url:
             with psycopg.connect(url) as connection:
                 upload(connection, "adult", public("adult").sample(1_000_000, with_replacement=True, seed=0))
             ours, theirs = race(
                 partial(hb.read_table, url, table="adult"),
-                partial(pd.read_sql, "SELECT * FROM adult", url.replace(":", "+psycopg:", 1)),
+                partial(pd.read_sql, "SELECT * FROM adult", for_sqlalchemy(url)),
             )
             sheet.add("adult in PostgreSQL", ours, theirs / ours, "")
     return None

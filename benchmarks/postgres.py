@@ -2,9 +2,10 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import polars as pl
@@ -45,6 +46,20 @@ def temporary_server(programs, port):
             yield f"postgresql://analyst@127.0.0.1:{port}/postgres"
         finally:
             call("pg_ctl", "-m", "immediate", "stop")
+
+
+@contextmanager
+def server_if_installed():
+    """Yield the URL, or None."""
+    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with temporary_server(installed[-1], port) if installed else nullcontext() as url:
+        yield url
+
+
+def for_sqlalchemy(url):
+    return url.replace(":", "+psycopg:", 1)
 
 
 def upload(connection, name, frame):
