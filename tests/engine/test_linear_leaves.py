@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from samples import error_of, mixed
 
@@ -79,3 +81,26 @@ def test_the_command_line_picks_linear_leaves_for_a_trend(cli, tmp_path):
         "sales = -972 + 0.5 * year"
         in cli("rules", tmp_path / "past.csv", "--target", "sales", "--tree", "--leaves", "linear").out
     )
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_dates_held_as_text_are_dates(library):
+    days = np.arange("2020-01-01", "2021-01-01", dtype="datetime64[D]").astype(str).tolist()
+    model = hb.DecisionTreeRegressor(leaves="linear").fit(
+        library.DataFrame({"day": days[:300]}), np.arange(300.0)
+    )
+    assert model.predict(library.DataFrame({"day": days[-1:]})) == pytest.approx([365])
+    labels = hb.DecisionTreeClassifier().fit([[0], [1]], library.Series(days[:2]))
+    assert labels.predict([[1]]).tolist() == [days[1]]
+
+
+@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "GradientBoosting"])
+def test_linear_leaves_are_explained_by_column(family):
+    X = np.random.default_rng(0).normal(size=(2000, 3))
+    model = getattr(hb, f"{family}Regressor")(leaves="linear", random_state=0).fit(
+        X, 3 * X[:, 0] + (X[:, 1] > 0)
+    )
+    told = model.explain([[10.0, 1.0, 0.0]])
+    shares = {each.column: each.contribution for each in told.contributions}
+    assert told.baseline + sum(shares.values()) == pytest.approx(told.prediction)
+    assert shares == pytest.approx({"x0": 30, "x1": 0.5, "x2": 0}, abs=0.7)

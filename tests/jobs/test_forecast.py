@@ -1,6 +1,7 @@
 import datetime
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from samples import error_of
@@ -139,3 +140,17 @@ def test_the_airline_file_needs_no_options(cli, public):
     assert {"naive", "seasonal naive", "linear regression", "flat forest"} < {
         each["method"] for each in found["backtest"]
     }
+
+
+def test_made_up_periods_do_not_overwrite_a_column_of_that_name():
+    forecaster = hb.Forecaster().fit(pl.DataFrame({"period": 500.0 + 2 * np.arange(40)}), target="period")
+    assert forecaster.predict(2)["value"].to_list() == pytest.approx([580, 582])
+
+
+@pytest.mark.parametrize(
+    "index",
+    [pd.date_range("2020-01", periods=30, freq="MS"), pd.period_range("2020-01", periods=30, freq="M")],
+)
+def test_the_time_may_be_a_pandas_index(index):
+    forecaster = hb.Forecaster().fit(pd.DataFrame({"y": np.arange(30.0)}, index), target="y")
+    assert str(forecaster.predict(1)["time"][0]) == "2022-07-01"

@@ -162,3 +162,11 @@ def test_compare_recommends_the_simplest_model_within_noise():
     assert not {model.name: model.within_noise for model in step.models}["gini tree, leaves of 1"]
     noise = hb.compare(table.with_columns(y=(y := random.normal(size=3000))), "y")
     assert noise.recommended == "the mean" and noise.models[0].loss == pytest.approx(y.std(), rel=0.01)
+
+
+@pytest.mark.parametrize(("share", "low", "expected"), [(0.3, 0.2, 'x is "B"'), (0.1, 0.05, 'x is "A"')])
+def test_an_effect_is_found_when_most_rows_are_on_its_high_side(share, low, expected):
+    random = np.random.default_rng(0)
+    is_low = random.random(4500) < share
+    table = {"x": np.where(is_low, "A", "B"), "y": random.random(4500) < np.where(is_low, low, 0.38)}
+    assert [rule.text for rule in hb.find_rules(table, "y").rules] == [expected]

@@ -8,7 +8,7 @@ import pytest
 from samples import mixed, numeric
 
 import hornbeam as hb
-from hornbeam.modelling import large
+from hornbeam.modelling import fitting, large
 from hornbeam.scoring.predict import predict_point
 from hornbeam.tables.cells import cells_of
 from hornbeam.tables.frames import frame_of
@@ -60,7 +60,7 @@ def test_a_wide_category_of_noise_does_not_leak():
 
 @pytest.mark.parametrize("model", ["forest", "boosting"])
 def test_large_csv_and_parquet_give_the_same_model(cli, tmp_path, monkeypatch, model):
-    monkeypatch.setattr(large, "LARGE_CELLS", 0)
+    monkeypatch.setattr(fitting, "LARGE_CELLS", 0)
     monkeypatch.setattr(large, "SAMPLE_ROWS", 5000)
     monkeypatch.setattr(sources, "BATCH_CELLS", 1)
     X, y = mixed(9000, 3)

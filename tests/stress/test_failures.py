@@ -123,10 +123,10 @@ def test_a_closed_pipe_ends_a_command_quietly_with_its_own_status():
 
 
 @pytest.mark.parametrize("stream", ["stdout", "stderr"])
-def test_a_command_writes_its_file_without_a_standard_stream(cli, monkeypatch, tmp_path, stream):
-    with monkeypatch.context() as patch:
-        patch.setattr(sys, stream, None)  # as Python sets it when the descriptor is closed
-        cli("export", MODEL, "-o", tmp_path / "out.txt")
+def test_a_command_writes_its_file_without_a_standard_stream(cli, tmp_path, stream):
+    closed = f"import sys; sys.{stream} = None"  # as Python sets it when the descriptor is closed
+    process = start("export", MODEL, "-o", tmp_path / "out.txt", before=closed)
+    assert "Error" not in process.communicate()[1] and process.returncode == 0
     assert (tmp_path / "out.txt").read_text() == cli("export", MODEL).out
 
 

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+from pathlib import Path
+from typing import TextIO
 
 from ..errors import HornbeamError, hide_passwords, printable
 
@@ -13,9 +15,19 @@ def main() -> None:
     # Importing makes many objects and no garbage, and NumPy's BLAS threads would only compete with the kernels.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout, sys.stderr = _buffered(sys.stdout), sys.stderr or _buffered(None)
     status = run(sys.argv[1:])
+    if status:  # output that could not be written must not fail again at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # the process is ending, so a last collection would only delay it
     sys.exit(status)
+
+
+def _buffered(stream: TextIO | None) -> TextIO:
+    """An unbuffered stream may write only a part without an error, and a closed one is None."""
+    if stream is None:
+        return Path(os.devnull).open("w")
+    return open(stream.fileno(), "w", encoding=stream.encoding, closefd=False)
 
 
 def run(arguments: list[str]) -> int:
@@ -33,7 +45,6 @@ def run(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return INTERRUPTED
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from ..errors import HornbeamError, quote, require_extra
+from . import BROKEN_PIPE
 
 
 def _option(panel: str, *names: str, **settings: Any) -> Any:
@@ -111,7 +112,10 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         if (output := grouped.get("output")) and output.report:
             _check_report(output.report, arguments)
-        command(**arguments, **grouped)
+        try:
+            command(**arguments, **grouped)
+        except BrokenPipeError:  # Typer would turn it into status 1
+            raise Exit(BROKEN_PIPE) from None
 
     signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])
     run.__signature__ = signature  # type: ignore[attr-defined]
@@ -120,7 +124,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _check_report(report: Path, arguments: dict[str, Any]) -> None:
-    check_output(report, arguments.get("data"), arguments.get("model"))
+    model = arguments.get("model")  # for `fit`, it is a kind and not a file
+    check_output(report, arguments.get("data"), model if isinstance(model, Path) else None)
     if arguments.get("out") and Path(arguments["out"]).resolve() == report.resolve():
         raise HornbeamError("--report and -o name the same file. Choose two names.")
     for module in ("jinja2", "vl_convert"):
@@ -141,6 +146,8 @@ def check_output(output: Path | None, *inputs: str | os.PathLike[str] | None) ->
         raise HornbeamError(f"Cannot write {quote(output)}: it is a folder.")
     if not output.resolve().parent.is_dir():
         raise HornbeamError(f"Cannot write {quote(output)}: its folder does not exist.")
+    if not (output.exists() or os.access(output.resolve().parent, os.W_OK)):
+        raise HornbeamError(f"Cannot write {quote(output)}: its folder is read-only.")
     from ..tables.reading.locations import is_read_from
 
     for source in filter(None, inputs):

@@ -22,9 +22,10 @@ from ..threads import in_order, thread_count
 from ..train.boosting.fitting import fit_boosting
 from ..train.boosting.options import BoostingOptions
 from ..train.coding import code_table
+from ..train.folds import assign_folds
 from ..train.forest import ForestOptions, fit_forest
 from ..train.options import TreeOptions
-from ..train.tree import assign_folds, grow_single_tree
+from ..train.tree import grow_single_tree
 from .results import Comparison, Contender
 
 FOLDS = 5

@@ -19,16 +19,18 @@ from ..export.as_text import to_dot, to_text
 from ..model.fitted import Model
 from ..model.storage import save_model
 from ..scoring.dependence import Dependence, partial_dependence
-from ..scoring.explanation import Explanation, explain
+from ..scoring.explanation import explain
+from ..scoring.explanation_result import Explanation
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.predict import find_leaves, predict_outcome, predict_point
 from ..scoring.ranges import OutOfRange, out_of_range
 from ..scoring.shap import expected_value, shap_values
+from ..tables.cells import name_of_column
 from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import Frame
 from ..threads import thread_count
 from ..train.outcome import Outcome, outcome_of
-from .inputs import read_categorical, read_column, read_inputs, read_labels, read_weights, target_name
+from .inputs import read_categorical, read_column, read_inputs, read_labels, read_weights
 from .on_dask import fit_on_dask, is_dask, lazy_on_dask
 
 
@@ -68,7 +70,9 @@ class Estimator(BaseEstimator):
             )
         else:
             frame = read_inputs(X)
-            target, values = encode_target(target_name(y), read_labels(y, frame.rows, classify), classify)
+            target, values = encode_target(
+                name_of_column(y, "y"), read_labels(y, frame.rows, classify), classify
+            )
             weights = read_weights(sample_weight, self._class_weight(), target, values)
             categorical = read_categorical(self.categorical_features, frame)
             model = self._train(frame, outcome_of(target, values, weights), int(seed), categorical, **extra)

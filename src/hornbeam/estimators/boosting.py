@@ -9,7 +9,8 @@ from ..model.fitted import Model
 from ..scoring.predict import predict_raw
 from ..tables.encoding import encode_actual
 from ..tables.frames import Frame
-from ..train.boosting.fitting import Holdout, fit_boosting
+from ..train.boosting.booster import Holdout
+from ..train.boosting.fitting import fit_boosting
 from ..train.boosting.options import BoostingOptions
 from ..train.outcome import Outcome
 from .base import Classifier, Estimator, Regressor

@@ -53,11 +53,6 @@ def read_labels(y: Any, rows: int, classify: bool) -> Cells:
     return cells
 
 
-def target_name(y: Any) -> str:
-    name = None if hasattr(y, "chunks") else getattr(y, "name", None)  # a Dask array's name is its task's
-    return name if isinstance(name, str) and name else "y"
-
-
 def read_weights(
     sample_weight: Any, class_weight: Any, target: Target, values: np.ndarray
 ) -> np.ndarray | None:

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import quote
-from ..forecast import forecaster
+from ..forecast import saving
+from ..forecast.forecaster import Forecaster
 from ..model import storage
 from ..model.fitted import Model
 from .base import Estimator
@@ -24,10 +25,10 @@ _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read a saved model or forecaster. The file is checked, and no code in it is run."""
-    formats = {storage.FORMAT: storage.VERSION, forecaster.FORMAT: forecaster.VERSION}
+    formats = {storage.FORMAT: storage.VERSION, saving.FORMAT: saving.VERSION}
     with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
-        if header["format"] == forecaster.FORMAT:
-            return forecaster.Forecaster.read(archive, header)
+        if header["format"] == saving.FORMAT:
+            return Forecaster.read(archive, header)
         return _as_estimator(storage.read_model(archive, header))
 
 

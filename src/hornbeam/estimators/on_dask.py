@@ -6,10 +6,11 @@ from typing import Any
 
 from ..errors import require_extra
 from ..model.fitted import Model
+from ..tables.cells import name_of_column
 from ..tables.frames import frame_of
 from ..train.partitioned.fitting import fit_parts
 from ..train.partitioned.summary import Part
-from .inputs import read_categorical, read_labels, target_name
+from .inputs import read_categorical, read_labels
 
 
 def is_dask(X: Any) -> bool:
@@ -39,4 +40,4 @@ def fit_on_dask(X: Any, y: Any, classify: bool, categorical_features: Any, optio
         categorical = read_categorical(categorical_features, frame)
         return Part(frame.with_categories(categorical), labels.as_category() if classify else labels)
 
-    return fit_parts(pairs_of(X, y).converted(as_part), target_name(y), classify, options, seed).model
+    return fit_parts(pairs_of(X, y).converted(as_part), name_of_column(y, "y"), classify, options, seed).model

@@ -20,7 +20,7 @@ from ..model.decision import Groups, GroupThresholds
 from ..model.fitted import Model
 from ..model.schema import Target
 from ..model.storage import save_model
-from ..screening.problem import find_class
+from ..screening.positive import find_class
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_actual
 from .forests import RandomForestClassifier

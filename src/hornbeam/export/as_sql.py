@@ -11,7 +11,7 @@ from ..model.decision import GroupThresholds
 from ..model.ensemble import Tree
 from ..model.fitted import Model
 from ..model.paths import branch
-from ..model.schema import LARGEST_FLOAT, SECONDS_PER_DAY, Column
+from ..model.schema import FARTHEST_SECOND, LARGEST_FLOAT, SECONDS_PER_DAY, Column
 from ..model.sql_text import identifier, literal
 from .nodes import NodeFacts
 
@@ -194,7 +194,11 @@ class _Writer:
         if column.kind != "date":
             return literal(column.decode(value) if column.origin else value)
         if self.dialect == "sqlite":
-            return literal(str(np.datetime64(math.floor(value * 1e3), "ms")).replace("T", " "))
+            return literal(
+                str(
+                    np.datetime64(math.floor(np.clip(value, -FARTHEST_SECOND, FARTHEST_SECOND) * 1e3), "ms")
+                ).replace("T", " ")
+            )
         return f"{'TIMESTAMPTZ' if column.utc else 'TIMESTAMP'} {literal(column.decode(value))}"
 
 

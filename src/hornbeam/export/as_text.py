@@ -28,8 +28,7 @@ def to_text(model: Model) -> str:
         if len(model.ensemble) > 1:
             lines.append(f"tree {number + 1}")
         for step in walk(model, facts.tree, with_paths=False):
-            rule = step.condition.as_trained() if step.condition else "all rows"
-            lines.append(f"{indent(step.depth)}{rule}: {facts.caption(step.node)}")
+            lines.append(f"{indent(step.depth)}{step.rule}: {facts.caption(step.node)}")
     return "\n".join(lines)
 
 

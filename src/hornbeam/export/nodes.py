@@ -39,8 +39,10 @@ class NodeFacts:
             column = self.model.schema.columns[place]
             name = printable(column.name)
             if column.kind == "date":
+                midnight = centre // SECONDS_PER_DAY * SECONDS_PER_DAY
+                intercept -= slope * (centre - midnight)
                 slope = slope * SECONDS_PER_DAY
-                name = f"days since {column.decode(centre)} ({name})"
+                name = f"days since {column.decode(midnight)} ({name})"
             elif column.origin or abs(centre) > FAR_CENTRE * ((column.high or 0) - (column.low or 0)):
                 name = f"({name} - {column.decode(centre)})"
             else:

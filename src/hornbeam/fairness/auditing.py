@@ -9,9 +9,9 @@ from ..errors import HornbeamError, quote
 from ..model.decision import Groups
 from ..model.schema import Target
 from ..scoring.curves import equal_bins
+from ..screening.positive import find_class
 from ..screening.predictions import are_amounts, check_same_length, shared_classes
-from ..screening.problem import find_class
-from ..tables.cells import Cells, cells_of
+from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import encode_target
 from ..tables.reading.names import resolve_name
 from .audit_result import Audit, Gaps
@@ -43,7 +43,13 @@ def audit(
     check_same_length(actual, predicted)
     groups = find_groups(group_columns(sensitive_features), len(actual.values))
     return audit_cells(
-        ("y_true", actual), ("y_pred", predicted), groups, scores, threshold, positive, reference
+        (name_of_column(y_true, "y_true"), actual),
+        ("y_pred", predicted),
+        groups,
+        scores,
+        threshold,
+        positive,
+        reference,
     )
 
 

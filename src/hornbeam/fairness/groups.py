@@ -7,7 +7,7 @@ import numpy as np
 
 from ..errors import HornbeamError, listing
 from ..model.decision import Groups
-from ..tables.cells import Cells, cells_of
+from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import describe, encode
 from ..tables.frames import frame_of
 
@@ -25,8 +25,7 @@ def group_columns(features: Any) -> dict[str, Cells]:
     if len(getattr(features, "shape", ())) == 2:
         frame = frame_of(features)
         return {name: frame.cells(place) for place, name in enumerate(frame.names)}
-    name = getattr(features, "name", None)
-    name = name if isinstance(name, str) and name else "group"
+    name = name_of_column(features, "group")
     return {name: cells_of(features, name)}
 
 

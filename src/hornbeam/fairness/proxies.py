@@ -6,8 +6,8 @@ import numpy as np
 
 from ..model.decision import Groups
 from ..model.schema import Column, Target
+from ..screening.judge import Judge
 from ..screening.profile import bins_of
-from ..screening.suspects import Judge
 from .audit_result import Proxy
 
 SAMPLE_ROWS = 20_000

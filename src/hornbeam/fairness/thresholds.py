@@ -163,7 +163,7 @@ class Chooser:
         """The policy's own thresholds."""
         rule = self.by_group(self.policy.tolerance)
         selected = np.mean(self.scores >= rule.for_rows(self.groups))
-        if is_blunt(selected, np.mean(self.scores >= self.policy.break_even)):
+        if is_blunt(float(selected), float(np.mean(self.scores >= self.policy.break_even))):
             notify(BLUNT)
         return rule
 

@@ -10,7 +10,7 @@ from ..model.schema import Target
 from ..results import Result, paragraphs, percent, text_table
 from .auditing import audit_outcomes
 from .policy import CONSTRAINTS
-from .rates import widest_gap
+from .rates import GroupRates, gap_between, widest_gap
 from .thresholds import BLUNT, Chooser, is_blunt
 
 TOLERANCES = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)
@@ -27,6 +27,7 @@ class Operation:
     selection_rate: float
     gaps: dict[str, float]  # the widest between any two groups
     gap: float  # the widest of those that the constraint names
+    noise: float  # the widest gap from the largest group that sampling alone could give
     small_groups: list[str]  # left out of the gaps
     tolerance: float | None = None
 
@@ -44,13 +45,22 @@ class TradeOff(Result):
     @property
     def headline(self) -> str:
         before, after = self.before, self.after
-        return (
-            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} points. "
+        sentences = [
+            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} points."
+        ]
+        if after.gap > self.tolerance:
+            sentences.append(f"That is over the tolerance; noise alone gives up to {after.noise * 100:.1f}.")
+        if before.gap <= before.noise:
+            sentences.append(
+                "The gap was within noise to begin with, so the thresholds may only be fitting chance."
+            )
+        sentences.append(
             f"Accuracy goes from {percent(before.accuracy)} to {percent(after.accuracy)}, "
             f"and PPV from {percent(before.ppv)} to {percent(after.ppv)}."
-        ) + (
-            f" The gaps leave out small groups: {listing(after.small_groups)}." if after.small_groups else ""
         )
+        if after.small_groups:
+            sentences.append(f"The gaps leave out small groups: {listing(after.small_groups)}.")
+        return " ".join(sentences)
 
     @property
     def warning(self) -> str:
@@ -114,6 +124,7 @@ def trade_off(
             selection_rate=result.overall.selection_rate,
             gaps=gaps,
             gap=float(np.fmax.reduce([gaps[measure] for measure in CONSTRAINTS[policy.constraint]])),
+            noise=_noise(compared, CONSTRAINTS[policy.constraint]),
             small_groups=[
                 name for name, rates in result.groups.items() if not any(rates is each for each in compared)
             ],
@@ -135,3 +146,12 @@ def trade_off(
         shared,
         list(curve.values()),
     )
+
+
+def _noise(groups: list[GroupRates], measures: tuple[str, ...]) -> float:
+    gaps = [
+        gap_between(group.estimates[each], groups[0].estimates[each])
+        for group in groups[1:]
+        for each in measures
+    ]
+    return float(np.fmax.reduce([0.0, *(gap.noise for gap in gaps)]))

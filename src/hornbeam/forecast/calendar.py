@@ -11,6 +11,7 @@ from ..tables.cells import Cells
 from ..tables.writing import as_series
 
 HOUR, WEEK = 3600, 7 * SECONDS_PER_DAY
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 EPOCH = np.datetime64("1970-01-01")
 OFF_GRID = 0.02
 """How far from a whole period a time may lie."""
@@ -65,8 +66,8 @@ class Calendar:
         counted = self.origin + periods * self.step
         if self.unit == "month":
             months = counted.astype("datetime64[M]")
-            next_first = (months + 1).astype("datetime64[D]")
-            days = np.minimum(months.astype("datetime64[D]") + self.day_of_month, next_first) - 1
+            next_first = (months + MONTH).astype("datetime64[D]")
+            days = np.minimum(months.astype("datetime64[D]") + self.day_of_month * DAY, next_first) - DAY
         elif self.unit == "weekday":
             days = np.busday_offset(EPOCH, counted.astype(np.int64))
         else:
@@ -116,7 +117,7 @@ def infer_calendar(cells: Cells, name: str) -> Calendar:
     if cells.kind == "category":
         raise HornbeamError(
             f"The time column {quote(name)} holds text such as {quote(cells.labels[0])}. "
-            "It needs dates or period numbers."
+            "It needs dates or period numbers: convert it, or pass the file's path and let Hornbeam read it."
         )
     times = np.unique(cells.values).astype(np.float64)
     if len(times) < 2:
@@ -134,7 +135,7 @@ def _date_unit(times: np.ndarray) -> tuple[str, int]:
     """The unit that these rising times are counted in, and their day of the month if that is months."""
     days, gaps = _days(times), np.diff(times)
     months = days.astype("datetime64[M]")
-    is_end = (days + 1).astype("datetime64[M]") != months
+    is_end = (days + DAY).astype("datetime64[M]") != months
     numbers = (days - months).astype(int) + 1
     if gaps.min() >= 27 * SECONDS_PER_DAY and ((numbers == numbers.max()) | is_end).all():
         return "month", 31 if is_end.all() else int(numbers.max())

@@ -4,6 +4,7 @@ import os
 import zipfile
 from collections.abc import Sequence
 from copy import copy
+from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -24,8 +25,6 @@ from .calendar import infer_calendar
 from .methods import FLAT, LINEAR, TREES, Trees, baselines, pick
 from .panel import Panel, Roles, detect_season, lay_out
 from .results import Forecast
-from .saving import FORMAT as FORMAT
-from .saving import VERSION as VERSION
 from .saving import Saved, read_saved, write_saved
 from .views import TRANSFORMS, Described, Pairs, View
 
@@ -77,7 +76,7 @@ class Forecaster:
         """
         input_names = [inputs] if isinstance(inputs, str) else inputs
         wanted = [name for name in (target, time, series, *input_names) if name]
-        table = as_table(data, ReadOptions(only=wanted if time else (), **reading)).frame
+        table = as_table(_with_time_index(data), ReadOptions(only=wanted if time else (), **reading)).frame
         target = resolve_name(target, table.columns)
         series = series and resolve_name(series, table.columns)
         time = resolve_name(time, table.columns) if time else _guess_time(table, target, series)
@@ -86,8 +85,10 @@ class Forecaster:
                 "There is no time column, so the rows are taken as consecutive periods. "
                 "Pass --time to name one."
             )
-            time = "period"
-            table = table.with_columns(period=pl.int_range(1, pl.len() + 1).over(series or pl.lit(0)))
+            time = next(
+                name for name in (f"period{'_' * marks}" for marks in count()) if name not in table.columns
+            )
+            table = table.with_columns(pl.int_range(1, pl.len() + 1).over(series or pl.lit(0)).alias(time))
         self._roles = Roles(target, time, series, tuple(resolve_names(inputs, table.columns)))
         if cells_of(table[target], target).kind != "number":
             raise HornbeamError(
@@ -129,7 +130,7 @@ class Forecaster:
     def update(self, data: Any, **reading: Any) -> Self:
         """Add observations, or replace those at the same times. The trees stay; call `fit` to retrain them."""
         self._check_fitted()
-        new = as_table(data, ReadOptions(**reading)).frame
+        new = as_table(_with_time_index(data), ReadOptions(**reading)).frame
         roles = self._roles
         width = self._panel.inputs.shape[1]
         absent = [name for name in self._table.columns if name not in new.columns and name != roles.target]
@@ -147,7 +148,7 @@ class Forecaster:
         if self._panel.inputs.shape[1] != width:
             self._keep(old)
             raise HornbeamError(
-                f"The inputs {listing(roles.inputs)} have a level that training never saw. Call fit again."
+                f"The inputs {listing(roles.inputs)} have a level or a gap that training never saw. Call fit again."
             )
         return self
 
@@ -249,6 +250,7 @@ class Forecaster:
         forecaster.backtest_ = saved.backtest
         forecaster._chosen = saved.chosen
         forecaster._trees = saved.trees
+        _check_horizon(saved.backtest.horizon)
         return forecaster
 
 
@@ -274,9 +276,16 @@ def _drawn_history(panel: Panel, names: pl.Series, periods: int) -> pl.DataFrame
     return pl.DataFrame([names.gather(panel.owners[places]), times, pl.Series("value", panel.actual[places])])
 
 
+def _with_time_index(data: Any) -> Any:
+    """pandas users often keep the time in the index."""
+    index = getattr(data, "index", None)
+    is_time = type(index).__name__ in ("DatetimeIndex", "PeriodIndex")
+    return data.reset_index() if is_time and data.index.name not in data.columns else data
+
+
 def _guess_time(table: pl.DataFrame, target: str, series: str | None) -> str | None:
     others = {name: dtype for name, dtype in table.schema.items() if name not in (target, series)}
-    found = [name for name, dtype in others.items() if dtype in (pl.Date, pl.Datetime)]
+    found = [name for name in others if _holds_dates(table[name])]
     if not found:
         found = [name for name in others if is_named_as_time(name)]
     if not found and len(others) == 1:
@@ -284,3 +293,8 @@ def _guess_time(table: pl.DataFrame, target: str, series: str | None) -> str | N
     if len(found) > 1:
         raise HornbeamError(f"Several columns could be the time: {listing(found)}. Name one with --time.")
     return found[0] if found else None
+
+
+def _holds_dates(column: pl.Series) -> bool:
+    may = column.dtype in (pl.Date, pl.Datetime, pl.String)
+    return may and cells_of(column.drop_nulls().head(100), column.name).kind == "date"

@@ -56,14 +56,17 @@ class Forecast(Result):
     @property
     def method(self) -> str:
         season = f"a season of {self.season_length}" if self.season_length > 1 else "no season"
-        text = (
-            f"The data is {self.frequency}, with {season}. The trees predict {_TRANSFORMS[self.transform]}."
-        )
+        sentences = [f"The data is {self.frequency}, with {season}."]
+        if not self.backtest or self.backtest[0].series:
+            sentences.append(f"The trees predict {_TRANSFORMS[self.transform]}.")
         rivals = [score for score in self.backtest[1:] if score.series]
-        return text + "".join(
-            f" The {score.method} clearly won the backtest, and is used for {score.series:,} series."
+        sentences += [
+            f"The {score.method} clearly beat the trees in the backtest, and is used for {score.series:,} series."
             for score in rivals
-        )
+        ]
+        if not rivals and any(score.mase < self.backtest[0].mase for score in self.backtest):
+            sentences.append("A baseline did better in the backtest, but not by enough to replace them.")
+        return " ".join(sentences)
 
     def __str__(self) -> str:
         return paragraphs(f"{self.headline}\n{self.method}", self._rows_text(), self._backtest_text())

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import zipfile
 from dataclasses import asdict, dataclass
@@ -12,10 +13,10 @@ import polars as pl
 from ..atomic import replacing
 from ..model import storage
 from ..model.fitted import Model
-from ..model.validation import require
+from ..model.validation import is_well_typed, require
 from .backtest import Backtest, Score
 from .calendar import Calendar
-from .methods import Trees
+from .methods import TREES, Trees
 from .panel import Roles
 from .views import TRANSFORMS
 
@@ -61,8 +62,7 @@ def read_saved(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saved:
     inputs = tuple(header["roles"]["inputs"])
     scores = [Score(**each) for each in header["backtest"]["scores"]]
     backtest = Backtest(**header["backtest"] | {"scores": scores})
-    require(backtest.transform in TRANSFORMS, "the transform is unknown")
-    return Saved(
+    saved = Saved(
         parameters=header["parameters"],
         roles=Roles(**header["roles"] | {"inputs": inputs}),
         calendar=Calendar(**header["calendar"]),
@@ -71,6 +71,24 @@ def read_saved(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saved:
         chosen=dict(header["chosen"]),
         trees=Trees(_read_model(archive.read(TREES_FILE)), float(header["trust"])),
         history=pl.read_parquet(archive.read(HISTORY_FILE)),
+    )
+    _validate(saved)
+    return saved
+
+
+def _validate(saved: Saved) -> None:
+    backtest, model = saved.backtest, saved.trees.model
+    require(all(map(is_well_typed, (saved.roles, saved.calendar, backtest))), "the header is malformed")
+    require(backtest.transform in TRANSFORMS, "the transform is unknown")
+    require(backtest.sizes and 0 < backtest.evidence < math.inf, "the intervals are malformed")
+    require(
+        set(saved.chosen.values()) <= {TREES, *(score.method for score in backtest.scores)},
+        "a method is unknown",
+    )
+    require(0 <= saved.trees.trust <= 1, "the trust in the trees is not a share")
+    require(
+        model is None or (model.method == "extra_trees" and not model.target.classes),
+        "the trees are not a forecaster's",
     )
 
 

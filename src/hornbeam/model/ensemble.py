@@ -49,6 +49,9 @@ class Tree(NamedTuple):
             depth, level = depth + 1, np.concatenate([left, left + 1])
         return depth
 
+    def alone(self, outputs: int) -> "Ensemble":
+        return Ensemble(*self, tree_starts=np.array([0, len(self.nodes)]), base=np.zeros(outputs))
+
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:

@@ -26,3 +26,11 @@ class Model:
     residuals: dict[str, Any] = field(default_factory=dict)
     curve: list[float] = field(default_factory=list)  # boosting's validation loss after each round
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file spelt its cells
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """The quantiles that it predicts, if it does."""
+        if self.target.quantiles or self.parameters.get("loss") != "quantile":
+            return self.target.quantiles
+        asked = self.parameters.get("quantile") or self.parameters.get("alpha", 0.9)
+        return (float(np.ravel(asked)[0]),)

@@ -3,7 +3,7 @@
 import re
 
 KEY_WORDS = frozenset({"id", "ids", "key", "pk", "uuid", "guid", "nbr", "index", "idx", "rowid", "serial"})
-_TIME_WORDS = frozenset("t time timestamp ts epoch date year yr quarter month week day period".split())  # noqa: SIM905
+_TIME_WORDS = frozenset("t time timestamp ts epoch date year yr quarter month week day period".split())
 
 
 def words_of(name: str) -> list[str]:

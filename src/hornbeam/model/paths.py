@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from .condition import Condition, merge
 from .ensemble import Tree
 from .fitted import Model
@@ -14,6 +16,10 @@ class Step(NamedTuple):
     depth: int
     condition: Condition | None  # what leads here from the parent
     path: list[Condition]  # all that leads here, merged
+
+    @property
+    def rule(self) -> str:
+        return str(self.condition.as_trained()) if self.condition else "all rows"
 
 
 def branch(model: Model, tree: Tree, node: int, right: bool) -> Condition:
@@ -35,3 +41,24 @@ def walk(model: Model, tree: Tree, with_paths: bool = True) -> Iterator[Step]:
             condition = branch(model, tree, step.node, right=child != left)
             path = merge([*step.path, condition]) if with_paths else []
             pending.append(Step(child, step.node, step.depth + 1, condition, path))
+
+
+class Turn(NamedTuple):
+    parent: int
+    child: int
+    right: bool
+
+
+def turns_to(tree: Tree, node: int) -> list[Turn]:
+    """The root's turn comes first."""
+    splits = np.flatnonzero(~tree.is_leaf)
+    lefts = tree.nodes["child"]
+    parents = np.zeros(len(lefts), np.intp)
+    parents[lefts[splits]] = splits
+    parents[lefts[splits] + 1] = splits
+    turns = []
+    while node:
+        parent = int(parents[node])
+        turns.append(Turn(parent, node, right=node != int(lefts[parent])))
+        node = parent
+    return turns[::-1]

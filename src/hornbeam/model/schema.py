@@ -97,3 +97,8 @@ class Target:
     def middle(self) -> int:
         """Which of the quantiles is nearest the median."""
         return min(range(len(self.quantiles)), key=lambda place: abs(self.quantiles[place] - 0.5), default=0)
+
+
+def rest_label(label: Level) -> str:
+    """The class that stands for all classes but one."""
+    return f"not {label}"

@@ -1,12 +1,17 @@
 """What a loaded model must satisfy. Kernels check no bounds, so every index is checked here."""
 
-from typing import get_args
+import dataclasses
+import math
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
 from .ensemble import Ensemble, Link, thresholds_of
 from .fitted import Method, Model
-from .schema import Column, Kind, Level
+from .schema import Column
+
+HABITS = {"decimal": Literal[".", ","], "date_order": Literal["dmy", "mdy", "ymd"], "missing": list[str]}
 
 
 def require(holds: object, fault: str) -> None:
@@ -19,14 +24,33 @@ def validate(model: Model) -> None:
     _validate_trees(model.ensemble, model.schema.columns)
 
 
+def is_well_typed(value: Any, kind: Any = None) -> bool:
+    """Whether a record read from JSON has the types that its class declares. NaN is no float here."""
+    kind = kind or type(value)
+    origin, arguments = get_origin(kind), get_args(kind)
+    if dataclasses.is_dataclass(kind):
+        return all(
+            is_well_typed(getattr(value, field.name), field.type) for field in dataclasses.fields(kind)
+        )
+    if origin is Literal:
+        return value in arguments
+    if origin is UnionType:
+        return any(is_well_typed(value, each) for each in arguments)
+    if origin in (list, tuple):
+        return isinstance(value, list | tuple) and all(is_well_typed(item, arguments[0]) for item in value)
+    if kind is float:
+        return (type(value) is float and value == value) or is_well_typed(value, int)
+    return type(value) is kind and (kind is not int or abs(value) < 2**64)
+
+
 def _validate_header(model: Model) -> None:
     ensemble, columns = model.ensemble, model.schema.columns
-    is_known = model.method in get_args(Method) and ensemble.link in get_args(Link)
-    require(is_known, "the kind of model is unknown")
-    require(columns and all(map(_is_sound, columns)), "a column is malformed")
+    require(model.method in get_args(Method), "the kind of model is unknown")
+    require(columns and is_well_typed(model.schema), "a column is malformed")
     require(len(set(model.schema.names)) == len(columns), "a column name repeats")
-    require(all(isinstance(label, Level) for label in model.target.classes), "a class is malformed")
-    require(model.target.positive in (0, 1), "the positive class is malformed")
+    require(is_well_typed(model.target) and model.target.positive in (0, 1), "the target is malformed")
+    require(ensemble.averaged is (model.method != "boosting"), "the trees do not suit the kind of model")
+    require(ensemble.link in _links_for(model), "the link does not suit the target")
     require(model.importances.shape == (len(columns),), "importances do not match the columns")
     outputs = model.target.outputs + len(ensemble.slope_columns)
     require(ensemble.base.shape == (outputs,), "outputs do not match the target")
@@ -34,17 +58,27 @@ def _validate_header(model: Model) -> None:
         place for place, column in enumerate(columns) if column.kind == "category" and not column.is_set
     }
     require(set(ensemble.level_scores) == scored, "level scores do not match the columns")
-
     for place, centre in zip(ensemble.slope_columns, ensemble.centres, strict=True):
-        require(place in range(len(columns)) and isinstance(centre, float), "a slope is malformed")
+        is_sound = is_well_typed(place, int) and 0 <= place < len(columns) and math.isfinite(centre)
+        require(is_sound and not model.target.classes, "a slope is malformed")
     if model.residuals:
-        numbers = np.array([model.residuals["floor"], *model.residuals["quantiles"]], float)
-        require(numbers.size > 2, "intervals are malformed")
+        numbers = [model.residuals["floor"], *model.residuals["quantiles"]]
+        require(len(numbers) > 2 and is_well_typed(numbers, list[float]), "intervals are malformed")
+    for name, habit in model.reading.items():
+        require(is_well_typed(habit, HABITS[name]), "the spelling of the training file is malformed")
     if rule := model.thresholds:
-        is_binary = len(model.target.classes) == 2
-        require(
-            is_binary and all(map(_is_sound, rule.columns)) and rule.by_name(), "thresholds are malformed"
-        )
+        codes = [code for key in rule.keys for code in key]
+        is_sound = is_well_typed(rule) and bool(rule.by_name()) and min(codes) >= 0
+        require(is_sound and len(model.target.classes) == 2, "thresholds are malformed")
+
+
+def _links_for(model: Model) -> tuple[Link, ...]:
+    target = model.target
+    if model.ensemble.averaged:
+        return () if target.quantiles else ("identity",)
+    if target.classes:
+        return ("softmax",) if len(target.classes) > 2 else ("logistic",)
+    return ("sorted",) if target.quantiles else ("identity", "exp")
 
 
 def _validate_trees(ensemble: Ensemble, columns: tuple[Column, ...]) -> None:
@@ -65,13 +99,4 @@ def _validate_trees(ensemble: Ensemble, columns: tuple[Column, ...]) -> None:
     require(ensemble.outputs.max() < len(ensemble.base), "a leaf names no output")
     require(np.isfinite(ensemble.values).all() and np.isfinite(ensemble.base).all(), "a value is not finite")
     require((stats["weight"] > 0).all() and (stats["rows"] > 0).all(), "a node is empty")
-
-
-def _is_sound(column: Column) -> bool:
-    return (
-        isinstance(column.name, str)
-        and column.kind in get_args(Kind)
-        and all(isinstance(level, Level) for level in column.levels)
-        and all(isinstance(bound, float | None) for bound in (column.low, column.high))
-        and all(isinstance(number, int) for number in (column.step, column.origin))
-    )
+    require(np.isfinite(stats["weight"]).all(), "a weight is not finite")

@@ -15,7 +15,8 @@ from ..model.decision import Groups
 from ..model.fitted import Model
 from ..model.schema import Column
 from ..progress import notify
-from ..scoring.explanation import Explanation, explain
+from ..scoring.explanation import explain
+from ..scoring.explanation_result import Explanation
 from ..scoring.intervals import predict_interval
 from ..scoring.predict import predict_outcome
 from ..scoring.ranges import out_of_range
@@ -23,10 +24,13 @@ from ..tables.cells import cells_of
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
+from ..tables.reading.locations import name_of
 from ..tables.reading.names import find_name, resolve_names
 from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import as_polars, explained, name_of, open_source
+from ..tables.reading.sources import as_polars, explained, open_source
 from ..threads import thread_count
+
+MOST_UNSEEN_LEVELS = 100
 
 
 class Batch(NamedTuple):
@@ -65,17 +69,7 @@ def read_batches(
             }
             typed = type_by_schema(batch.with_columns(**as_asked), options, first_row)
             matrix = encode_frame(replace(model.schema, named=True), frame_of(typed), thread_count())
-            for place, column in enumerate(model.schema.columns):
-                if column.kind == "category" and (strangers := matrix[:, place] == column.unseen_code).any():
-                    counts = unseen.setdefault(column.name, Counter())
-                    for label, rows in (
-                        typed[column.name]
-                        .filter(strangers)
-                        .rename("label")
-                        .value_counts(sort=True)
-                        .iter_rows()
-                    ):
-                        counts[label if len(counts) < 100 or label in counts else "..."] += rows
+            _count_unseen(model, typed, matrix, unseen)
             ranges = out_of_range(model, matrix) if ranges is None else ranges + out_of_range(model, matrix)
             yield Batch(batch, typed, matrix, first_row)
             first_row += batch.height
@@ -89,6 +83,17 @@ def read_batches(
             f"{count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. "
             "They follow the larger branch."
         )
+
+
+def _count_unseen(
+    model: Model, typed: pl.DataFrame, matrix: np.ndarray, unseen: dict[str, Counter[str]]
+) -> None:
+    for column, codes in zip(model.schema.columns, matrix.T, strict=True):
+        if column.kind == "category" and (strangers := codes == column.unseen_code).any():
+            counts = unseen.setdefault(column.name, Counter())
+            labels = typed[column.name].filter(strangers).rename("label")
+            for label, rows in labels.value_counts(sort=True).iter_rows():
+                counts[label if len(counts) < MOST_UNSEEN_LEVELS or label in counts else "..."] += rows
 
 
 def groups_in(table: Any, names: Sequence[str]) -> Groups:
@@ -124,9 +129,8 @@ def predict_table(
         added: dict[str, Any] = {"prediction": outcome[:, target.middle] if target.quantiles else outcome}
         if (decided := decide(model, outcome, deciding_groups(model, batch.typed))) is not None:
             added["prediction"] = pl.Series(target.classes, strict=False).gather(decided)
-        labels = [f"probability_{label}" for label in target.classes] + [
-            f"quantile_{each}" for each in target.quantiles
-        ]
+        labels = [f"probability_{label}" for label in target.classes]
+        labels += [f"quantile_{each}" for each in target.quantiles]
         added |= {label: outcome[:, place] for place, label in enumerate(labels)}
         if level is not None:
             added["lower"], added["upper"] = predict_interval(model, batch.matrix, level, threads).T
@@ -143,9 +147,6 @@ def explain_row(model: Model, data: Any, options: ReadOptions, row: int) -> Expl
         if row <= last:
             place = row - batch.first_row
             groups = deciding_groups(model, batch.typed.slice(place, 1))
-            return explain(
-                model,
-                batch.matrix[[place]],
-                float(model.thresholds.for_rows(groups)[0]) if model.thresholds and groups else None,
-            )
+            threshold = float(model.thresholds.for_rows(groups)[0]) if model.thresholds and groups else None
+            return explain(model, batch.matrix[[place]], threshold)
     raise HornbeamError(f"There is no row {row:,}: the data has {count_of(last, 'row')}.")

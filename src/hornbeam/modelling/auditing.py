@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from ..errors import HornbeamError, count_of, quote
 from ..fairness.audit_result import Audit
@@ -15,7 +14,7 @@ from ..fairness.proxies import find_proxies
 from ..model.fitted import Model
 from ..progress import notify
 from ..scoring.predict import predict_point
-from ..screening.problem import find_class
+from ..screening.positive import find_class
 from ..tables.cells import cells_of
 from ..tables.encoding import describe, encode
 from ..tables.reading.labels import few_labels, merge_spellings
@@ -24,7 +23,7 @@ from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_table
 from ..threads import thread_count
 from .applying import decide, groups_in
-from .evaluating import labelled_rows
+from .evaluating import labelled_rows, warn_of_training_rows
 
 
 def audit_score(
@@ -51,7 +50,7 @@ def audit_score(
     others = (
         (name, cells_of(frame[name], name))
         for name, dtype in frame.schema.items()
-        if name not in (target, score) and not dtype.is_nested()
+        if name not in (target, score) and not dtype.is_nested() and not frame[name].equals(frame[score])
     )
     proxies = find_proxies(
         ((column := describe(name, cells), encode(column, cells)) for name, cells in others), members
@@ -72,12 +71,8 @@ def audit_model(
     options: ReadOptions,
 ) -> Audit:
     rows = labelled_rows(model, data, target, options, groups)
-    labels = {
-        name: merge_spellings(rows.extra[name], few_labels(rows.extra[name]))
-        if rows.extra[name].dtype == pl.String
-        else rows.extra[name]
-        for name in groups
-    }
+    warn_of_training_rows(model, rows.matrix)
+    labels = {name: merge_spellings(rows.extra[name], few_labels(rows.extra[name])) for name in groups}
     members = find_groups({name: cells_of(cells, name) for name, cells in labels.items()}, len(rows.actual))
     outcome = predict_point(model, rows.matrix, thread_count())
     classes = model.target.classes

@@ -18,16 +18,16 @@ from ..results import Result, paragraphs
 from ..scoring.dependence import Dependence, main_dependences
 from ..scoring.importance import Importances
 from ..scoring.metrics import Evaluation, measure
-from ..scoring.predict import predict_point
+from ..scoring.predict import predict_outcome
+from ..screening.positive import find_class
 from ..screening.predictions import are_amounts, check_same_length, shared_classes
-from ..screening.problem import find_class
 from ..tables.cells import Cells, cells_of
-from ..tables.encoding import encode_actual, encode_frame, encode_target
+from ..tables.encoding import against_the_rest, encode_actual, encode_frame, encode_target
 from ..tables.frames import frame_of
 from ..tables.reading.options import ReadOptions
 from ..threads import thread_count
 from .applying import decide, groups_in, read_batches
-from .fitting import sampled_importances
+from .learner import sampled_importances
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,12 +117,7 @@ def actual_of(model: Model, cells: Cells) -> np.ndarray:
     """A table's outcomes in the model's encoding, NaN where they are missing."""
     actual = np.full(len(cells.values), np.nan)
     known = np.flatnonzero(~cells.is_missing())
-    classes = model.target.classes
-    if (
-        cells.kind == "category" and len(classes) == 2 and classes[0] == f"not {classes[1]}"
-    ):  # one class against the rest
-        cells = replace(cells, labels=tuple(classes[label == classes[1]] for label in cells.labels))
-    actual[known] = encode_actual(model.target, cells.take(known))
+    actual[known] = encode_actual(model.target, against_the_rest(model.target, cells.take(known)))
     return actual
 
 
@@ -133,14 +128,11 @@ def labelled_rows(
     column = target_column(model, target)
     deciding = [each.name for each in model.thresholds.columns] if model.thresholds else []
     names = list(dict.fromkeys([column.name, *deciding, *extra]))
-    batches = [
-        (batch.matrix, batch.typed[names])
-        for batch in read_batches(
-            model, data, options, [*(Column(name, "category") for name in extra), column]
-        )
-    ]
-    matrix = np.concatenate([matrix for matrix, _ in batches])
-    rest = pl.concat([typed for _, typed in batches], how="vertical_relaxed")
+    matrices, others = [], []
+    for batch in read_batches(model, data, options, [*(Column(name, "category") for name in extra), column]):
+        matrices.append(batch.matrix)
+        others.append(batch.typed[names])
+    matrix, rest = np.concatenate(matrices), pl.concat(others, how="vertical_relaxed")
     actual = actual_of(model, cells_of(rest[column.name], column.name))
     if not (known := known_rows(actual, column.name)).all():
         matrix = matrix[known]
@@ -158,14 +150,32 @@ def known_rows(actual: np.ndarray, name: str) -> np.ndarray:
     return known
 
 
+def warn_of_training_rows(model: Model, matrix: np.ndarray) -> None:
+    """A model keeps no rows, but their number and the extremes of every column give them away."""
+    root = model.ensemble.stats[0]
+    if len(matrix) not in (root["rows"], root["weight"]):
+        return
+    for column, cells in zip(model.schema.columns, matrix.T, strict=True):
+        finite = cells[np.isfinite(cells)]
+        if column.low is not None and (finite.min(initial=np.inf), finite.max(initial=-np.inf)) != (
+            column.low,
+            column.high,
+        ):
+            return
+    notify(
+        "These look like the rows that the model learnt from, so the figures flatter it. Measure it on others."
+    )
+
+
 def _evaluate_model(
     model: Model, matrix: np.ndarray, actual: np.ndarray, groups: Groups | None
 ) -> ModelEvaluation:
     if len(matrix) != len(actual):
         raise HornbeamError(f"X has {len(matrix):,} rows but y has {len(actual):,}. They must match.")
+    warn_of_training_rows(model, matrix)
     importances, sample = sampled_importances(model, matrix, actual)
-    outcome = predict_point(model, matrix, thread_count())
-    metrics = measure(model.target, actual, outcome, decide(model, outcome, groups))
+    outcome = predict_outcome(model, matrix, thread_count())
+    metrics = measure(model.target, actual, outcome, decide(model, outcome, groups), model.levels)
     return ModelEvaluation(metrics, importances, model, sample)
 
 

@@ -1,105 +1,76 @@
 """Fitting to a source that is too large to hold: screen a sample, then code the whole in parts."""
 
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..errors import HornbeamError, count_of, require_extra
-from ..model.schema import Column
+from ..model.schema import Column, Target
 from ..progress import notify
 from ..screening.check import screen
-from ..screening.problem import Problem, default_positive, pose
+from ..screening.positive import default_positive
+from ..screening.problem import Problem
 from ..tables.cells import cells_of
-from ..tables.encoding import describe
+from ..tables.encoding import against_the_rest, describe
 from ..tables.frames import frame_of
-from ..tables.reading.conversion import type_by_schema
-from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import BYTES_IN_A_CELL, explained, open_source, type_opened
+from ..tables.reading.conversion import type_by_schema, type_opened
+from ..tables.reading.options import Opened, ReadOptions, Table
 from ..threads import thread_count
 from ..train.partitioned.fitting import fit_parts
 from ..train.partitioned.parts import Batches, Parts
 from ..train.partitioned.summary import Part
-from .fitting import Fit, held_out_trial, options_for, summed_up
+from .fit_result import Fit
+from .learner import TESTING_ROWS, Learner, tested
 from .trends import latest_rows_of_a_trend
 
-LARGE_CELLS = 50_000_000
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 4_000_000
-TESTING_ROWS = 50_000
-NOT_ABOUT_READING = ("task", "positive")
 
 
 def fit_large(
-    data: Any,
-    target: str,
-    *,
-    model: str,
-    parameters: dict[str, Any],
-    seed: int,
-    cluster: str | None = None,
-    keep: Sequence[str] = (),
-    **options: Any,
+    opened: Opened,
+    reading: ReadOptions,
+    pose: Callable[[Table], Problem],
+    learner: Learner,
+    keep: Sequence[str],
+    cluster: str | None,
 ) -> Fit | None:
-    """None if the source is better held whole. With a `cluster`, it never is."""
-    asked = {name: options.pop(name) for name in NOT_ABOUT_READING if name in options}
-    reading = ReadOptions(needed=(target,), **options)
-    if not cluster and not _may_be_large(data):
-        return None
-    with explained(data):
-        opened = open_source(data, reading)
-        if cluster and not opened.readers:
-            raise HornbeamError("--cluster needs Parquet files at a path that every worker can read.")
-        if not cluster and opened.cells < LARGE_CELLS:
+    """None if the target trends, which needs the whole table. With a `cluster`, that is not an option."""
+    with _parts_of(opened, cluster) as parts:
+        sample = _sample(parts)
+        table = type_opened(opened._replace(batches=lambda: iter([sample]), first_look=None), reading)
+        if table.frame.is_empty():
+            raise HornbeamError("The table has no rows.")
+        problem = pose(table)
+        if not cluster and latest_rows_of_a_trend(problem, learner):
             return None
-        source: Any = nullcontext(Batches(opened.batches, thread_count()))
-        if cluster:
-            require_extra("distributed", "cluster", "Clusters")
-            from ..cluster.parts import read_by_workers
-
-            source = read_by_workers(cluster, opened.readers)
-        with source as parts:
-            sample = _sample(parts)
-            table = type_opened(opened._replace(batches=lambda: iter([sample]), first_look=None), reading)
-            if table.frame.is_empty():
-                raise HornbeamError("The table has no rows.")
-            notify(f"Checking the columns on a sample of {count_of(sample.height, 'row')}.")
-            problem = pose(table, target, **asked)
-            if not cluster and "leaves" not in parameters and latest_rows_of_a_trend(problem):
-                return None
-            problem, screening = screen(problem, keep)
-            typing = _typing(problem, reading, asked.get("positive"))
-            classify = bool(problem.target.classes)
-            settings = options_for(model, parameters)
-            tested = fit_parts(
-                parts.converted(typing), problem.target.name, classify, settings, seed, TESTING_ROWS
-            )
-    fitted, classes = tested.model, tested.model.target.classes
-    if len(classes) == 2:
-        positive = problem.target.classes[problem.target.positive]
-        place = classes.index(positive) if positive in classes else default_positive(classes, tested.actual)
-        fitted = replace(fitted, target=replace(fitted.target, positive=place))
-    measured_on = f"{count_of(len(tested.actual), 'row')} held out of the fit"
-    trained = held_out_trial(fitted, np.arange(len(tested.actual)), tested.matrix, tested.actual, measured_on)
-    return replace(
-        summed_up(problem, screening, trained, tested.actual, model, parameters, seed), rows=tested.rows
-    )
+        notify(f"Checking the columns on a sample of {count_of(sample.height, 'row')}.")
+        problem, screening = screen(problem, keep)
+        target, typed = problem.target, parts.converted(_typing(problem, reading))
+        model, matrix, actual, rows = fit_parts(
+            typed, target.name, bool(target.classes), learner.options, learner.seed, TESTING_ROWS
+        )
+    if len(classes := model.target.classes) == 2:
+        positive = target.classes[target.positive]
+        place = classes.index(positive) if positive in classes else default_positive(classes, actual)
+        model = replace(model, target=replace(model.target, positive=place))
+    trained = tested(model, rows, np.arange(len(actual)), matrix, actual, "of the fit")
+    return learner.summed_up(problem, screening, trained)
 
 
-def _may_be_large(data: Any) -> bool:
-    """Decided without opening the source, since opening a pipe, a database or a workbook reads it."""
-    path = Path(data).expanduser()
-    if data == "-" or "://" in str(data):
-        return False
-    if not path.is_file():
-        return path.is_dir() or not path.exists()
-    with path.open("rb") as file:
-        is_compressed = file.read(4).startswith((b"PAR1", b"\x1f\x8b"))
-    return is_compressed or path.stat().st_size // BYTES_IN_A_CELL >= LARGE_CELLS
+def _parts_of(opened: Opened, cluster: str | None) -> AbstractContextManager[Parts]:
+    if not cluster:
+        return nullcontext(Batches(opened.batches, thread_count()))
+    if not opened.readers:
+        raise HornbeamError("--cluster needs Parquet files at a path that every worker can read.")
+    require_extra("distributed", "cluster", "Clusters")
+    from ..cluster.parts import read_by_workers
+
+    return read_by_workers(cluster, opened.readers)
 
 
 def _sample(parts: Parts) -> pl.DataFrame:
@@ -128,8 +99,7 @@ class Typing:
     options: ReadOptions  # the target is the last that it expects
     flags: list[str]
     categorical: set[int]
-    classify: bool
-    one_class: Any  # the class that stands against all others, if any
+    target: Target
 
     def __call__(self, batch: pl.DataFrame) -> Part:
         *inputs, target = self.options.expected
@@ -142,26 +112,19 @@ class Typing:
         if (missing := cells_of(typed[target], target).is_missing()).any():
             typed = typed.filter(~missing)
         labels = cells_of(typed[target], target)
-        labels = labels.as_category() if self.classify else labels
-        if self.one_class is not None:
-            names = (
-                self.one_class if str(each) == self.one_class else f"not {self.one_class}"
-                for each in labels.labels
-            )
-            labels = replace(labels, labels=tuple(names))
+        if self.target.classes:
+            labels = against_the_rest(self.target, labels.as_category())
         return Part(frame_of(typed[inputs]).with_categories(self.categorical), labels)
 
 
-def _typing(problem: Problem, reading: ReadOptions, positive: Any) -> Typing:
+def _typing(problem: Problem, reading: ReadOptions) -> Typing:
     frame, target = problem.table.frame, problem.target
     expected: dict[str, Column] = {
         name: describe(name, cells_of(frame[name], name)) for name in (*problem.inputs, target.name)
     }
-    is_one_against_all = positive is not None and frame[target.name].n_unique() > 2
     return Typing(
         replace(reading, expected=expected, habits=problem.table.habits),
         [name for name in expected if frame[name].dtype == pl.Boolean],
         {place for place, name in enumerate(problem.inputs) if name in problem.table.categorical},
-        bool(target.classes),
-        target.classes[target.positive] if is_one_against_all else None,
+        target,
     )

@@ -20,7 +20,7 @@ from ..forecast.results import Forecast
 from ..kernels.jit import cache_folder
 from ..model.fitted import Model
 from ..modelling.evaluating import ModelEvaluation
-from ..modelling.fitting import Fit
+from ..modelling.fit_result import Fit
 from ..rules.results import Rules
 from ..scoring.dependence import Dependence
 from ..scoring.explanation_result import Explanation, cell_text

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..export.nodes import NodeFacts
+from ..model.ensemble import thresholds_of
 from ..model.fitted import Model
 from ..model.paths import branch
 from ..results import plain
@@ -80,7 +81,7 @@ def _split_data(record: np.void) -> dict[str, Any]:
     routing = {"column": int(record["feature"]), "missingRight": bool(record["missing_right"])}
     if record["is_set"]:
         return {"levels": str(int(record["cut"]))} | routing  # a JavaScript number cannot hold 64 bits
-    threshold = float(record["cut"].view(np.float64))
+    threshold = float(thresholds_of(record))
     return {"above": min(threshold, sys.float_info.max)} | routing  # JSON has no infinity
 
 

@@ -15,7 +15,7 @@ class Cover:
     """A regression of one signal on the rules' indicators: logistic for a class, linear for an amount."""
 
     def __init__(self, signal: np.ndarray, is_class: bool, masks: list[np.ndarray]) -> None:
-        self.signal, self.is_class = signal, is_class
+        self.signal, self.is_class, self.masks = signal, is_class, masks
         # Rows that match the same rules are alike, so the fit needs only a few cells.
         cells = np.zeros(len(signal), np.intp)
         for mask in masks:

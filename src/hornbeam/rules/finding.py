@@ -116,7 +116,7 @@ def _with_tree(
         return TreeNode(
             id=step.node,
             depth=step.depth,
-            rule=str(step.condition.as_trained()) if step.condition else "all rows",
+            rule=step.rule,
             leaf=bool(facts.tree.is_leaf[step.node]),
             summary=replace(examiner.measure(path, outcome), formula=formula),
         )

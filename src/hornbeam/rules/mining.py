@@ -9,10 +9,9 @@ import numpy as np
 from ..kernels.node_values import node_values
 from ..model.condition import Condition, merge
 from ..model.fitted import Model
-from ..model.paths import branch
+from ..model.paths import branch, turns_to
 from ..model.schema import Target
 from ..progress import report
-from ..scoring.ancestry import turns_to
 from ..screening.problem import Problem
 from ..train.coding import code_table
 from ..train.forest import ForestOptions, grow_forest
@@ -28,6 +27,9 @@ FINALISTS = 4
 CLASSES_PER_RULE = 3
 LEAST_EFFECT = 0.12
 """A rule's rows must differ from the average by this many standard deviations, or it is not worth acting on."""
+NEARLY_ALL = 0.8
+MOST_OVERLAP = 0.8
+"""Of the rows that either of two rules covers. Beyond it, they read as one rule said twice."""
 WORTH_OF_AN_ABSENCE = 0.6
 """Where the outcome is tells people more than where it is not."""
 CLEARLY_REAL = 40.0
@@ -125,18 +127,27 @@ class Miner:
             yield self._facing_up(self._refine(rule, cover))
 
     def _facing_up(self, rule: Candidate) -> Candidate:
-        """One condition and its opposite say the same; people act on the side with more of the outcome."""
-        opposite = rule.conditions[0].opposite() if len(rule.conditions) == 1 and rule.sign < 0 else None
-        return Candidate([opposite.as_trained()], rule.outcome, 1) if opposite else rule
+        """One condition and its opposite say the same. People act on the side with more of the outcome,
+        unless that is nearly everyone.
+        """
+        opposite = rule.conditions[0].opposite() if len(rule.conditions) == 1 else None
+        if opposite is None:
+            return rule
+        flipped = Candidate([opposite.as_trained()], rule.outcome, -rule.sign)
+        more, less = (rule, flipped) if rule.sign > 0 else (flipped, rule)
+        is_nearly_all = self.refiner.mask(more.conditions).mean() > NEARLY_ALL
+        return less if is_nearly_all and len(self.target.classes) <= 2 else more
 
     def _is_as_it_seems(self, rule: Candidate, cover: Cover) -> bool:
         """A rule that corrects others can point one way among them and the other way alone, which would mislead."""
         mask = self.refiner.mask(rule.conditions)
-        if not mask.any() or (rule.sign < 0 and len(self.target.classes) > 2):
+        if mask.all() or not mask.any() or (rule.sign < 0 and len(self.target.classes) > 2):
             return False
         effect = rule.sign * (cover.signal[mask].mean() - cover.signal.mean())
         standard_error = np.sqrt((1 - mask.mean()) / mask.sum())
-        return effect > cover.signal.std() * max(LEAST_EFFECT, 2 * standard_error)
+        # A rule that covers most rows is most of the average, so it is the other rows that stand out.
+        least = LEAST_EFFECT * min((1 - mask.mean()) / mask.mean(), 1)
+        return effect > cover.signal.std() * max(least, 2 * standard_error)
 
     def _stands_alone(self, rule: Candidate, cover: Cover) -> bool:
         is_short = all(
@@ -144,10 +155,10 @@ class Miner:
             for each in rule.conditions
             if each.column.kind == "category"
         )
+        mask = self.refiner.mask(rule.conditions)
+        is_new = all((mask & other).sum() <= MOST_OVERLAP * (mask | other).sum() for other in cover.masks)
         return (
-            is_short
-            and self.refiner.mask(rule.conditions).sum() >= self.refiner.min_rows
-            and self._is_as_it_seems(rule, cover)
+            is_short and is_new and mask.sum() >= self.refiner.min_rows and self._is_as_it_seems(rule, cover)
         )
 
 

@@ -130,7 +130,7 @@ class Rules(Result):
             f"held out {self.held_out}."
         )
         if self.rules and self.tested > 1:
-            found += f" Intervals are 95% for all {self.tested} tested together."
+            found += f" Intervals are 95% for all {self.tested} candidates together."
         return found
 
     def _heading(self) -> str:
@@ -149,7 +149,7 @@ class Rules(Result):
             return paragraphs(
                 screening,
                 f"No reliable rule found for {quote(self.target)}. "
-                f"Searched {count_of(self.search_rows, 'row')} and tested on {self.held_out_rows:,} others.",
+                f"Searched {count_of(self.search_rows, 'row')} and held out {self.held_out_rows:,} others.",
             )
         outline = "\n".join(f"{indent(node.depth)}{node.rule}: {node.caption}" for node in self._nodes or ())
         listed = "\n".join(

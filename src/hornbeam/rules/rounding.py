@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..model.schema import SECONDS_PER_DAY, Column
+from ..model.schema import Column
 
 SMALLEST_EXPONENT = -320
 
@@ -28,8 +28,13 @@ def cut_point(
 def _midnight(low: float, high: float, aim: float) -> float | None:
     if not np.isfinite(aim):
         return None
-    cut = SECONDS_PER_DAY * round(aim / SECONDS_PER_DAY) - 0.5
-    return cut if low <= cut < high else None
+    for unit in ("Y", "M", "D"):  # the start of a year or a month, if the data allows
+        start = np.datetime64(round(aim), "s").astype(f"datetime64[{unit}]")
+        starts = np.array([start, start + np.timedelta64(1, unit)]).astype("datetime64[s]").astype(np.int64)
+        for cut in sorted(starts - 0.5, key=lambda each: abs(each - aim)):
+            if low <= cut < high:
+                return cut
+    return None
 
 
 def _round_number(low: float, high: float, aim: float, is_whole: bool, is_lower: bool) -> float | None:

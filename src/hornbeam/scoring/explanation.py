@@ -1,15 +1,16 @@
 """Why one row gets its prediction."""
 
+from typing import Any
+
 import numpy as np
 
 from ..kernels.node_values import node_values
 from ..model.fitted import Model
-from ..model.paths import branch
+from ..model.paths import branch, turns_to
 from ..model.schema import Column, Level, Target
-from .ancestry import turns_to
 from .explanation_result import Contribution, Explanation, PathStep
 from .predict import along_slopes, find_leaves, predict_outcome, tree_outputs
-from .shap import expected_value, shap_values
+from .shap import expected_value, linear_contributions, shap_values
 
 NEW_LEVEL = "(a new level)"
 _UNITS = {"logistic": "log-odds", "softmax": "log-odds", "exp": "logarithm"}
@@ -65,7 +66,7 @@ def _agreement(model: Model, row: np.ndarray, spoken: int, chosen: int) -> dict[
         return {}
     votes = tree_outputs(model.ensemble, row)[:, 0]
     low, high = np.quantile(_spoken_output(model.target, votes, spoken), [0.1, 0.9]).tolist()
-    if not model.target.classes:
+    if not model.target.classes or model.thresholds:  # a tree's own pick knows no group's threshold
         return {"low": low, "high": high}
     picks = votes.argmax(axis=1) if votes.shape[1] > 1 else votes[:, 0] > 0.5
     return {"low": low, "high": high, "share": float(np.mean(picks == chosen))}
@@ -89,11 +90,12 @@ def _steps(model: Model, row: np.ndarray, spoken: int, cells: list[Level | None]
 
 def _contributions(
     model: Model, row: np.ndarray, spoken: int, cells: list[Level | None]
-) -> tuple[float | None, list[Contribution]]:
+) -> tuple[float, list[Contribution]]:
+    baseline: Any
     if model.ensemble.slope_columns:
-        return None, []
-    values = shap_values(model, row, threads=1)[0]
-    baseline = expected_value(model)
+        baseline, values = linear_contributions(model.ensemble, row)
+    else:
+        baseline, values = expected_value(model), shap_values(model, row, threads=1)[0]
     if values.ndim == 2:
         values, baseline = values[:, spoken], baseline[spoken]
     elif model.target.classes and spoken == 0:

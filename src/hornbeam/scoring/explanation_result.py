@@ -35,7 +35,7 @@ class Explanation(Result):
     agreement: dict[str, float]  # among a forest's trees
     steps: list[PathStep]
     unit: str  # of the baseline and the contributions
-    baseline: float | None
+    baseline: float
     contributions: list[Contribution]  # the largest first
 
     def amount(self, value: float, signed: bool = False) -> str:
@@ -82,8 +82,6 @@ class Explanation(Result):
         return "The steps through the tree:\n" + text_table(rows, left=(2,))
 
     def _contributions_text(self) -> str:
-        if self.baseline is None:
-            return "Linear leaves cannot be split into contributions by column."
         rows = [
             (each.column, cell_text(each.value), self.amount(each.contribution, signed=True))
             for each in self.contributions[:MOST_SHOWN]

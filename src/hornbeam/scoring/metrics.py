@@ -33,6 +33,13 @@ class Evaluation(Result):
         return NO_ERRORS if self.likely_leak else ""
 
 
+@dataclass(frozen=True)
+class QuantileScore:
+    quantile: float
+    at_or_below: float  # the share of outcomes, which should be near `quantile`
+    pinball_loss: float
+
+
 @dataclass(frozen=True, repr=False)
 class RegressionMetrics(Evaluation):
     mae: float
@@ -40,6 +47,7 @@ class RegressionMetrics(Evaluation):
     r2: float
     bias: float
     baseline_mae: float
+    quantiles: list[QuantileScore] = field(default_factory=list)
     _curve: dict[str, list[float]] = field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -49,6 +57,9 @@ class RegressionMetrics(Evaluation):
             ("R\u00b2", number(self.r2), ""),
             ("bias", number(self.bias), "predicted minus actual"),
         ]
+        for each in self.quantiles:
+            note = f"of outcomes at or below it; pinball loss {number(each.pinball_loss, 4)}"
+            rows.append((f"quantile {each.quantile:g}", percent(each.at_or_below), note))
         return paragraphs(text_table(rows, left=(0, 2)), self._leak_warning())
 
 
@@ -133,16 +144,30 @@ class ClassificationMetrics(Evaluation):
 
 
 def measure(
-    target: Target, actual: np.ndarray, outcome: np.ndarray | None, decided: np.ndarray | None = None
+    target: Target,
+    actual: np.ndarray,
+    outcome: np.ndarray | None,
+    decided: np.ndarray | None = None,
+    levels: tuple[float, ...] = (),
 ) -> Evaluation:
-    """`outcome` holds values or probabilities. `decided` holds class numbers, if not the most probable ones."""
+    """`outcome` holds values or probabilities. `decided` holds class numbers, if not the most probable ones.
+
+    With `levels`, the values are those quantiles.
+    """
     if not target.classes:
         assert outcome is not None
-        return _measure_values(target, actual, outcome)
+        columns = outcome.reshape(len(actual), -1).T
+        scores = [_measure_quantile(level, actual, columns[place]) for place, level in enumerate(levels)]
+        return replace(_measure_values(target, actual, columns[target.middle]), quantiles=scores)
     if decided is None:
         assert outcome is not None
         decided = outcome.argmax(axis=1)
     return _measure_classes(target, actual.astype(np.intp), outcome, decided)
+
+
+def _measure_quantile(level: float, actual: np.ndarray, predicted: np.ndarray) -> QuantileScore:
+    errors = actual - predicted
+    return QuantileScore(level, float(np.mean(errors <= 0)), float(np.mean(errors * (level - (errors < 0)))))
 
 
 def _measure_values(target: Target, actual: np.ndarray, predicted: np.ndarray) -> RegressionMetrics:

@@ -84,13 +84,18 @@ def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndar
     return along_slopes(ensemble, sums, matrix)
 
 
+def slope_offsets(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
+    """Each slope column less its centre. A missing or infinite cell sits at the centre."""
+    return np.nan_to_num(
+        matrix[:, ensemble.slope_columns] - np.array(ensemble.centres), posinf=0.0, neginf=0.0
+    )
+
+
 def along_slopes(ensemble: Ensemble, sums: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Turn the intercepts and slopes of linear leaves into values. A missing or infinite cell sits at the centre."""
+    """Turn the intercepts and slopes of linear leaves into values."""
     if not ensemble.slope_columns:
         return sums
-    offsets = matrix[:, ensemble.slope_columns] - np.array(ensemble.centres)
-    offsets = np.nan_to_num(offsets, posinf=0.0, neginf=0.0)
-    return sums[:, :1] + np.einsum("ij,ij->i", sums[:, 1:], offsets)[:, None]
+    return sums[:, :1] + np.einsum("ij,ij->i", sums[:, 1:], slope_offsets(ensemble, matrix))[:, None]
 
 
 def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
@@ -110,7 +115,7 @@ def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
     sums = np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
     for number, own in enumerate(sums):
         tree = ensemble.tree(number)
-        walk_block(Ensemble(*tree, np.array([0, len(tree.nodes)]), ensemble.base), block, own)
+        walk_block(tree.alone(len(ensemble.base)), block, own)
     return np.array([along_slopes(ensemble, own + ensemble.base, matrix) for own in sums])
 
 

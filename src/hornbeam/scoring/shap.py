@@ -13,7 +13,7 @@ from ..kernels.vectors import LANES
 from ..model.ensemble import Ensemble, Tree
 from ..model.fitted import Model
 from ..threads import in_order
-from .predict import scored_block
+from .predict import scored_block, slope_offsets
 
 BLOCK_ROWS = 64
 TREES_AT_ONCE = 16
@@ -33,9 +33,7 @@ def _check_constant_leaves(model: Model) -> None:
 
 def expected_value(model: Model) -> Any:
     _check_constant_leaves(model)
-    ensemble = model.ensemble
-    roots = sum(node_values(ensemble.tree(number), len(ensemble.base))[0] for number in range(len(ensemble)))
-    expected = ensemble.base + roots / (len(ensemble) if ensemble.averaged else 1)
+    expected = _expected_outputs(model.ensemble)
     if _has_class_axis(model):
         return np.array([1 - expected[0], expected[0]][: len(model.target.classes)])
     return expected if len(expected) > 1 else float(expected[0])
@@ -43,7 +41,31 @@ def expected_value(model: Model) -> Any:
 
 def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     _check_constant_leaves(model)
-    ensemble = model.ensemble
+    values = _values_by_output(model.ensemble, matrix, threads)
+    if _has_class_axis(model):
+        return np.concatenate([-values, values][: len(model.target.classes)], axis=2)
+    return np.ascontiguousarray(values if values.shape[2] > 1 else values[:, :, 0])
+
+
+def linear_contributions(ensemble: Ensemble, row: np.ndarray) -> tuple[float, np.ndarray]:
+    """For linear leaves: a baseline, and a share for each column that add up to the row's prediction.
+
+    A column gets its average slope's effect, and its SHAP values in the intercept and in every slope.
+    """
+    expected = _expected_outputs(ensemble)
+    offsets = slope_offsets(ensemble, row)[0]
+    shares = _values_by_output(ensemble, row, threads=1)[0] @ np.append(1, offsets)
+    shares[list(ensemble.slope_columns)] += expected[1:] * offsets
+    return float(expected[0]), shares
+
+
+def _expected_outputs(ensemble: Ensemble) -> np.ndarray:
+    roots = sum(node_values(ensemble.tree(number), len(ensemble.base))[0] for number in range(len(ensemble)))
+    return ensemble.base + roots / (len(ensemble) if ensemble.averaged else 1)
+
+
+def _values_by_output(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """(rows, columns, outputs)"""
     rows, columns = matrix.shape
     blocks = [
         scored_block(ensemble.level_scores, matrix[start : start + BLOCK_ROWS])
@@ -59,10 +81,7 @@ def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
                 tree.add_to(parts[number], blocks[number])
 
         list(in_order(work, range(len(blocks)), threads))
-    values = np.concatenate(parts, axis=2).T / (len(ensemble) if ensemble.averaged else 1)
-    if _has_class_axis(model):
-        return np.concatenate([-values, values][: len(model.target.classes)], axis=2)
-    return np.ascontiguousarray(values if values.shape[2] > 1 else values[:, :, 0])
+    return np.concatenate(parts, axis=2).T / (len(ensemble) if ensemble.averaged else 1)
 
 
 class _Prepared:

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..kernels.sweep import HIGHEST_KEY, LINES, MOVE, TILE, Sweep, plan_sweep, sweep_trees
-from ..model.ensemble import Ensemble
+from ..model.ensemble import Ensemble, thresholds_of
 
 MOST_NODES_ON_AVERAGE = 1400
 """Beyond this, walking only each row's own path is quicker."""
@@ -55,7 +55,7 @@ def _plan(ensemble: Ensemble) -> Sweeper | None:
     is_set = np.array([len(column) > 0 and column["is_set"][0] for column in columns])
     # A set has no thresholds, so its entry says how many codes it can have.
     listed = [
-        [_codes_in(column["cut"])] if sets else np.unique(column["cut"].view(np.float64))
+        [_codes_in(column["cut"])] if sets else np.unique(thresholds_of(column))
         for column, sets in zip(columns, is_set, strict=True)
     ]
     if max(map(len, listed)) >= HIGHEST_KEY:

@@ -1,12 +1,12 @@
 """A verdict for each column."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import HornbeamError, quote
+from ..progress import notify
 from ..scoring.statistics import ranks
 from ..tables.reading.names import resolve_names
 from ..threads import in_order, thread_count
@@ -91,15 +91,15 @@ def screen(problem: Problem, keep: Sequence[str] = ()) -> tuple[Problem, Screeni
         for column in result.columns
         if column.verdict in ("id", "leak", "constant") and column.name not in kept
     ]
-    suspects = result.suspects
+
     if len(left_out) == len(problem.inputs):
         only = _only_input(left_out)
         left_out.remove(only)
-        evidence = f"{only.evidence} It is the only input, so it stays."
-        suspects = [replace(only, verdict="suspect", evidence=evidence)]
+        notify(f"{quote(only.name)} is the only input, so it stays. {only.evidence}")
     unwanted = {column.name for column in left_out}
     inputs = [name for name in problem.inputs if name not in unwanted]
-    return problem.with_inputs(inputs), Screening(left_out, suspects)
+    # The advice about a suspect is to drop it, which a lone input cannot take.
+    return problem.with_inputs(inputs), Screening(left_out, result.suspects if len(inputs) > 1 else [])
 
 
 def _only_input(columns: list[ColumnCheck]) -> ColumnCheck:

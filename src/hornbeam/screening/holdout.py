@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import HornbeamError, quote
-from ..train.tree import assign_folds
+from ..train.folds import assign_folds
 from .problem import Problem
 
 FOLDS = 10

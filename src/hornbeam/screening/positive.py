@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.schema import Level, Target
+from ..model.schema import Level, Target, rest_label
 from ..tables.reading.names import find_name, fold, resolve_name
 
 YES = frozenset({"1", "true", "t", "yes", "y", "positive", "pos"})
@@ -38,4 +38,4 @@ def with_positive(target: Target, actual: np.ndarray, wanted: object) -> tuple[T
         return target, actual
     place = find_class(classes, wanted)
     label = classes[place]
-    return Target(target.name, (f"not {label}", str(label))), (actual == place).astype(np.float64)
+    return Target(target.name, (rest_label(label), str(label))), (actual == place).astype(np.float64)

@@ -18,8 +18,6 @@ from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions, Table
 from ..tables.reading.sources import as_table
 from ..train.outcome import Outcome, outcome_of
-from .positive import default_positive as default_positive
-from .positive import find_class as find_class
 from .positive import with_positive
 
 MOST_NUMBERED_CLASSES = 10
@@ -48,8 +46,10 @@ class Problem:
         if name in self._cells:
             return self._cells[name]
         cells = cells_of(self.table.frame[name], name)
-        if cells.kind == "category" or name in self.table.categorical:  # numbers cost nothing to read again
-            cells = self._cells[name] = cells.as_category()
+        if name in self.table.categorical:
+            cells = cells.as_category()
+        if cells.kind != "number":  # numbers cost nothing to read again
+            self._cells[name] = cells
         return cells
 
     def encoded(self, name: str, rows: np.ndarray | None = None) -> tuple[Column, np.ndarray]:

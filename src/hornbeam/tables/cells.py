@@ -1,6 +1,7 @@
 """One column of any frame or array, in one of three plain forms."""
 
 import datetime
+import re
 import sys
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -10,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import HornbeamError, quote
-from ..model.schema import Kind, Level
+from ..model.schema import LARGEST_FLOAT, Kind, Level
 
 ABSENT = -1
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -24,12 +26,15 @@ class Cells:
     labels: tuple[Level, ...] = ()
     missing: np.ndarray | None = None  # only for integers, which have no NaN
     utc: bool = False
+    text: "Cells | None" = None  # the labels that dates were read from
 
     def take(self, rows: np.ndarray | None) -> "Cells":
         if rows is None:
             return self
         missing = None if self.missing is None else self.missing[rows]
-        return replace(self, values=self.values[rows], missing=missing)
+        return replace(
+            self, values=self.values[rows], missing=missing, text=self.text and self.text.take(rows)
+        )
 
     def is_missing(self) -> np.ndarray:
         if self.kind == "category":
@@ -37,8 +42,8 @@ class Cells:
         return np.isnan(self.values) if self.missing is None else self.missing
 
     def as_category(self) -> "Cells":
-        if self.kind == "category":
-            return self
+        if self.kind == "category" or self.text:
+            return self.text or self
         present = ~self.is_missing()
         distinct, places = np.unique(self.values[present], return_inverse=True)
         codes = np.full(len(self.values), ABSENT)
@@ -67,7 +72,7 @@ def _from_polars(series: Any, name: str) -> Cells:
     import polars as pl
 
     dtype = series.dtype
-    if dtype.is_integer() and dtype != pl.Int128:
+    if dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128):
         missing = series.is_null().to_numpy() if series.has_nulls() else None
         values = series if missing is None else series.fill_null(0)
         return Cells("number", values.to_numpy(), missing=missing)
@@ -80,7 +85,8 @@ def _from_polars(series: Any, name: str) -> Cells:
             text = series.cast(pl.String)
             series = text.cast(pl.Enum(text.drop_nulls().unique()))
         codes = series.to_physical().cast(pl.Int32).fill_null(ABSENT).to_numpy()
-        return Cells("category", codes, tuple(series.dtype.categories.to_list()))
+        cells = Cells("category", codes, tuple(series.dtype.categories.to_list()))
+        return _dates_if_iso(cells) if dtype == pl.String else cells
     if dtype == pl.Time:
         return _from_numpy(series.cast(pl.Duration).to_numpy(), name)
     if dtype.is_temporal():
@@ -103,13 +109,15 @@ def _from_pandas(series: Any, name: str) -> Cells:
         return Cells("number", values, missing=series.isna().to_numpy())
     if dtype.kind == "f":
         return Cells("number", series.to_numpy(dtype=np.float64, na_value=np.nan))
+    if dtype.name.startswith("period"):
+        return _from_numpy(series.dt.start_time.to_numpy(), name)
     if dtype.name.startswith("datetime64"):
         return replace(_from_numpy(series.dt.tz_convert(None).to_numpy(), name), utc=True)
     try:
         codes, distinct = series.factorize()
-    except TypeError:
+    except (TypeError, NotImplementedError):
         return _from_numpy(series.to_numpy(), name)
-    return _from_distinct(codes, distinct.tolist())
+    return _from_distinct(codes, distinct.tolist(), name)
 
 
 def _from_numpy(array: np.ndarray, name: str) -> Cells:
@@ -134,10 +142,10 @@ def _from_numpy(array: np.ndarray, name: str) -> Cells:
         raise TypeError(
             f"Column {quote(name)} holds lists or objects; each argument must be a string or a number."
         ) from None
-    return _from_distinct(np.array(codes, np.int64), list(places))
+    return _from_distinct(np.array(codes, np.int64), list(places), name)
 
 
-def _from_distinct(codes: np.ndarray, distinct: list[Any]) -> Cells:
+def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
     """Type a column of Python objects by its distinct values."""
     present = [place for place, value in enumerate(distinct) if not _is_absent(value)]
     renumbered = np.full(len(distinct) + 1, ABSENT)
@@ -145,6 +153,11 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any]) -> Cells:
     codes = renumbered[codes]
     values = [distinct[place] for place in present]
     types = set(map(type, values))
+    if values and all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
+        seconds = [np.timedelta64(value) / np.timedelta64(1, "s") for value in values]
+        return Cells("number", np.array([*seconds, np.nan])[codes])
+    if int in types and any(type(value) is int and abs(value) > LARGEST_FLOAT for value in values):
+        raise HornbeamError(f"Column {quote(name)} holds a number too large for a float. Treat it as text.")
     if values and all(issubclass(kind, int | np.integer) and kind is not bool for kind in types):
         whole = np.array([*values, 0])
         if whole.dtype.kind in "iu":
@@ -154,7 +167,20 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any]) -> Cells:
     if all(issubclass(kind, datetime.date) for kind in types):
         utc = any(getattr(value, "tzinfo", None) for value in values)
         return Cells("date", np.array([*map(_seconds, values), np.nan])[codes], utc=utc)
-    return Cells("category", codes, tuple(values if types == {str} else map(_as_level, values)))
+    if types == {str}:
+        return _dates_if_iso(Cells("category", codes, tuple(values)))
+    return Cells("category", codes, tuple(map(_as_level, values)))
+
+
+def _dates_if_iso(text: Cells) -> Cells:
+    """Data frames often hold dates as text. As levels, every later date would be one that was never seen."""
+    if not text.labels or not all(_ISO_DATE.fullmatch(str(label)) for label in text.labels):
+        return text
+    try:
+        moments = np.array([*text.labels, "NaT"], "datetime64[us]")
+    except ValueError:
+        return text
+    return Cells("date", _from_numpy(moments, "").values[text.values], text=text)
 
 
 def _is_absent(value: Any) -> bool:
@@ -172,3 +198,10 @@ def _as_level(value: Any) -> Level:
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value if isinstance(value, Level) else str(value)
+
+
+def name_of_column(column: Any, otherwise: str) -> str:
+    name = (
+        None if hasattr(column, "chunks") else getattr(column, "name", None)
+    )  # a Dask array's is its task's
+    return name if isinstance(name, str) and name else otherwise

@@ -1,9 +1,11 @@
 """Learning a column's description from its cells, and encoding cells by that description."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..errors import HornbeamError, listing, quote
-from ..model.schema import EXACT_INTEGERS, MOST_CLASSES, Column, Level, Schema, Target
+from ..model.schema import EXACT_INTEGERS, MOST_CLASSES, Column, Level, Schema, Target, rest_label
 from ..threads import in_order
 from .cells import ABSENT, Cells
 from .frames import Frame
@@ -127,6 +129,16 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
     if np.isinf(values).any():
         raise HornbeamError(f"The target {quote(name)} contains infinity. Drop or cap those rows.")
     return Target(name), values
+
+
+def against_the_rest(target: Target, cells: Cells) -> Cells:
+    """A table's labels as the two classes of a target that sets one of many against the rest, if it does."""
+    if len(target.classes) != 2 or set(cells.labels) == set(target.classes):
+        return cells
+    rest, one = target.classes
+    if rest != rest_label(one):
+        return cells
+    return replace(cells, labels=tuple(one if str(label) == one else rest for label in cells.labels))
 
 
 def encode_actual(target: Target, cells: Cells) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Writing a table of results as CSV or Parquet."""
 
+import errno
 import gzip
 import os
 import sys
@@ -77,6 +78,9 @@ def _write_parquet(batches: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
         parts = []
         for number, batch in enumerate(batches):
             part = Path(folder) / f"{number}.arrow"
-            batch.write_ipc(part, compression="lz4")
+            part.write_bytes(batch.write_ipc(None, compression="lz4").getbuffer())
             parts.append(pl.scan_ipc(part))
-        pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
+        try:
+            pl.concat(parts, how="vertical_relaxed").sink_parquet(file)
+        except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
+            raise OSError(errno.EIO, str(error).splitlines()[0]) from None

@@ -11,7 +11,7 @@ from ..kernels.records import BUCKETS, GROWN, Lefts, Sample, Scratch, Settings
 from ..kernels.sampling import load_sample
 from ..kernels.tally import COPIES
 from ..kernels.vectors import CODE_LANES, LANES
-from ..model.ensemble import NODE, STAT, Ensemble, Tree
+from ..model.ensemble import NODE, STAT, Tree
 from ..scoring.predict import walk_block
 from .coding import CodedTable
 from .outcome import Outcome
@@ -34,13 +34,9 @@ def shares(gains: np.ndarray) -> np.ndarray:
     return gains / total if total > 0 else gains
 
 
-def ensemble_of(tree: Tree, outputs: int) -> Ensemble:
-    return Ensemble(*tree, tree_starts=np.array([0, len(tree.nodes)]), base=np.zeros(outputs))
-
-
 def predict_tree(tree: Tree, block: np.ndarray, outputs: int) -> np.ndarray:
     predicted = np.zeros((len(block), outputs))
-    walk_block(ensemble_of(tree, outputs), block, predicted)
+    walk_block(tree.alone(outputs), block, predicted)
     return predicted
 
 

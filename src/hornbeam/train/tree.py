@@ -10,8 +10,7 @@ from ..model.fitted import Model
 from ..tables.frames import Frame
 from ..threads import in_order, stop_flag
 from .coding import CodedTable, code_table
-from .folds import assign_folds as assign_folds
-from .grower import Grower, Grown, ensemble_of, shares
+from .grower import Grower, Grown, shares
 from .level_scores import Scoring
 from .linear import Trend, find_trend
 from .options import TreeOptions, total_whole_weight
@@ -61,7 +60,7 @@ def grow_on_trend(
 
     # On a thread of its own, so that this one can take Ctrl-C.
     ((tree, gains),) = in_order(grow, [None], 1, stop=grower.stop)
-    ensemble = replace(ensemble_of(tree, outcome.target.outputs), level_scores=table.level_scores)
+    ensemble = replace(tree.alone(outcome.target.outputs), level_scores=table.level_scores)
     if trend:
         ensemble, gains = trend.add_to(ensemble), trend.shares
     return Model("tree", table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)

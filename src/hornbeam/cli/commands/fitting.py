@@ -84,8 +84,8 @@ def fit(
     """Fit a model, measure it on rows that it did not learn from, and save it."""
     from ...fairness.policy import Policy
     from ...model.storage import save_model
-    from ...modelling.fitting import fit_table
-    from ...modelling.large import fit_large
+    from ...modelling.fitting import fit_source
+    from ...modelling.learner import Learner
 
     check_output(out, data)
     if quantile and len(quantile) > 1:
@@ -110,16 +110,9 @@ def fit(
     )
     if terms and not constraint:
         raise HornbeamError("--tolerance and the costs of errors need --constraint, such as equalized_odds.")
-    job = given(columns, reading, keep=keep, model=model, parameters=parameters, seed=seed)
-    needs_whole_table = bool(group or terms or split_by or model == "tree" or leaves == "linear")
-    if cluster and needs_whole_table:
-        raise HornbeamError(
-            "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
-        )
-    result = None if needs_whole_table else fit_large(data, target, cluster=cluster, **job)
-    if result is None:
-        policy = Policy(**terms) if terms else None
-        result = fit_table(data, target, groups=group or (), policy=policy, split_by=split_by, **job)
+    job = given(columns, reading, keep=keep, split_by=split_by, groups=group, cluster=cluster)
+    policy = Policy(**terms) if terms else None
+    result = fit_source(data, target, Learner(model, parameters, seed), policy=policy, **job)
     save_model(result._model, out)
     show(result, output)
 
@@ -166,5 +159,6 @@ def forecast(
     forecaster.fit(data, target=target, time=time, series=series, inputs=inputs or (), **given(reading))
     result = forecaster.forecast(horizon)
     if out:
-        write_table([result.table], out)
-    show(result, output)
+        write_table([result.table], str(out))
+    if str(out) != "-":
+        show(result, output)

@@ -152,7 +152,7 @@ def export(
     loaded = load_model(model)
     writers = {"json": to_json, "dot": to_dot, "text": to_text}
     text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
-    if out is None:
+    if out is None or str(out) == "-":
         print(text)
     else:
         with replacing(out) as file:

@@ -4,7 +4,7 @@ import polars as pl
 
 from .options import DATE_ORDERS
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_NUMBERS = {
     spelling: str(number) for number, name in enumerate(_MONTHS, 1) for spelling in (name[:3], name)
 }
@@ -13,7 +13,7 @@ _MONTH = "(?P<name>" + "|".join(sorted(_MONTH_NUMBERS, key=len, reverse=True)) +
 _DAY = r"(?P<d>\d{1,2})(?:st|nd|rd|th|\.)?"
 _TIME = (
     r"(?:(?:t|,?\s+(?:at\s+)?)(?P<hour>\d{1,2}):(?P<minute>\d{2})(?::(?P<second>\d{2})(?P<fraction>[.,]\d+)?)?"
-    r"\s?(?P<half>[ap]m)?\s?(?P<zone>z|utc|gmt|[+\-]\d{2}(?::?\d{2})?)?)?$"
+    r"\s?(?P<half>[ap]m)?\s?(?P<zone>z|utc|gmt|[+\-][01]\d(?::?[0-5]\d)?)?)?$"
 )
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
 _SPELLINGS = (
@@ -28,9 +28,9 @@ _SPELLINGS = (
     r"(?P<y>[12]\d{3})[\-\s]?q(?P<quarter>[1-4])",
     r"q(?P<quarter>[1-4])[\-\s]?(?P<y>[12]\d{3})",
 )
-_PATTERNS = [f"(?i){_WEEKDAY}{spelling}{_TIME}" for spelling in _SPELLINGS]
+_PATTERNS = [f"(?i){_WEEKDAY}{spelling}{_TIME}".replace(r"\d", "[0-9]") for spelling in _SPELLINGS]
 _VERSION_NUMBER = r"^(?:\d\.\d{1,2}|\d{2}\.\d)\.\d{2}$"
-_PARTS = "y m d a b c name quarter hour minute second fraction half zone".split()  # noqa: SIM905
+_PARTS = "y m d a b c name quarter hour minute second fraction half zone".split()
 """The patterns' groups. What `a`, `b` and `c` are depends on the order of day, month and year."""
 _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
 CENTURY_PIVOT = 69
@@ -89,13 +89,16 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
         return pl.coalesce(number(name), number("abc"[order.index(name)]))
 
     year = part("y")
-    century = pl.when(year >= 100).then(0).when(year >= CENTURY_PIVOT).then(1900).otherwise(2000)
+    is_whole = pl.coalesce("y", "abc"[order.index("y")]).str.len_bytes() > 2
+    century = pl.when(is_whole).then(0).when(year >= CENTURY_PIVOT).then(1900).otherwise(2000)
     named = pl.col("name").replace_strict(_MONTH_NUMBERS, default=None).cast(pl.Int64)
     month = pl.coalesce(part("m"), named, number("quarter") * 3 - 2)
     hour = (
         pl.when(pl.col("half").is_null())
         .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
+        .when(number("hour") <= 12)
+        .then(number("hour") % 12 + 12 * (pl.col("half") == "pm"))
+        .otherwise(pl.when(pl.col("half") == "pm").then(number("hour")).otherwise(-1))
     )
     clock = [field.fill_null(0) for field in (hour, number("minute"), number("second"))]
     spelt = pl.concat_str([century + year, month, part("d").fill_null(1), *clock], separator=" ")

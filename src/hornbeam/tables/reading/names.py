@@ -46,6 +46,11 @@ def check_width(columns: int) -> None:
 def unique_names(header: Sequence[str]) -> list[str]:
     """Name empty cells by their position, and number repeats from 2."""
     check_width(len(header))
+    if patterns := [name for name in header if _is_pattern(name.strip())]:
+        notify(
+            f'Added "_" to {listing(patterns)}, since a name between ^ and $ would be taken for a pattern.'
+        )
+        header = [f"{name.strip()}_" if name in patterns else name for name in header]
     given = [" ".join(cell.split()) if "\n" in cell else cell.strip() for cell in header]
     taken = set(given)
     seen = Counter[str]()
@@ -65,3 +70,8 @@ def unique_names(header: Sequence[str]) -> list[str]:
     if renamed:
         notify(f"Renamed {count_of(len(renamed), 'repeated column name')}: {listing(renamed)}.")
     return names
+
+
+def _is_pattern(name: str) -> bool:
+    """Polars reads such a name as a regular expression."""
+    return name.startswith("^") and name.endswith("$")

@@ -6,9 +6,9 @@ import polars as pl
 
 GAPS = (
     "",
-    *"na n/a n.a. n.a n/d nan nat null (null) none nil missing unknown <na> \\n".split(),  # noqa: SIM905
-    *"? - -- --- \u2013 \u2014 . .. ... \u2026 * ** *** ****".split(),  # noqa: SIM905
-    *"#n/a #na #div/0! #value! #num! #ref! #name? #null!".split(),  # noqa: SIM905
+    *"na n/a n.a. n.a n/d nan nat null (null) none nil missing unknown <na> \\n".split(),
+    *"? - -- --- \u2013 \u2014 . .. ... \u2026 * ** *** ****".split(),
+    *"#n/a #na #div/0! #value! #num! #ref! #name? #null!".split(),
 )
 """Cells that mean "missing" among numbers, dates or booleans. Among text they are levels like any other."""
 

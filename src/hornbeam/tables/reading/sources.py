@@ -1,6 +1,7 @@
 """Telling what kind of source a path or URL is, and reading it."""
 
 import gzip
+import io
 import os
 import re
 import zlib
@@ -80,9 +81,9 @@ def as_polars(data: Any) -> pl.DataFrame:
     return table
 
 
-def read(source: Source, options: ReadOptions) -> Table:
+def read(source: Source, options: ReadOptions, opened: Opened | None = None) -> Table:
     with explained(source):
-        table = type_opened(open_source(source, options), options)
+        table = type_opened(opened or open_source(source, options), options)
     if table.frame.is_empty():
         raise HornbeamError(f"{name_of(source)} has no rows.")
     return table
@@ -140,6 +141,8 @@ def _open_file(location: str, options: ReadOptions) -> Opened:
         raise HornbeamError(f"{name} is not a database, so --table and --query do not apply.")
     if options.sheet is not None and not is_workbook:
         raise HornbeamError(f"{name} is not a workbook, so --sheet does not apply.")
+    if is_database and not isinstance(stream, io.BufferedReader):
+        raise HornbeamError(f"{name} is a SQLite database that is compressed or piped. Pass the plain file.")
     if is_database:
         from .sqlite import read_sqlite
 

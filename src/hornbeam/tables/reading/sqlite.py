@@ -1,10 +1,8 @@
 """SQLite tables and queries, opened read-only."""
 
 import sqlite3
-from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -12,6 +10,7 @@ from ...errors import HornbeamError, listing, quote
 from ...model.sql_text import identifier
 from .names import resolve_name, unique_names
 from .options import ReadOptions, Table
+from .records import series_of
 
 BATCH_ROWS = 50_000
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
@@ -59,7 +58,7 @@ def _fetch(database: sqlite3.Connection, query: str) -> pl.DataFrame:
     pieces = []
     while rows := cursor.fetchmany(BATCH_ROWS):
         columns = zip(names, zip(*rows, strict=True), strict=True)
-        pieces.append(pl.DataFrame([_column(name, cells) for name, cells in columns]))
+        pieces.append(pl.DataFrame([series_of(name, cells) for name, cells in columns]))
     return pl.concat(pieces, how="vertical_relaxed") if pieces else pl.DataFrame(schema=names)
 
 
@@ -73,12 +72,3 @@ def _choose_table(database: sqlite3.Connection, wanted: str | None) -> str:
     if wanted is None:
         return tables[0]
     return resolve_name(wanted if wanted in tables else wanted.removeprefix("main."), tables, "table")
-
-
-def _column(name: str, cells: Sequence[Any]) -> pl.Series:
-    types = set(map(type, cells)) - {type(None)}
-    if types == {int, float}:
-        return pl.Series(name, cells, pl.Float64, strict=False)
-    if len(types) > 1:
-        return pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
-    return pl.Series(name, cells)
