@@ -131,6 +131,22 @@ def sum_buckets(order: np.ndarray, bins: np.ndarray, lefts: Lefts) -> None:
 
 
 @inline
+def sum_left_of(cut: int, codes: np.ndarray, rows: int, scratch: Scratch) -> None:
+    """Fill `scratch.lefts` for one cut."""
+    none, edge, part = splat(0.0), splat(np.float64(cut)), 0
+    weight, moment, count = none, none, none
+    while part * LANES < rows:
+        keys = as_floats(load(codes[np.uint64(part * LANES) :], 0), 0)
+        weights = where_above(keys, edge, none, load(scratch.weights, part))
+        moment = moment + where_above(keys, edge, none, load(scratch.moments, part))
+        weight, count = weight + weights, count + where_above(weights, none, splat(1.0), none)
+        part = next_step(part)
+    store(scratch.lefts.weights, 0, splat(lane_sum(weight)))
+    store(scratch.lefts.moments, 0, splat(lane_sum(moment)))
+    store(scratch.lefts.rows, 0, splat(lane_sum(count)))
+
+
+@inline
 def sum_pairs(codes: np.ndarray, rows: int, missing_key: int, scratch: Scratch) -> None:
     """Fill `scratch.lefts` for a cut after each row of a tiny node, where comparing all pairs beats a histogram."""
     keys = scratch.few_keys

@@ -6,7 +6,7 @@ import numpy as np
 
 from .buckets import UNIT_SCALE, code_with_rank, gather, holds_missing, last_code_of, rank_densely, stretch
 from .histogram import clear_histogram, fill_class_histogram, fill_histogram, link_rows
-from .intrinsics import bit, read_shared
+from .intrinsics import bit, read_shared, select
 from .jit import inline
 from .records import BUCKETS, EVERY_VALUE, LEAF, MISSING, SUM, WEIGHT, Codes, Scratch, Settings
 from .sampling import random_below, random_unit
@@ -19,6 +19,7 @@ from .scan import (
     score_cuts,
     sort_levels,
     sum_buckets,
+    sum_left_of,
     sum_pairs,
 )
 from .summary import Extent, padded
@@ -26,6 +27,8 @@ from .tally import HEAVIEST, pack_rows, tally_rows
 from .vectors import LANES, lane, load, vector
 
 LARGE_NODE = 128
+MANY_VALUES = 256
+"""A small node of an extra tree draws among this many by rank: finding a drawn value would miss the cache."""
 MOST_CLASS_ORDERS = 8
 """An exact tree orders a category's levels by the share of each of this many classes."""
 CELLS_PER_ROW = 8
@@ -82,6 +85,19 @@ def try_few(
             if key != MISSING:
                 improved, node.gain, node.cut = True, gain, np.int64(key)
                 node.missing_side = (1 if attempt else -1) if has_missing else 0
+    return improved
+
+
+@inline
+def try_cut(
+    codes: np.ndarray, cut: int, direction: int, node: Any, total: Any, settings: Settings, scratch: Scratch
+) -> bool:
+    """Score one cut of a column with no missing cell, which needs no histogram. Record a better split in `node`."""
+    sum_left_of(cut, codes, np.int64(node.rows), scratch)
+    _, gain = score_cuts(1, node, total, settings, direction, scratch.lefts)
+    improved = gain > node.gain * TIE and gain >= 0
+    if improved:
+        node.gain, node.cut, node.missing_side = gain, cut, 0
     return improved
 
 
@@ -157,11 +173,16 @@ def draw_cut(table: Codes, feature: int, low: int, high: int, state: np.ndarray)
         return low + np.int64(share * (high - low)), np.nan
     while high - low > 1:
         middle = (low + high) >> 1
-        if values[middle] <= drawn:
-            low = middle
-        else:
-            high = middle
+        is_under = values[middle] <= drawn
+        low, high = select(is_under, middle, low), select(is_under, high, middle)
     return low, drawn
+
+
+@inline
+def settle_drawn(node: Any, table: Codes) -> None:
+    """Look up the value of a cut that was drawn by rank, now that it has won."""
+    if node.drawn != node.drawn and not table.is_set[node.feature] and node.cut != EVERY_VALUE:
+        node.drawn = table.highest[table.first_value[node.feature] + node.cut]
 
 
 @inline
@@ -194,11 +215,7 @@ def find_split(
     node.gain, node.feature = NO_GAIN, LEAF
     perfect = node.impurity * node.weight * PERFECT
     tallied = settings.whole_weights and extent.weight <= HEAVIEST and not tiny
-    unit = 0.0
-    tallied_total = total
-    if tallied:
-        unit, moment = pack_rows(node, extent, scratch)
-        tallied_total = vector(node.weight, moment, rows, 0.0)
+    unit, tallied_total = 0.0, total  # until the rows are packed
     visited, tried, best_start, blur = 0, 0, half, 0
     while not read_shared(stop, 0):
         more = visited < settings.max_features or (tried == 0 and visited < table.columns)
@@ -229,15 +246,20 @@ def find_split(
         is_set = table.is_set[feature]
         direction = np.int64(settings.monotone[feature])
         scale, ranked = UNIT_SCALE, False
+        is_drawn = settings.random_cuts and not is_set
+        has_missing = (tiny or is_drawn) and table.has_missing[feature] and holds_missing(codes, rows)
+        if is_drawn:
+            if rows <= LARGE_NODE and high - below > MANY_VALUES:
+                cut = below + 1 + np.int64(random_below(scratch.random, high - below - 1))
+            else:
+                cut, drawn = draw_cut(table, feature, below + 1, high, scratch.random)
+            below, high = cut - 1, cut + 1
         if tiny and not is_set:
-            below = 0
-            has_missing = table.has_missing[feature] and holds_missing(codes, rows)
             improved = try_few(codes, has_missing, direction, node, total, settings, scratch)
+        elif is_drawn and node.classes <= 2 and not has_missing:
+            improved = try_cut(codes, below + 1, direction, node, total, settings, scratch)
         else:
             keys, buckets = scratch.keys, BUCKETS
-            if settings.random_cuts and not is_set:
-                cut, drawn = draw_cut(table, feature, below + 1, high, scratch.random)
-                below, high = cut - 1, cut + 1
             if is_set or (high < BUCKETS and not (settings.random_cuts or zooming)):
                 keys, below = codes, 0
             elif settings.exact and high - below >= BUCKETS:
@@ -246,6 +268,9 @@ def find_split(
             else:
                 scale = stretch(codes, rows, below, high, keys)
             if tallied and buckets <= BUCKETS:
+                if unit == 0:
+                    unit, moment = pack_rows(node, extent, scratch)
+                    tallied_total = vector(node.weight, moment, rows, 0.0)
                 sums = tallied_total
                 count, linked = tally_rows(keys, node, unit, scratch), False
             else:
@@ -260,4 +285,6 @@ def find_split(
             node.feature, node.drawn, best_start = feature, drawn, half - best_start
             blurred = scale < UNIT_SCALE and rows >= LARGE_NODE and node.cut != EVERY_VALUE
             blur = (high - below) // (BUCKETS - 1) + 1 if blurred else 0
+    if settings.random_cuts and node.feature != LEAF:
+        settle_drawn(node, table)
     return best_start
