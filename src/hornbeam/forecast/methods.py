@@ -63,8 +63,9 @@ class Trees:
     @classmethod
     def fit(cls, view: View, horizon: int, rows: int, trees: int) -> "Trees":
         pairs = training_pairs(view.panel, view.cutoffs, horizon, rows)
+        # Pairs from one origin are much alike, so each tree can do with a part of them.
         options = ForestOptions(
-            n_estimators=trees, min_samples_leaf=11, max_features=0.4, bootstrap=False, random_cuts=True
+            n_estimators=trees, min_samples_leaf=6, max_features=0.3, max_samples=0.4, random_cuts=True
         )
         if view.transform == "none":
             features, scales = _levels(view, pairs)
