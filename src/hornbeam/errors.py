@@ -24,6 +24,8 @@ def quote(text: object, limit: int = 200) -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, so that a cell cannot move the cursor or start a new line."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\xa0" else c.encode("unicode_escape").decode() for c in text)
 
 

@@ -1,14 +1,21 @@
 """A model as nested JSON, in the shape that D3's `hierarchy` reads."""
 
 import json
+import math
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from ..model.condition import Condition
+from ..model.ensemble import NODE, thresholds_of
 from ..model.fitted import Model
-from ..model.paths import walk
-from ..model.schema import Column
+from ..model.schema import EXACT_INTEGERS, Column
 from ..results import plain
 from .nodes import NodeFacts
 
+STAND_IN = 0.7182818284590452
+STAND_IN_BITS = int(np.float64(STAND_IN).view(np.uint64))
 DEEPEST_NESTING = 100
 """JSON parsers recurse. A deeper subtree continues in a list at the top level."""
 
@@ -33,27 +40,92 @@ def describe_thresholds(model: Model) -> dict[str, Any] | None:
     }
 
 
-def nested_tree(model: Model, number: int, continuations: list[dict[str, Any]]) -> dict[str, Any]:
-    facts = NodeFacts(model, number)
-    holders: dict[int, dict[str, Any]] = {}
-    for step in walk(model, facts.tree, with_paths=False):
-        condition = step.condition.to_dict() if step.condition else None
-        rule = condition["text"] if condition else "all rows"
-        node = plain({"id": step.node, "rule": rule, "condition": condition} | facts.describe(step.node))
-        holders[step.node] = node
-        if not step.depth:
-            continue
-        holders[step.parent].setdefault("children", []).append(node)
-        if step.depth % DEEPEST_NESTING == 0 and facts.tree.nodes[step.node]["child"] != step.node:
-            holders[step.node] = dict(node)
-            node["continued"] = len(continuations)
-            continuations.append(holders[step.node])
-    return holders[0]
+class _Conditions:
+    """The keys `rule` and `condition` of each side of a split, as text. Writing them is most of an export's work."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.is_continuous = [column.is_plain and not column.step for column in model.schema.columns]
+        self.written: dict[tuple[int, int, bool], list[list[str]]] = {}
+
+    def of_splits(self, splits: np.ndarray) -> Iterator[list[str]]:
+        keys = zip(*(splits[name].tolist() for name in ("feature", "cut", "missing_right")), strict=True)
+        for (place, cut, missing_right), threshold in zip(keys, thresholds_of(splits).tolist(), strict=True):
+            # Such splits differ only in their number, so one is written with a stand-in and serves for all.
+            is_alike = self.is_continuous[place] and threshold % 1 > 0
+            key = (place, STAND_IN_BITS if is_alike else cut, missing_right)
+            if key not in self.written:
+                self.written[key] = self._sides(*key)
+            number = repr(threshold)
+            yield [number.join(parts) for parts in self.written[key]]
+
+    def _sides(self, place: int, cut: int, missing_right: bool) -> list[list[str]]:
+        column, scores = self.model.schema.columns[place], self.model.ensemble.level_scores.get(place)
+        node = np.array([(cut, 0, place, missing_right, column.is_set)], NODE)[0]
+        sides = (Condition.of_split(column, node, scores, right).to_dict() for right in (False, True))
+        texts = (json.dumps({"rule": side["text"], "condition": side})[1:-1] for side in sides)
+        return [text.split(repr(STAND_IN)) if self.is_continuous[place] else [text] for text in texts]
+
+
+def _items(array: np.ndarray) -> list[str]:
+    """Each row as JSON. One call for all of them is many times quicker than one for each."""
+    if array.ndim == 1:
+        return json.dumps(array.tolist())[1:-1].replace("NaN", "null").split(", ")
+    return [f"[{row}]" for row in json.dumps(array.tolist())[2:-2].split("], [")]
+
+
+def _figures(facts: NodeFacts) -> dict[str, list[str]]:
+    """For each key of a node but its condition and children: every node's value."""
+    model, stats = facts.model, facts.tree.stats
+    impurities = stats["impurity"]
+    figures = {
+        "samples": _items(stats["rows"]),
+        "weight": _items(stats["weight"]),
+        "impurity": [f"{each:.7g}" if math.isfinite(each) else "null" for each in impurities.tolist()],
+    }
+    if model.ensemble.slope_columns:
+        figures["formula"] = [json.dumps(facts.formula(node)) for node in range(len(stats))]
+        return figures | {"value": _items(facts.values)}
+    if not facts.predicts_class:
+        return figures | {"value": _items(facts.values[:, facts.tree.outputs[0]])}
+    shares = facts.probabilities
+    counts = (shares * stats["weight"][:, None]).round(6)
+    labels = [json.dumps(plain(label)) for label in model.target.classes]
+    return figures | {
+        "value": _items(
+            counts.astype(np.int64) if (counts % 1 == 0).all() and counts.max() < EXACT_INTEGERS else counts
+        ),
+        "probabilities": _items(shares),
+        "prediction": [labels[place] for place in shares.argmax(axis=1).tolist()],
+    }
+
+
+def _tree_text(facts: NodeFacts, conditions: _Conditions, continuations: list[str]) -> str:
+    tree = facts.tree
+    lefts, splits = tree.nodes["child"].tolist(), np.flatnonzero(~tree.is_leaf)
+    tests, depths = ['"rule": "all rows", "condition": null'] * len(lefts), [0] * len(lefts)
+    if not facts.model.ensemble.averaged and not facts.model.ensemble.slope_columns:
+        tests[0] += f', "output": {tree.outputs[0]}'
+    for node, sides in zip(splits.tolist(), conditions.of_splits(tree.nodes[splits]), strict=True):
+        left = lefts[node]
+        tests[left], tests[left + 1] = sides
+        depths[left] = depths[left + 1] = depths[node] + 1
+    figures = _figures(facts)
+    template = '{"id": %d, %s' + "".join(f', "{key}": %s' for key in figures)
+    texts = [template % row for row in zip(range(len(lefts)), tests, *figures.values(), strict=True)]
+    for node in splits[::-1].tolist():  # children follow their parent
+        left, own = lefts[node], texts[node]
+        texts[node] = f'{own}, "children": [{texts[left]}}}, {texts[left + 1]}}}]'
+        texts[left] = texts[left + 1] = ""
+        if node and depths[node] % DEEPEST_NESTING == 0:
+            continuations.append(texts[node] + "}")
+            texts[node] = f'{own}, "continued": {len(continuations) - 1}'
+    return texts[0] + "}"
 
 
 def to_json(model: Model) -> str:
     ensemble = model.ensemble
-    continuations: list[dict[str, Any]] = []
+    continuations: list[str] = []
     head = {
         "format": "hornbeam-json",
         "version": 1,
@@ -71,5 +143,9 @@ def to_json(model: Model) -> str:
         ],
         "thresholds": describe_thresholds(model),
     }
-    trees = [nested_tree(model, number, continuations) for number in range(len(ensemble))]
-    return json.dumps(plain(head) | {"trees": trees, "continuations": continuations}, allow_nan=False)
+    conditions = _Conditions(model)
+    trees = [
+        _tree_text(NodeFacts(model, number), conditions, continuations) for number in range(len(ensemble))
+    ]
+    lists = f'"trees": [{", ".join(trees)}], "continuations": [{", ".join(continuations)}]'
+    return f"{json.dumps(plain(head))[:-1]}, {lists}}}"

@@ -77,7 +77,7 @@ class _Writer:
             return self.by_group(self.model.thresholds, labels)
         if len(self.trees) == 1 and self.model.ensemble.averaged:
             facts = self.trees[0]
-            leaves = {leaf: labels[facts.probabilities(leaf).argmax()] for leaf in _leaves(facts.tree)}
+            leaves = {leaf: labels[facts.probabilities[leaf].argmax()] for leaf in _leaves(facts.tree)}
             return self.case(0, leaves)
         if len(labels) <= 2:
             even = self.real(self.unlinked(0.5))

@@ -1,6 +1,6 @@
 """What each node of a tree says, for every export to share."""
 
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -23,11 +23,12 @@ class NodeFacts:
         # Boosted trees hold steps to add up; the others hold predictions.
         self.predicts_class = bool(model.target.classes) and model.ensemble.averaged
 
-    def probabilities(self, node: int) -> np.ndarray:
-        value = self.values[node]
-        if len(value) > 1:
-            return value
-        return np.array([1 - value[0], value[0]][: len(self.model.target.classes)])
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """(nodes, classes)"""
+        if self.values.shape[1] > 1:
+            return self.values
+        return np.hstack([1 - self.values, self.values][: len(self.model.target.classes)])
 
     def formula(self, node: int) -> str:
         """A linear leaf in the user's units, with the model's overall trend if this is its first or only tree."""
@@ -54,32 +55,12 @@ class NodeFacts:
             intercept = 0
         return f"{intercept:.5g}" + "".join(terms)
 
-    def describe(self, node: int) -> dict[str, Any]:
-        stat = self.tree.stats[node]
-        facts: dict[str, Any] = {
-            "samples": int(stat["rows"]),
-            "weight": float(stat["weight"]),
-            "impurity": float(f"{stat['impurity']:.7g}"),
-        }
-        if self.model.ensemble.slope_columns:
-            facts["formula"] = self.formula(node)
-        if not self.predicts_class:
-            values = self.values[node].tolist()
-            return facts | {"value": values if len(values) > 1 else values[0]}
-        shares = self.probabilities(node)
-        counts = [float(f"{count:.12g}") for count in (shares * stat["weight"]).round(9)]
-        return facts | {
-            "value": [int(count) if count.is_integer() else count for count in counts],
-            "probabilities": shares.tolist(),
-            "prediction": self.model.target.classes[shares.argmax()],
-        }
-
     def caption(self, node: int) -> str:
         size = count_of(int(self.tree.stats[node]["rows"]), "row")
         if self.model.ensemble.slope_columns:
             return f"{self.formula(node)}, {size}"
         if not self.predicts_class:
             return f"{number(self.values[node, np.abs(self.values[node]).argmax()], 4)}, {size}"
-        shares = self.probabilities(node)
+        shares = self.probabilities[node]
         likeliest = self.model.target.classes[shares.argmax()]
         return f"{printable(str(likeliest))} {percent(shares.max(), 0)}, {size}"

@@ -72,7 +72,7 @@ def _value_and_level(model: Model, facts: NodeFacts, node: int) -> tuple[list[fl
     if not model.target.classes:
         outputs = (facts.values[node] + model.ensemble.base).tolist()
         return outputs, outputs[0]
-    shares = facts.probabilities(node)
+    shares = facts.probabilities[node]
     level = shares[model.target.positive] if len(shares) == 2 else shares.max()
     return [int(shares.argmax()), float(shares.max())], level
 

@@ -111,7 +111,7 @@ def _with_tree(
             each.shortest(examiner.has_missing(each.column), examiner.has_unseen(each.column))
             for each in step.path
         ]
-        outcome = int(facts.probabilities(step.node).argmax()) if is_multiclass else problem.target.positive
+        outcome = int(facts.probabilities[step.node].argmax()) if is_multiclass else problem.target.positive
         formula = facts.formula(step.node) if model.ensemble.slope_columns else None
         return TreeNode(
             id=step.node,
