@@ -106,8 +106,10 @@ def _evaluate(model, y, X):
     sklearn.metrics.confusion_matrix(y, shares.argmax(axis=1))
     sklearn.metrics.log_loss(y, shares)
     sklearn.metrics.roc_auc_score(y, shares if shares.shape[1] > 2 else shares[:, 1], multi_class="ovr")
-    if X.shape[1] <= 30:  # as many as Hornbeam shuffles
-        sklearn.inspection.permutation_importance(model, X[:2000], y[:2000], n_repeats=1)
+    some = X[:2000].copy()
+    for column in some.T[:30]:  # as many rows and columns as Hornbeam shuffles
+        column[:] = column[::-1]
+        model.predict_proba(some)
 
 
 def fairness_jobs(y) -> Iterator[Job]:

@@ -73,6 +73,7 @@ class ClusterBooster(Booster):
     ) -> None:
         no_rows, _ = book.assemble([], rows=0)
         super().__init__(no_rows, replace(book.ends, values=starting), seed, threads=1)
+        self.rows = book.layout.training_rows
         self.crew = crew
         self.book = book
         self.parts = parts
@@ -112,6 +113,5 @@ class ClusterBooster(Booster):
         return loss_for(options, outcome, self.book.ends.values.min())
 
     def _team(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> WorkerTeam:
-        rows = self.book.layout.training_rows
-        recipe = recipe_for(options, self._loss(options, outcome), table, outcome, rows, self.seed)
+        recipe = recipe_for(options, self._loss(options, outcome), table, outcome, self.rows, self.seed)
         return WorkerTeam(recipe, table.codes, partial(self.crew.tell, self.workers, shards.call, self.key))

@@ -29,7 +29,8 @@ from ..train.tree import grow_single_tree
 from .results import Comparison, Contender
 
 FOLDS = 5
-MOST_ROWS = 50_000
+MOST_ROWS, FEWEST_ROWS = 50_000, 2000
+MOST_CELLS = 3_000_000
 LEAF_SIZES = (1, 5, 20, 50, 100, 200, 500)
 DEPTHS = (1, 2, 3, 4, 6, 8, 12)
 NOISE = 2 * math.sqrt(1 + FOLDS / (FOLDS - 1))
@@ -44,7 +45,8 @@ class Trial:
     errors: list[np.ndarray] = field(default_factory=list)  # for each fold and row
     hits: int = 0
     nodes: int = 0
-    seconds: float = 0.0
+    seconds: float = 0.0  # these two from the first fold
+    tuned: dict[str, Any] = field(default_factory=dict)
 
     def record(self, outcome: np.ndarray, actual: np.ndarray) -> None:
         self.errors.append(squared_errors(outcome, actual))
@@ -54,7 +56,8 @@ class Trial:
     def run(self, fit: Callable[[], Model], matrix: np.ndarray, actual: np.ndarray) -> None:
         start = time.perf_counter()
         model = fit()
-        self.seconds += time.perf_counter() - start
+        self.seconds = self.seconds or time.perf_counter() - start
+        self.tuned = self.tuned or model.tuned
         self.nodes += len(model.ensemble.nodes)
         self.record(predict_outcome(model, matrix, threads=1), actual)
 
@@ -75,7 +78,7 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
     problem, screening = screen(pose(data, target, **options), keep)
     if problem.rows < 2 * FOLDS:
         raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
-    rows = problem.sample(MOST_ROWS, seed=seed)
+    rows = problem.sample(min(MOST_ROWS, max(MOST_CELLS // len(problem.inputs), FEWEST_ROWS)), seed=seed)
     is_class = bool(problem.target.classes)
     trials = _trials(is_class, len(rows))
     assigned = assign_folds(problem.outcome(rows), FOLDS, seed)
@@ -138,7 +141,7 @@ def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> C
         spread=float(losses[1:].std(ddof=1)),
         score=float(score),
         nodes=round(trial.nodes / FOLDS),
-        fit_seconds=trial.seconds / FOLDS,
+        fit_seconds=trial.seconds,
         within_noise=not trial.is_worse_than(best),
     )
 
@@ -165,13 +168,14 @@ def _run_fold(
         trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), matrix, actual)
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
-    ensembles: dict[str, Callable[[], Model]] = {
-        "forest": lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model,
-        "boosting": lambda: fit_boosting(frame, outcome, BoostingOptions(), seed, threads),
-    }
-    for trial in trials:
-        if trial.family in ensembles:
-            trial.run(ensembles[trial.family], matrix, actual)
+    forest, boosting = trials[-2:]
+    forest.run(lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model, matrix, actual)
+    # Tuning is most of boosting's time, so later folds keep the first one's choices.
+    boosting.run(
+        partial(fit_boosting, frame, outcome, BoostingOptions(**boosting.tuned), seed, threads),
+        matrix,
+        actual,
+    )
 
 
 def _best_of(trials: list[Trial]) -> Trial:

@@ -1,5 +1,8 @@
 """One deterministic threshold for each group: the cheapest set whose rates lie within a tolerance."""
 
+from collections.abc import Iterator
+from functools import cached_property
+
 import numpy as np
 
 from ..errors import HornbeamError
@@ -14,6 +17,9 @@ CASES_FOR_A_BEND = 400
 PULL_TO_SHARED_SHAPE = 400.0
 NEGLIGIBLE_COST = 0.004
 WINDOW_STEP = 0.0025
+GRID = np.linspace(0, 1, round(1 / WINDOW_STEP) + 1)
+Windows = tuple[np.ndarray, ...]
+"""For each rate, where on the grid each window starts."""
 MOST_GROUPS = 100
 BLUNT = "Meeting this tolerance takes nearly the same decision for everyone. A wider one would tell more rows apart."
 LEEWAYS = (0.0, 0.5, 1.0, 2.0)
@@ -46,38 +52,40 @@ class Curve:
         self.errors = np.array([0.5 / np.sqrt(max(cases[name], 1)) for name in names])
         # A point of leeway must save the group a point of errors, so it is taken only where it matters.
         self.leeway_price = len(scores) * (policy.false_positive_cost + policy.false_negative_cost) / 2
-        # cheapest[i, j]: the best of thresholds i to j
-        spans = np.where(np.triu(np.ones((len(thresholds),) * 2, bool)), self.costs, np.inf)
-        self.cheapest = np.minimum.accumulate(spans, axis=1)
 
-    def _leeways(self, tolerance: float) -> np.ndarray:
-        """(choices, rates), in rising order. A rate that is known to within the tolerance gets none."""
-        return np.unique(np.maximum(np.outer(LEEWAYS, self.errors) - tolerance, 0), axis=0)
+    @cached_property
+    def cheapest(self) -> np.ndarray:
+        """[i, j]: the least cost among thresholds i to j."""
+        is_span = np.triu(np.ones((len(self.costs),) * 2, bool))
+        return np.minimum.accumulate(np.where(is_span, self.costs, np.inf), axis=1)
 
-    def _within(
-        self, lows: list[np.ndarray], tolerance: float, leeway: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The first and last threshold whose rates lie in each window. Rates are monotone, so they form one run."""
-        first, last = np.zeros(1, np.intp), np.full(1, len(self.thresholds) - 1)
-        for rates, low, margin in zip(self.rates, lows, leeway + 1e-12, strict=True):
-            if not np.isnan(rates[0]):
-                rising, start = (rates, low) if rates[0] < rates[-1] else (-rates, -low - tolerance)
-                first = np.maximum(first, np.searchsorted(rising, start - margin))
-                last = np.minimum(last, np.searchsorted(rising, start + tolerance + margin, "right") - 1)
-        return first, last
+    def runs(self, windows: Windows, tolerance: float) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+        """For each leeway, the widest first: the first and last threshold in each window, and its price.
 
-    def costs_within(self, lows: list[np.ndarray], tolerance: float) -> np.ndarray:
+        Rates are monotone, so those thresholds form one run. A rate known to within the tolerance gets no leeway.
+        """
+        leeways = {tuple(np.maximum(each * self.errors - tolerance, 0)) for each in LEEWAYS}
+        for leeway in np.array(sorted(leeways, reverse=True)):
+            first, last = np.zeros(1, np.int16), np.full(1, len(self.thresholds) - 1, np.int16)
+            for rates, places, margin in zip(self.rates, windows, leeway + 1e-12, strict=True):
+                if not np.isnan(rates[0]):
+                    rising, lows = (rates, GRID) if rates[0] < rates[-1] else (-rates, -GRID - tolerance)
+                    first = np.maximum(first, np.searchsorted(rising, lows - margin).astype(np.int16)[places])
+                    ends = np.searchsorted(rising, lows + tolerance + margin, "right")
+                    last = np.minimum(last, ends.astype(np.int16)[places] - 1)
+            yield first, last, self.leeway_price * leeway.max()
+
+    def costs_within(self, windows: Windows, tolerance: float) -> np.ndarray:
         """The cost of the best threshold in each window; infinite where there is none."""
         costs = np.full(1, np.inf)
-        for leeway in self._leeways(tolerance)[::-1]:
-            first, last = self._within(lows, tolerance, leeway)
+        for first, last, price in self.runs(windows, tolerance):
             cheapest = self.cheapest[first.clip(max=len(self.costs) - 1), last]
-            costs = np.where(first <= last, cheapest + self.leeway_price * leeway.max(), costs)
+            costs = np.where(first <= last, cheapest + price, costs)
         return costs
 
-    def best_within(self, window: list[np.ndarray], tolerance: float) -> float:
-        runs = (self._within(window, tolerance, leeway) for leeway in self._leeways(tolerance))
-        first, last = next((first[0], last[0]) for first, last in runs if first[0] <= last[0])
+    def best_within(self, window: Windows, tolerance: float) -> float:
+        runs = [(first[0], last[0]) for first, last, _ in self.runs(window, tolerance) if first[0] <= last[0]]
+        first, last = runs[-1]
         return float(self.thresholds[first + self.costs[first : last + 1].argmin()])
 
 
@@ -151,12 +159,21 @@ class Chooser:
 
     def _solve(self, tolerance: float) -> tuple[float, list[float]]:
         """Slide a window of the tolerance's width over each rate; every group takes its best threshold inside."""
-        grid = np.linspace(0, 1, round(1 / WINDOW_STEP) + 1)
-        lows = [grid] if len(self.curves[0].rates) == 1 else [grid[:, None], grid[None, :]]
-        total = np.zeros(np.broadcast_shapes(*(low.shape for low in lows)))
+        # Only the few windows that every group can reach are costed.
+        shape = (len(GRID),) * len(self.curves[0].rates)
+        windows = tuple(np.indices(shape, sparse=True))
         for curve in self.curves:
-            total += curve.costs_within(lows, tolerance)
-        window = [grid[[place]] for place in np.unravel_index(total.argmin(), total.shape)]
+            first, last, _ = next(curve.runs(windows, tolerance))
+            reached, *places = np.broadcast_arrays(first <= last, *windows)
+            windows = tuple(each[reached] for each in places)
+        total = np.sum(
+            [
+                np.broadcast_to(curve.costs_within(windows, tolerance), windows[0].shape)
+                for curve in self.curves
+            ],
+            axis=0,
+        )
+        window = tuple(places[[total.argmin()]] for places in windows)
         return float(total.min()), [curve.best_within(window, tolerance) for curve in self.curves]
 
     def choose(self) -> GroupThresholds:
@@ -170,9 +187,10 @@ class Chooser:
     def by_group(self, tolerance: float) -> GroupThresholds:
         """Slack that buys next to nothing is left unused, as a margin for new rows."""
         cost, thresholds = self._solve(tolerance)
-        for share in (0.75, 0.5, 0.25):
+        for share in (0.25, 0.5, 0.75):
             tighter_cost, tighter = self._solve(max(tolerance * share, min(tolerance, WINDOW_STEP)))
-            thresholds = tighter if tighter_cost <= cost * (1 + NEGLIGIBLE_COST) else thresholds
+            if tighter_cost <= cost * (1 + NEGLIGIBLE_COST):
+                return self._as_rule(tighter)
         return self._as_rule(thresholds)
 
     def shared(self, threshold: float) -> GroupThresholds:

@@ -43,6 +43,11 @@ class Column:
         return len(self.levels) + 1
 
     @property
+    def is_plain(self) -> bool:
+        """Whether its cells are their own encoding."""
+        return self.kind == "number" and not self.origin
+
+    @property
     def is_set(self) -> bool:
         """Whether splits name their levels. With more levels they cut an order of them."""
         return self.kind == "category" and len(self.levels) <= MOST_SET_LEVELS
@@ -78,7 +83,7 @@ class Schema:
     @cached_property
     def is_plain(self) -> bool:
         """Whether a matrix of floats is already encoded."""
-        return all(column.kind == "number" and not column.origin for column in self.columns)
+        return all(column.is_plain for column in self.columns)
 
 
 @dataclass(frozen=True)

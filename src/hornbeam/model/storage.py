@@ -48,7 +48,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "curve": model.curve,
         "slope_columns": ensemble.slope_columns,
         "centres": ensemble.centres,
-        "schema": dataclasses.asdict(model.schema),
+        "schema": {"columns": list(map(_fields_of, model.schema.columns)), "named": model.schema.named},
         "target": dataclasses.asdict(model.target),
         "importances": model.importances.tolist(),
         "tree_starts": ensemble.tree_starts.tolist(),
@@ -199,3 +199,8 @@ def _thresholds(described: dict[str, Any] | None) -> GroupThresholds | None:
     keys = list(map(tuple, described["keys"]))
     thresholds = list(map(float, described["thresholds"]))
     return GroupThresholds(str(described["constraint"]), _columns(described["columns"]), keys, thresholds)
+
+
+def _fields_of(column: Column) -> dict[str, Any]:
+    """`dataclasses.asdict` would copy every level, one at a time."""
+    return {name: getattr(column, name) for name in Column.__dataclass_fields__}

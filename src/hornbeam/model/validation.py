@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
 
@@ -26,21 +27,24 @@ def validate(model: Model) -> None:
 
 def is_well_typed(value: Any, kind: Any = None) -> bool:
     """Whether a record read from JSON has the types that its class declares. NaN is no float here."""
-    kind = kind or type(value)
+    return _test_for(kind or type(value))(value)
+
+
+def _test_for(kind: Any) -> Callable[[Any], bool]:
     origin, arguments = get_origin(kind), get_args(kind)
     if dataclasses.is_dataclass(kind):
-        return all(
-            is_well_typed(getattr(value, field.name), field.type) for field in dataclasses.fields(kind)
-        )
+        tests = [(field.name, _test_for(field.type)) for field in dataclasses.fields(kind)]
+        return lambda value: all(test(getattr(value, name)) for name, test in tests)
     if origin is Literal:
-        return value in arguments
-    if origin is UnionType:
-        return any(is_well_typed(value, each) for each in arguments)
+        return lambda value: value in arguments
     if origin in (list, tuple):
-        return isinstance(value, list | tuple) and all(is_well_typed(item, arguments[0]) for item in value)
-    if kind is float:
-        return (type(value) is float and value == value) or is_well_typed(value, int)
-    return type(value) is kind and (kind is not int or abs(value) < 2**64)
+        item_test = _test_for(arguments[0])
+        return lambda value: isinstance(value, list | tuple) and all(map(item_test, value))
+    types = set(arguments) if origin is UnionType else {kind}
+    types |= {int} if float in types else set()
+    return lambda value: (
+        type(value) in types and value == value and (type(value) is not int or abs(value) < 2**64)
+    )
 
 
 def _validate_header(model: Model) -> None:

@@ -6,7 +6,7 @@ from ..model.schema import Target
 from ..scoring.statistics import fit_logistic
 
 LEAST_EIGENVALUE = 1e-6
-MOST_CROSSED_CELLS = 2_000_000
+
 LEAST_NOVELTY = 0.5
 """In rows. A rule with less than this that the others do not cover adds nothing."""
 
@@ -39,7 +39,7 @@ class Cover:
         """(count, 2 + basis): for each group of `rows`, its size, residual sum and projection on the rules."""
         cells = self.cells[rows]
         pairs = count * len(self.sizes)
-        if pairs <= MOST_CROSSED_CELLS:
+        if pairs <= len(rows):
             crossed = np.bincount(groups * len(self.sizes) + cells, minlength=pairs).reshape(count, -1)
             projections = np.einsum("gc,cb->gb", crossed, self.basis)
         else:

@@ -13,6 +13,7 @@ from .predict import predict_outcome
 MOST_ROWS = 500
 MOST_ROWS_IN_A_REPORT = 200
 MOST_POINTS = 20
+CELLS_AT_ONCE = 2**19
 MOST_COLUMNS = 6
 
 
@@ -35,11 +36,9 @@ def partial_dependence(
     column = model.schema.columns[place]
     grid = _grid(column, matrix[:, place].astype(np.float64))
     sample = np.array(matrix[np.random.default_rng(0).permutation(len(matrix))[:most_rows]], np.float64)
-    moved = np.tile(sample, (len(grid), 1))
-    moved[:, place] = np.repeat(grid, len(sample))
     target = model.target
     outputs = [str(label) for label in target.classes or target.quantiles or [target.name]]
-    means = predict_outcome(model, moved, threads).reshape(len(grid), len(sample), len(outputs)).mean(axis=1)
+    means = _means(model, sample, place, grid, threads).reshape(len(grid), len(outputs))
     values = [
         column.levels[int(value) - 1] if column.kind == "category" else column.decode(value) for value in grid
     ]
@@ -51,6 +50,20 @@ def partial_dependence(
         outputs=[outputs[each] for each in spoken],
         means=means[:, spoken],
     )
+
+
+def _means(model: Model, sample: np.ndarray, place: int, grid: np.ndarray, threads: int) -> np.ndarray:
+    """As many points go at once as fit the cache."""
+    step = max(min(CELLS_AT_ONCE // sample.size, len(grid)), 1)
+    moved, means = np.tile(sample, (step, 1)), [np.empty(0)]
+    for start in range(0, len(grid), step):
+        points = grid[start : start + step]
+        rows = moved[: len(points) * len(sample)]
+        rows[:, place] = np.repeat(points, len(sample))
+        means.append(
+            predict_outcome(model, rows, threads).reshape(len(points), len(sample), -1).mean(axis=1).ravel()
+        )
+    return np.concatenate(means)
 
 
 def _grid(column: Column, cells: np.ndarray) -> np.ndarray:

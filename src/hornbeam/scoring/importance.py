@@ -1,5 +1,6 @@
 """Permutation importance on rows that the model did not learn from. Unlike gain, it does not favour IDs."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -55,15 +56,18 @@ def permutation_importance(
     constant_loss = gini(np.bincount(actual.astype(np.intp))) if model.target.classes else actual.var()
     baseline = constant_loss or 1.0
     order = np.random.default_rng(0).permutation(len(matrix))
+    own = threading.local()  # one copy of the rows for each thread, and not for each column
 
     def shuffle(place: int) -> ColumnImportance:
         name = model.schema.names[place]
         is_used = model.importances[place] or place in model.ensemble.slope_columns
         if not is_used or not scored.any():
             return ColumnImportance(name, 0.0, 0.0)
-        shuffled = np.array(matrix, np.float64, order="C")
-        shuffled[:, place] = matrix[order, place]
-        rise = (squared_errors(predict(shuffled), actual) - before)[scored]
+        if not hasattr(own, "rows"):
+            own.rows = np.array(matrix, np.float64, order="C")
+        own.rows[:, place] = matrix[order, place]
+        rise = (squared_errors(predict(own.rows), actual) - before)[scored]
+        own.rows[:, place] = matrix[:, place]
         error = share_of(rise.std(), baseline * np.sqrt(len(rise)))
         return ColumnImportance(name, float(rise.mean() / baseline), error)
 

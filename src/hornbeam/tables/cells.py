@@ -14,6 +14,8 @@ from ..errors import HornbeamError, quote
 from ..model.schema import LARGEST_FLOAT, Kind, Level
 
 ABSENT = -1
+FEW_ROWS = 2000
+"""Below this, a dictionary is quicker than the start of a Polars query."""
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 
 
@@ -64,7 +66,7 @@ def cells_of(column: Any, name: str) -> Cells:
         return _from_polars(column, name)
     # pandas does not pass through Polars, whose thread pool does not survive a fork.
     if pandas and isinstance(column, pandas.Series | pandas.Index | pandas.api.extensions.ExtensionArray):
-        return _from_pandas(pandas.Series(column, copy=False), name)
+        return _from_pandas(column if isinstance(column, pandas.Series) else pandas.Series(column), name)
     return _from_numpy(np.asarray(column), name)
 
 
@@ -81,11 +83,7 @@ def _from_polars(series: Any, name: str) -> Cells:
     if dtype == pl.Boolean:
         return Cells("category", series.cast(pl.Int8).fill_null(ABSENT).to_numpy(), (False, True))
     if dtype in (pl.String, pl.Categorical, pl.Enum):
-        if dtype != pl.Enum:
-            text = series.cast(pl.String)
-            series = text.cast(pl.Enum(text.drop_nulls().unique()))
-        codes = series.to_physical().cast(pl.Int32).fill_null(ABSENT).to_numpy()
-        cells = Cells("category", codes, tuple(series.dtype.categories.to_list()))
+        cells = _polars_labels(series)
         return _dates_if_iso(cells) if dtype == pl.String else cells
     if dtype == pl.Time:
         return _from_numpy(series.cast(pl.Duration).to_numpy(), name)
@@ -96,6 +94,22 @@ def _from_polars(series: Any, name: str) -> Cells:
     raise HornbeamError(
         f"Column {quote(name)} holds {dtype}, not numbers, text or dates. Flatten or drop it."
     )
+
+
+def _polars_labels(series: Any) -> Cells:
+    import polars as pl
+
+    if len(series) < FEW_ROWS:
+        places: dict[Any, int] = {None: ABSENT}
+        codes = [places.setdefault(cell, len(places) - 1) for cell in series.to_list()]
+        return Cells("category", np.array(codes, np.int32), tuple(places)[1:])
+    if series.dtype == pl.Enum:
+        labels = series.dtype.categories
+    else:  # categories of its own, or the labels would be those of every column in the process
+        series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
+        labels = series.dtype.categories.to_series()
+    numbers = series.to_physical().cast(pl.Int32).fill_null(ABSENT)
+    return Cells("category", numbers.to_numpy(), tuple(labels.to_list()))
 
 
 def _from_pandas(series: Any, name: str) -> Cells:
@@ -147,10 +161,10 @@ def _from_numpy(array: np.ndarray, name: str) -> Cells:
 
 def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
     """Type a column of Python objects by its distinct values."""
-    present = [place for place, value in enumerate(distinct) if not _is_absent(value)]
+    present = [place for place, value in enumerate(distinct) if type(value) is str or not _is_absent(value)]
     renumbered = np.full(len(distinct) + 1, ABSENT)
     renumbered[present] = np.arange(len(present))
-    codes = renumbered[codes]
+    codes = renumbered[codes] if len(present) < len(distinct) else codes
     values = [distinct[place] for place in present]
     types = set(map(type, values))
     if values and all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):

@@ -10,7 +10,8 @@ from ..threads import in_order
 from .cells import ABSENT, Cells
 from .frames import Frame
 
-CELLS_WORTH_A_THREAD = 200_000
+ROWS_WORTH_A_THREAD = 20_000
+MANY_COLUMNS = 32
 
 
 def describe(name: str, cells: Cells) -> Column:
@@ -51,7 +52,7 @@ def encode(column: Column, cells: Cells) -> np.ndarray:
         cells = cells.as_category()
         known, unseen = column.code_of, column.unseen_code
         codes = [known.get(label) or known.get(str(label), unseen) for label in cells.labels]
-        return np.array([*codes, 0], np.float64)[cells.values]
+        return np.array([*codes, 0], np.float64).take(cells.values)
     if cells.kind != column.kind:
         if cells.is_missing().all():
             return np.full(len(cells.values), np.nan)
@@ -97,12 +98,26 @@ def encode_frame(schema: Schema, frame: Frame, threads: int) -> np.ndarray:
     places = match_columns(schema, frame)
     if frame.matrix is not None and schema.is_plain:
         return frame.matrix
+    is_large = frame.rows > ROWS_WORTH_A_THREAD
+
+    def encoded(place: int) -> np.ndarray:
+        return encode(schema.columns[place], frame.cells(places[place]))
+
+    if frame.stack and frame.is_number and len(places) > MANY_COLUMNS:
+        is_number = frame.is_number()
+        others = [
+            place
+            for place, column in enumerate(schema.columns)
+            if not (column.is_plain and is_number[places[place]])
+        ]
+        if len(others) * 4 < len(places):
+            return frame.stack(places, {places[place]: encoded(place) for place in others})
     matrix = np.empty((frame.rows, len(places)), order="F")
 
     def fill(place: int) -> None:
-        matrix[:, place] = encode(schema.columns[place], frame.cells(places[place]))
+        matrix[:, place] = encoded(place)
 
-    list(in_order(fill, range(len(places)), threads if matrix.size > CELLS_WORTH_A_THREAD else 1))
+    list(in_order(fill, range(len(places)), threads if is_large else 1))
     return matrix
 
 

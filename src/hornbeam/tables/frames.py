@@ -19,6 +19,11 @@ class Frame:
     rows: int
     column: Callable[[int], Any]
     matrix: np.ndarray | None = None  # the whole table, when it is one array of numbers
+    # A data frame's library can turn all its columns of numbers into one matrix far faster than one at a time.
+    is_number: Callable[[], list[bool]] | None = None
+    stack: Callable[[list[int], dict[int, np.ndarray]], np.ndarray] | None = (
+        None  # places, and cells for some
+    )
 
     def cells(self, place: int) -> Cells:
         return cells_of(self.column(place), self.names[place])
@@ -40,18 +45,44 @@ def frame_of(data: Any) -> Frame:
     if isinstance(data, np.ndarray):
         return _from_array(data)
     if pandas and isinstance(data, pandas.DataFrame):
-        columns = [series for _, series in data.items()]
-        named = all(isinstance(name, str) for name in data.columns)
-        names = list(data.columns) if named else _made_up_names(len(columns))
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise HornbeamError(
-                f"These column names repeat: {listing(repeated)}. Rename or drop the repeats."
-            )
-        return Frame(names, named, len(data), columns.__getitem__)
+        return _from_pandas(data)
     import polars as pl
 
     table = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
-    return Frame(table.columns, named=True, rows=table.height, column=table.get_columns().__getitem__)
+    names = table.columns
+
+    def stack(places: list[int], replacements: dict[int, np.ndarray]) -> np.ndarray:
+        columns = table.get_columns()
+        for place, values in replacements.items():
+            columns[place] = pl.Series(names[place], values)
+        return pl.DataFrame([columns[place] for place in places]).to_numpy(order="c")
+
+    def is_number() -> list[bool]:
+        return [dtype in (pl.Float64, pl.Float32, pl.Int64, pl.Int32) for dtype in table.dtypes]
+
+    return Frame(names, True, table.height, table.to_series, is_number=is_number, stack=stack)
+
+
+def _from_pandas(table: Any) -> Frame:
+    labels = table.columns.tolist()
+    named = all(isinstance(label, str) for label in labels)
+    names = labels if named else _made_up_names(len(labels))
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise HornbeamError(f"These column names repeat: {listing(repeated)}. Rename or drop the repeats.")
+
+    def column(place: int) -> Any:
+        return table[labels[place]] if named else table.iloc[:, place]
+
+    def stack(places: list[int], replacements: dict[int, np.ndarray]) -> np.ndarray:
+        replaced = table.copy(deep=False)
+        for place, values in replacements.items():
+            replaced.isetitem(place, values)
+        return replaced.iloc[:, places].to_numpy(np.float64)
+
+    def is_number() -> list[bool]:
+        return [isinstance(dtype, np.dtype) and dtype.kind in "fiu" for dtype in table.dtypes]
+
+    return Frame(names, named, len(table), column, is_number=is_number, stack=stack)
 
 
 def _made_up_names(count: int) -> list[str]:

@@ -25,6 +25,8 @@ MOST_PILOT_ROUNDS = 500
 MOST_FINAL_ROUNDS = 1000
 FURTHER_ON_ALL_ROWS = 1.1
 """The final fit also sees the rows that the pilots held out, so it can go further before it overfits."""
+PLENTY_OF_ROWS = 500_000
+"""From here on the pilot is the model: a final fit would double the time for a fraction of a percent of the loss."""
 TUNED = ("learning_rate", "max_depth", "subsample", "max_features")
 
 
@@ -46,6 +48,7 @@ class Booster:
         self.outcome = outcome
         self.seed = seed
         self.threads = threads
+        self.rows = len(outcome)
 
     def fit(self, options: BoostingOptions, holdout: Holdout | None = None) -> Model:
         loss = self._loss(options, self.outcome)
@@ -78,8 +81,9 @@ class Booster:
         pilot = options.settled(learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1))
         depth, trial = choose_depth(self._team, pilot, splits, most_rounds(pilot, loss, MOST_PILOT_ROUNDS))
         options = replace(options, max_depth=depth)
-        if given and options.learning_rate != AUTO:
-            return options, trial.first_rounds(trial.best_round)
+        is_plenty = self.rows >= PLENTY_OF_ROWS and options.validation != "latest"
+        if is_plenty or (given and options.learning_rate != AUTO):
+            return replace(options, learning_rate=pilot.learning_rate), trial.first_rounds(trial.best_round)
 
         # Smaller steps trace nearly the same path, a little better, in proportionally more rounds.
         distance = trial.best_round * pilot.learning_rate * (1 if given else FURTHER_ON_ALL_ROWS)

@@ -21,6 +21,8 @@ DEPTHS = (2, 4, 6, 9)
 MOST_VALIDATION_ROWS = 20_000
 ENOUGH_VALIDATION_ROWS = 3000
 MOST_FOLDS, MOST_FOLDS_USED = 250, 4
+COLUMNS_IN_ALL_FOLDS = 1000
+"""A round's time goes with the columns, however few the rows."""
 NEGLIGIBLE = 0.002
 """The least share of the loss that another depth must gain."""
 FLAT = 2e-4
@@ -48,7 +50,12 @@ def split_rows(table: CodedTable, outcome: Outcome, options: BoostingOptions, se
     if options.validation == "latest":
         return [_split(table, outcome, np.arange(rows) >= rows - size)]
     folds = min(max(round(rows / size), 2), MOST_FOLDS)
-    used = min(-(-ENOUGH_VALIDATION_ROWS // size), folds, MOST_FOLDS_USED)
+    used = min(
+        -(-ENOUGH_VALIDATION_ROWS // size),
+        folds,
+        MOST_FOLDS_USED,
+        -(-COLUMNS_IN_ALL_FOLDS // table.codes.columns),
+    )
     assigned = assign_folds(outcome, folds, seed)
     return [_split(table, outcome, assigned == fold) for fold in range(used)]
 
