@@ -12,7 +12,7 @@ import polars as pl
 import psycopg
 
 from .commands import HORNBEAM
-from .jobs import boosting_jobs, fairness_jobs, forest_jobs, self_tuning_jobs, table_jobs
+from .jobs import Job, boosting_jobs, fairness_jobs, forest_jobs, self_tuning_jobs, table_jobs
 from .measure import Sheet, command, race
 from .postgres import for_sqlalchemy, server_if_installed, upload
 
@@ -33,6 +33,13 @@ def invented(rows, columns=8, levels=(3, 12, 200), classes=2):
     text = {f"text{place}": "level " + pl.Series(own).cast(pl.String) for place, own in enumerate(codes)}
     frame = frame.with_columns(**text)
     return frame, signal.argsort().argsort() * classes // rows
+
+
+def invented_series(rows):
+    """Seasonal random walks of 100 periods."""
+    series, periods = np.divmod(np.arange(rows), 100)
+    walks = np.random.default_rng(rows).normal(size=(rows // 100, 100)).cumsum(axis=1).ravel()
+    return pl.DataFrame({"s": series, "t": periods, "y": 100 + walks + 5 * np.sin(periods * np.pi / 6)})
 
 
 def odd_shapes():
@@ -67,7 +74,6 @@ def run_job(job, forms, array):
         runs += [partial(np.asarray if form is array else as_array, form) for form in forms]
     times = race(*runs, repeats=7, patience=1.5)
     ours, peers, converting = np.split(times, [len(forms), len(forms) + len(job.peers)])
-    print(f"  {job.name}: ours {ours.round(4)}, peers {peers.round(4)}", file=sys.stderr)
     if not job.peers:
         return float(ours.max()), ""
     return float(ours.max()), float(((peers.min() + (converting if job.reads_every_row else 0)) / ours).min())
@@ -84,7 +90,8 @@ def time_functions(frame, y, forms):
     )
     results = {job.name: run_job(job, [array, *frames][-forms:], array) for job in jobs}
     results |= {job.name: run_job(job, [frame], array) for job in self_tuning_jobs(y)}
-    return results | {job.name: run_job(job, frames[-forms:], array) for job in table_jobs(y)}
+    results |= {job.name: run_job(job, frames[-forms:], array) for job in table_jobs(y)}
+    return results
 
 
 def show(title, results):
@@ -95,7 +102,7 @@ def show(title, results):
 
 
 def _cell(seconds, ratio):
-    return f"{seconds:.2g} s" + (f" ({ratio:.2g}x)" if ratio else "")
+    return f"{float(f'{seconds:.2g}'):g}" + (f" ({float(f'{ratio:.2g}'):g}x)" if ratio else "")
 
 
 def _load_kernels():
@@ -106,7 +113,15 @@ def _load_kernels():
 
 def sizes():
     _load_kernels()
-    show("Functions by rows", {f"{rows:,}": time_functions(*invented(rows), forms=3) for rows in SIZES})
+    results = {f"{rows:,}": time_functions(*invented(rows), forms=3) for rows in SIZES}
+    job = Job(
+        "Forecaster", lambda table: hb.Forecaster(12).fit(table, target="y", time="t", series="s").predict(12)
+    )
+    job.ours(invented_series(200))
+    for rows in SIZES:
+        table = invented_series(rows)
+        results[f"{rows:,}"][job.name] = run_job(job, [table.to_pandas(), table], None)
+    show("Functions by rows", results)
 
 
 def shapes():
@@ -130,20 +145,23 @@ else:
 """
 
 
-def time_commands(folder, data, peer_source):
-    """`data` is the command line's words for the table."""
+def time_commands(folder, data, series, peer_source):
+    """`data` and `series` are the command line's words for two tables."""
     model, out, target = folder / "model", folder / "out.csv", (*data, "--target", "y")
     inputs = (*target, "--drop", "score")
     script = partial(command, sys.executable, "-c", PEER_SCRIPT, peer_source, folder / "peer")
     commands = {
         "check": ("check", *inputs),
         "rules": ("rules", *inputs),
+        "compare": ("compare", *inputs),
         "fit, 10 trees": ("fit", *inputs, "--trees", 10, "-o", model),
         "fit, 50 rounds": ("fit", *inputs, "--model", "boosting", "--trees", 50, "-o", model),
         "predict": ("predict", model, *data, "-o", out),
         "evaluate": ("evaluate", model, *data),
         "explain": ("explain", model, *data, "--row", 1),
         "audit": ("audit", *target, "--group", "text0", "--score", "score", "--threshold", 0.5),
+        "export": ("export", model, "--format", "json"),
+        "forecast": ("forecast", *series, "--target", "y", "--time", "t", "--series", "s", "--horizon", 12),
     }
     peers = {"fit, 50 rounds": [script("fit")], "predict": [script(out)]}
     results = {}
@@ -155,18 +173,23 @@ def time_commands(folder, data, peer_source):
 
 def sources():
     results = {}
-    with tempfile.TemporaryDirectory() as name, server_if_installed() as url:
-        folder = Path(name)
+    with tempfile.TemporaryDirectory() as parent, server_if_installed() as url:
+        folder = Path(parent)
         for rows in SIZES:
             frame, y = invented(rows)
-            frame = frame.with_columns(y=y, score=pl.col("x3").rank() / rows)
-            frame.write_csv(path := folder / "data.csv")
-            results[f"CSV, {rows:,}"] = time_commands(folder, [path], path)
+            tables = {
+                "data": frame.with_columns(y=y, score=pl.col("x3").rank() / rows),
+                "series": invented_series(rows),
+            }
+            for name, table in tables.items():
+                table.write_csv(folder / f"{name}.csv")
+            data, series = folder / "data.csv", folder / "series.csv"
+            results[f"CSV, {rows:,}"] = time_commands(folder, [data], [series], data)
             if url:
                 with psycopg.connect(url) as connection:
-                    connection.execute("DROP TABLE IF EXISTS data")
-                    upload(connection, "data", frame)
-                results[f"PostgreSQL, {rows:,}"] = time_commands(
-                    folder, [url, "--table", "data"], for_sqlalchemy(url)
-                )
+                    connection.execute("DROP TABLE IF EXISTS data, series")
+                    for name, table in tables.items():
+                        upload(connection, name, table)
+                words = ([url, "--table", name] for name in tables)
+                results[f"PostgreSQL, {rows:,}"] = time_commands(folder, *words, for_sqlalchemy(url))
     show("Commands by source and rows", results)

@@ -161,3 +161,13 @@ def test_early_stopping_in_its_three_forms():
 
 def test_a_negative_count_is_refused():
     assert "never negative" in error_of(lambda: hb.GradientBoostingRegressor(loss="poisson").fit(*numeric()))
+
+
+def test_with_plenty_of_rows_the_best_pilot_is_the_model(monkeypatch):
+    monkeypatch.setattr("hornbeam.train.boosting.booster.PLENTY_OF_ROWS", 1000)
+    X = np.random.default_rng(0).normal(size=(40_000, 3))
+    model = hb.GradientBoostingRegressor(random_state=0).fit(X[:30_000, :2], X[:30_000].sum(axis=1))
+    assert (
+        model.n_estimators_ == model.validation_loss_.argmin() + 1 and model.tuned_["learning_rate"] == 0.15
+    )
+    assert model.score(X[30_000:, :2], X[30_000:].sum(axis=1)) > 0.65

@@ -112,3 +112,35 @@ def test_pipelines_searches_and_pickles():
 )
 def test_a_bad_parameter_is_named(settings):
     assert next(iter(settings)) in error_of(lambda: hb.RandomForestRegressor(**settings).fit(*numeric(60)))
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_wide_frame_is_read_as_its_columns_are_one_at_a_time(library, monkeypatch):
+    random = np.random.default_rng(0)
+    columns = {f"x{place}": random.normal(size=300) for place in range(60)}
+    columns["x1"][::7] = np.nan
+    columns |= {
+        "whole": random.integers(5, size=300),
+        "long": 2**60 + np.arange(300),
+        "text": random.choice(list("abc"), 300),
+    }
+    y = (
+        columns["x0"]
+        + columns["whole"]
+        + (columns["text"] == "a")
+        + np.arange(300) % 2
+        + np.isnan(columns["x1"])
+    )
+    model = hb.RandomForestRegressor(10, min_samples_leaf=1, random_state=0).fit(
+        library.DataFrame(columns), y
+    )
+    reordered = library.DataFrame({"other": y} | dict(reversed(columns.items())))
+    stacked = model.predict(reordered)
+    monkeypatch.setattr("hornbeam.tables.encoding.MANY_COLUMNS", 1000)
+    assert (stacked == model.predict(reordered)).all()
+
+
+def test_dates_in_another_spelling_than_iso_get_a_notice(caplog):
+    days = pd.date_range("2020-01-01", periods=100).strftime("%m/%d/%Y")
+    hb.DecisionTreeRegressor().fit(pd.DataFrame({"day": days}), np.arange(100.0))
+    assert "dates as text" in caplog.text

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from samples import numeric
 from sklearn import metrics
+from sklearn.metrics import mean_pinball_loss
 
 import hornbeam as hb
 
@@ -169,3 +170,42 @@ def test_no_errors_at_all_is_flagged_as_a_likely_leak():
         "rate": 0,
         "share_of_errors": None,
     }
+
+
+def test_evaluate_tells_the_training_rows_from_others(cli, tmp_path):
+    random = np.random.default_rng(0)
+    for name in ("old", "new"):
+        x = random.normal(size=300)
+        pl.DataFrame({"x": x, "z": random.normal(size=300), "y": x + random.normal(size=300)}).write_csv(
+            tmp_path / name
+        )
+    for kind in ("tree", "forest", "boosting"):
+        cli("fit", tmp_path / "old", "--target", "y", "--model", kind, "-o", tmp_path / "model")
+        told = [
+            "flatter" in cli("evaluate", tmp_path / "model", tmp_path / name).err for name in ("old", "new")
+        ]
+        assert told == [True, False]
+
+
+@pytest.mark.parametrize("levels", [[0.8], [0.1, 0.5, 0.9]])
+def test_quantiles_are_measured_as_scikit_learn_measures_them(levels):
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    y = X.sum(axis=1)
+    model = hb.GradientBoostingRegressor(20, loss="quantile", quantile=levels).fit(X[:1000, :1], y[:1000])
+    predicted = model.predict(X[1000:, :1]).reshape(1000, -1).T
+    scores = hb.evaluate(model, X[1000:, :1], y[1000:]).quantiles
+    for score, level, values in zip(scores, levels, predicted, strict=True):
+        assert score.pinball_loss == pytest.approx(mean_pinball_loss(y[1000:], values, alpha=level))
+        assert score.at_or_below == np.mean(y[1000:] <= values)
+
+
+def test_with_plenty_of_rows_a_fit_is_measured_and_not_repeated(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("hornbeam.modelling.learner.PLENTY_OF_ROWS", 1000)
+    monkeypatch.setattr("hornbeam.modelling.learner.TESTING_ROWS", 100)
+    x = np.random.default_rng(0).normal(size=(3, 1000))
+    pl.DataFrame({"a": x[0], "b": x[1], "y": x.sum(axis=0) > 0}).write_csv(tmp_path / "data")
+    fit = cli(
+        "fit", tmp_path / "data", "--target", "y", "--model", "tree", "-o", tmp_path / "model", "--json"
+    ).json
+    assert (fit["rows"], fit["metrics"]["rows"]) == (900, 100)
+    assert hb.load(tmp_path / "model").model_.ensemble.stats["rows"][0] == 900

@@ -30,7 +30,14 @@ from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import Frame
 from ..threads import thread_count
 from ..train.outcome import Outcome, outcome_of
-from .inputs import read_categorical, read_column, read_inputs, read_labels, read_weights
+from .inputs import (
+    notify_of_text_dates,
+    read_categorical,
+    read_column,
+    read_inputs,
+    read_labels,
+    read_weights,
+)
 from .on_dask import fit_on_dask, is_dask, lazy_on_dask
 
 
@@ -76,6 +83,7 @@ class Estimator(BaseEstimator):
             weights = read_weights(sample_weight, self._class_weight(), target, values)
             categorical = read_categorical(self.categorical_features, frame)
             model = self._train(frame, outcome_of(target, values, weights), int(seed), categorical, **extra)
+            notify_of_text_dates(model.schema, categorical)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
         return self
@@ -103,13 +111,7 @@ class Estimator(BaseEstimator):
         return thread_count(self.n_jobs)
 
     def _encode(self, X: Any) -> np.ndarray:
-        schema, frame = self._model.schema, read_inputs(X)
-        if not (schema.named and frame.named) and len(frame.names) != len(schema.columns):
-            raise HornbeamError(
-                f"X has {len(frame.names)} features, but {type(self).__name__} is expecting "
-                f"{len(schema.columns)} features as input."
-            )
-        return encode_frame(schema, frame, self._threads)
+        return encode_frame(self._model.schema, read_inputs(X), self._threads, type(self).__name__)
 
     def _outcome(self, X: Any) -> np.ndarray:
         return predict_outcome(self._model, self._encode(X), self._threads)

@@ -1,5 +1,6 @@
 """What scikit-learn callers pass as X, y, weights and categorical columns."""
 
+import re
 from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
@@ -8,10 +9,13 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
 from ..errors import HornbeamError, quote, suggest
-from ..model.schema import Target
+from ..model.schema import Schema, Target
+from ..progress import notify
 from ..tables.cells import Cells, cells_of
 from ..tables.frames import Frame, frame_of, is_frame
 from ..train.options import check, is_word
+
+_DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 
 
 def read_inputs(X: Any) -> Frame:
@@ -104,3 +108,13 @@ def read_categorical(features: Any, frame: Frame) -> set[int]:
                 f"{suggest(str(feature), frame.names)}"
             )
     return places
+
+
+def notify_of_text_dates(schema: Schema, categorical: set[int]) -> None:
+    for place, column in enumerate(schema.columns):
+        is_wide = column.kind == "category" and not column.is_set and place not in categorical
+        if is_wide and all(_DATE_LIKE.match(str(level)) for level in column.levels):
+            notify(
+                f"Column {quote(column.name)} holds dates as text, such as {quote(column.levels[0])}, so each is a "
+                "level and no later date is known. Convert it to dates, or read the file with read_table."
+            )

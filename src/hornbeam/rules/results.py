@@ -12,8 +12,8 @@ from ..results import Result, is_defined, number, paragraphs, percent, plain
 from ..screening.results import ColumnCheck, Screening
 
 
-@dataclass(frozen=True)
-class Rule:
+@dataclass(frozen=True, repr=False)
+class Rule(Result):
     """All figures but `all_rows` come from held-out rows."""
 
     text: str
@@ -29,6 +29,9 @@ class Rule:
     average: float  # the rate among all held-out rows
     lift: float
     formula: str | None = None  # of a linear leaf
+
+    def __str__(self) -> str:
+        return self.text
 
     def finding(self, target: str, rows: str) -> str:
         if not self.rows:

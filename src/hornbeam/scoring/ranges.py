@@ -48,7 +48,7 @@ class OutOfRange(Result):
         if not self.beyond:
             return "No row lies beyond the training range in a column that matters."
         where = "; ".join(
-            f"{each.below + each.above:,} in {quote(each.name)}, trained on {each.low} to {each.high}"
+            f"{each.below + each.above:,} in {quote(each.name)}, trained on {_short(each.low)} to {_short(each.high)}"
             for each in self.columns
         )
         verb = "lies" if self.beyond == 1 else "lie"
@@ -58,6 +58,10 @@ class OutOfRange(Result):
         )
 
 
+def _short(end: Level) -> str:
+    return f"{end:.6g}" if isinstance(end, float) else str(end)
+
+
 def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
     columns, beyond = [], np.zeros(len(matrix), bool)
     for place in np.flatnonzero(model.importances >= MATTERS).tolist():
@@ -65,9 +69,11 @@ def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
         if column.low is None or column.high is None or place in model.ensemble.slope_columns:
             continue
         margin = MARGIN * column.high - MARGIN * column.low
+        least, most = column.low - margin, column.high + margin
+        if len(matrix) == 1 and least <= matrix.item(place) <= most:
+            continue  # for one row, the arrays below would take as long as the prediction
         cells = np.ascontiguousarray(matrix[:, place], np.float64)
-        below = cells < column.low - margin
-        above = cells > column.high + margin
+        below, above = cells < least, cells > most
         rows_below, rows_above = int(np.count_nonzero(below)), int(np.count_nonzero(above))
         if rows_below or rows_above:
             low, high = column.decode(column.low), column.decode(column.high)

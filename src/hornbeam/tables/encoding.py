@@ -78,7 +78,7 @@ def _from_origin(values: np.ndarray, origin: int) -> np.ndarray:
     return np.where(np.abs(rough) < 2.0**62, exact, rough)
 
 
-def match_columns(schema: Schema, frame: Frame) -> list[int]:
+def _match_columns(schema: Schema, frame: Frame, asker: str) -> list[int]:
     """Where each of the schema's columns is in the frame: by name when both have names."""
     if schema.named and frame.named:
         places = {name: place for place, name in enumerate(frame.names)}
@@ -87,15 +87,15 @@ def match_columns(schema: Schema, frame: Frame) -> list[int]:
         return [places[name] for name in schema.names]
     if len(frame.names) != len(schema.columns):
         raise HornbeamError(
-            f"X has {len(frame.names)} features, but the model is expecting {len(schema.columns)} features "
+            f"X has {len(frame.names)} features, but {asker} is expecting {len(schema.columns)} features "
             "as input."
         )
     return list(range(len(schema.columns)))
 
 
-def encode_frame(schema: Schema, frame: Frame, threads: int) -> np.ndarray:
+def encode_frame(schema: Schema, frame: Frame, threads: int, asker: str = "the model") -> np.ndarray:
     """A (rows, columns) matrix of any numeric dtype and order."""
-    places = match_columns(schema, frame)
+    places = _match_columns(schema, frame, asker)
     if frame.matrix is not None and schema.is_plain:
         return frame.matrix
     is_large = frame.rows > ROWS_WORTH_A_THREAD

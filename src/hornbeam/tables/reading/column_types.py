@@ -135,6 +135,11 @@ class TextColumn:
     def _as_dates(
         self, readings: dict[str, pl.Series], order: str | None, usual: str | None
     ) -> pl.Series | None:
+        if not order and self.date_order() == "dmy" and not readings["ymd"].has_nulls():
+            first = self._distinct["cell"].min()
+            notify(
+                f"Read {quote(first)} in column {quote(self.name)} as day first. Pass --date-order ymd if it is not."
+            )
         order = order or self.date_order()
         dates = readings[order or usual or "dmy"]
         if not self._is_whole_column(dates, "dates"):
