@@ -81,6 +81,9 @@ def reading():
                 for call in ("", f"; read_table({str(path)!r})")
             )
             sheet.add(f"{name} as CSV", ours, theirs / ours, (busy - idle) * 2**20 / path.stat().st_size)
+        public("adult").sample(1_000_000, with_replacement=True, seed=0).write_ndjson(path)
+        ours, theirs = race(partial(hb.read_table, path), partial(pd.read_json, path, lines=True))
+        sheet.add("adult as JSON Lines", ours, theirs / ours, "")
     with server_if_installed() as url:
         if url:
             with psycopg.connect(url) as connection:

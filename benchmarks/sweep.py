@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 import psycopg
 
+import hornbeam as hb
+
 from .commands import HORNBEAM
 from .jobs import Job, boosting_jobs, fairness_jobs, forest_jobs, self_tuning_jobs, table_jobs
 from .measure import Sheet, command, race

@@ -90,6 +90,8 @@ def test_dates_held_as_text_are_dates(library):
         library.DataFrame({"day": days[:300]}), np.arange(300.0)
     )
     assert model.predict(library.DataFrame({"day": days[-1:]})) == pytest.approx([365])
+    assert model.predict(pd.DataFrame({"day": days[-1:]}, dtype="category")) == pytest.approx([365])
+    assert '"soon"' in error_of(lambda: model.predict(library.DataFrame({"day": [days[0], "soon"]})))
     labels = hb.DecisionTreeClassifier().fit([[0], [1]], library.Series(days[:2]))
     assert labels.predict([[1]]).tolist() == [days[1]]
 

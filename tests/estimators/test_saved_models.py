@@ -89,3 +89,13 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(saved, failure):
         file.write(b"half")
         raise failure
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_numpy_parameters_and_huge_levels_are_saved(tmp_path):
+    forecaster = hb.Forecaster(np.int64(2), np.float32(0.5), horizon=np.int64(2)).fit(
+        {"y": np.arange(30.0)}, target="y"
+    )
+    forecaster.save(tmp_path / "forecaster")
+    assert hb.load(tmp_path / "forecaster").predict(2).equals(forecaster.predict(2))
+    hb.DecisionTreeRegressor(categorical_features=[0]).fit([[1e20], [0]], [1, 2]).save(tmp_path / "tree")
+    assert hb.load(tmp_path / "tree").predict([[1e20]]) == [1]

@@ -209,3 +209,38 @@ def test_with_plenty_of_rows_a_fit_is_measured_and_not_repeated(cli, tmp_path, m
     ).json
     assert (fit["rows"], fit["metrics"]["rows"]) == (900, 100)
     assert hb.load(tmp_path / "model").model_.ensemble.stats["rows"][0] == 900
+
+
+@pytest.mark.parametrize("spelling", ["2020-01-{} 10:00:00", "{}/01/2020"])
+def test_dates_that_serve_as_levels_are_known_again(cli, tmp_path, spelling):
+    days = np.arange(300) % 3 + 13
+    pl.DataFrame(
+        {"day": list(map(spelling.format, days)), "y": days % 2 * 10.0 + np.linspace(0, 0.1, 300)}
+    ).write_csv(data := tmp_path / "data")
+    cli(
+        "fit",
+        data,
+        "--target",
+        "y",
+        "--categorical",
+        "day",
+        "--keep",
+        "day",
+        "--model",
+        "tree",
+        "-o",
+        tmp_path / "m",
+    )
+    assert cli("evaluate", tmp_path / "m", data, "--json").json["mae"] < 0.1
+
+
+@pytest.mark.parametrize("large", [0, 10**9])
+def test_one_class_against_the_rest_is_evaluated_on_the_original_labels(cli, tmp_path, monkeypatch, large):
+    monkeypatch.setattr("hornbeam.modelling.fitting.LARGE_CELLS", large)
+    x = np.random.default_rng(0).normal(size=(2, 900))
+    pl.DataFrame(
+        {"x": x[0], "z": x[1], "y": np.array(["lo", "mid", "hi"])[np.digitize(x[0], [-0.5, 0.5])]}
+    ).write_csv(data := tmp_path / "data")
+    cli("fit", data, "--target", "y", "--positive", "mid", "--only", "z", "--keep", "x", "-o", tmp_path / "m")
+    measured = cli("evaluate", tmp_path / "m", data, "--json").json
+    assert measured["positive"] == "mid" and measured["accuracy"] > 0.95

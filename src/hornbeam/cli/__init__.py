@@ -16,6 +16,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout, sys.stderr = _buffered(sys.stdout), sys.stderr or _buffered(None)
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
     status = run(sys.argv[1:])
     if status:  # output that could not be written must not fail again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

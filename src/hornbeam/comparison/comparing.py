@@ -45,8 +45,8 @@ class Trial:
     errors: list[np.ndarray] = field(default_factory=list)  # for each fold and row
     hits: int = 0
     nodes: int = 0
-    seconds: float = 0.0  # these two from the first fold
-    tuned: dict[str, Any] = field(default_factory=dict)
+    seconds: list[float] = field(default_factory=list)
+    tuned: dict[str, Any] = field(default_factory=dict)  # on the first fold
 
     def record(self, outcome: np.ndarray, actual: np.ndarray) -> None:
         self.errors.append(squared_errors(outcome, actual))
@@ -56,7 +56,7 @@ class Trial:
     def run(self, fit: Callable[[], Model], matrix: np.ndarray, actual: np.ndarray) -> None:
         start = time.perf_counter()
         model = fit()
-        self.seconds = self.seconds or time.perf_counter() - start
+        self.seconds.append(time.perf_counter() - start)
         self.tuned = self.tuned or model.tuned
         self.nodes += len(model.ensemble.nodes)
         self.record(predict_outcome(model, matrix, threads=1), actual)
@@ -75,7 +75,7 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
 
     `data` is a frame, a path or a database URL. The options are `task`, `positive` and those of `read_table`.
     """
-    problem, screening = screen(pose(data, target, **options), keep)
+    problem, screening = screen(pose(data, target, keep=keep, **options), keep)
     if problem.rows < 2 * FOLDS:
         raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
     rows = problem.sample(min(MOST_ROWS, max(MOST_CELLS // len(problem.inputs), FEWEST_ROWS)), seed=seed)
@@ -141,7 +141,8 @@ def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> C
         spread=float(losses[1:].std(ddof=1)),
         score=float(score),
         nodes=round(trial.nodes / FOLDS),
-        fit_seconds=trial.seconds,
+        # The first fold may load kernels, but only that one tunes boosting.
+        fit_seconds=trial.seconds[0] if trial.family == "boosting" else min(trial.seconds, default=0.0),
         within_noise=not trial.is_worse_than(best),
     )
 

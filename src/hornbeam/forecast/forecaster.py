@@ -221,16 +221,16 @@ class Forecaster:
         """Write the forecaster, with the history that it forecasts from, for `hornbeam.load`."""
         self._check_fitted()
         parameters = {
-            "season_length": self.season_length and int(self.season_length),
+            "season_length": self.season_length,
             "level": self.level,
-            "horizon": self.horizon and int(self.horizon),
+            "horizon": self.horizon,
             "transform": self.transform,
         }
         saved = Saved(
             parameters=parameters,
             roles=self._roles,
             calendar=self._calendar,
-            season_length=int(self.season_length_),
+            season_length=self.season_length_,
             backtest=self.backtest_,
             chosen=self._chosen,
             trees=self._trees,

@@ -14,6 +14,7 @@ from ..atomic import replacing
 from ..model import storage
 from ..model.fitted import Model
 from ..model.validation import is_well_typed, require
+from ..results import plain
 from .backtest import Backtest, Score
 from .calendar import Calendar
 from .methods import TREES, Trees
@@ -53,7 +54,7 @@ def write_saved(saved: Saved, path: str | os.PathLike[str]) -> None:
     if saved.trees.model:
         storage.write_model(saved.trees.model, trees)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(storage.HEADER), json.dumps(header).encode())
+        archive.writestr(zipfile.ZipInfo(storage.HEADER), json.dumps(plain(header)).encode())
         archive.writestr(zipfile.ZipInfo(HISTORY_FILE), history.getvalue())
         archive.writestr(zipfile.ZipInfo(TREES_FILE), trees.getvalue())
 

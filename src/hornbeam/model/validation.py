@@ -40,11 +40,11 @@ def _test_for(kind: Any) -> Callable[[Any], bool]:
     if origin in (list, tuple):
         item_test = _test_for(arguments[0])
         return lambda value: isinstance(value, list | tuple) and all(map(item_test, value))
+    if kind is int:
+        return lambda value: type(value) is int and abs(value) < 2**64
     types = set(arguments) if origin is UnionType else {kind}
     types |= {int} if float in types else set()
-    return lambda value: (
-        type(value) in types and value == value and (type(value) is not int or abs(value) < 2**64)
-    )
+    return lambda value: type(value) in types and value == value
 
 
 def _validate_header(model: Model) -> None:

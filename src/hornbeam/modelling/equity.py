@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from ..errors import HornbeamError
 from ..fairness.audit_result import Audit
 from ..fairness.auditing import audit_outcomes
 from ..fairness.policy import Policy
@@ -38,6 +39,10 @@ def with_thresholds(
     holdout = hold_out(problem, HELD_OUT, split_by, learner.seed)
     # A group must be among the rows that choose the thresholds before they can be measured on it.
     testing = holdout.testing[np.isin(groups.of_row[holdout.testing], groups.of_row[holdout.training])]
+    if not len(testing):
+        raise HornbeamError(
+            "--split-by holds out whole groups, which then have no threshold. Split by another column."
+        )
     trial, chooser = _fit_and_score(learner, problem, holdout.training, groups, policy)
     shares = predict_rows(trial, problem, testing)
     costs = trade_off(chooser, problem.target, problem.actual[testing], shares, groups.take(testing))

@@ -46,7 +46,7 @@ def fit_source(
         raise HornbeamError(
             "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
         )
-    options = ReadOptions(needed=(target, *aside), **reading)
+    options = ReadOptions(needed=(target, *aside, *keep), **reading)
     posed = partial(pose, target=target, task=task, positive=positive, aside=aside)
     with explained(source):
         opened = open_source(source, options)

@@ -57,8 +57,9 @@ class Learner:
     def options(self) -> Any:
         kind = OPTIONS[self.method]
         if unsuited := sorted(self.parameters.keys() - kind.__dataclass_fields__.keys()):
-            option = "--trees" if unsuited[0] == "n_estimators" else "--" + unsuited[0].replace("_", "-")
-            suited = "forest" if unsuited[0] in ForestOptions.__dataclass_fields__ else "boosting"
+            name = unsuited[-1]  # a quantile brings a loss with it, which the user did not name
+            option = "--trees" if name == "n_estimators" else "--" + name.replace("_", "-")
+            suited = "forest" if name in ForestOptions.__dataclass_fields__ else "boosting"
             raise HornbeamError(
                 f"{option} does not apply to a {NAMES[self.method]}. Leave it out, or pass --model {suited}."
             )

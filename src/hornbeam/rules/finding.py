@@ -46,7 +46,9 @@ def find_rules(
     those of `read_table`.
     """
     _check_options(max_rules, max_conditions, min_rows, tree, leaves)
-    problem, screening = screen(pose(data, target, aside=[split_by] if split_by else [], **options), keep)
+    problem, screening = screen(
+        pose(data, target, keep=keep, aside=[split_by] if split_by else [], **options), keep
+    )
     tests_on_training = tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by
     if tests_on_training:
         holdout = Holdout(training=np.arange(problem.rows), testing=np.arange(problem.rows), description="")

@@ -106,11 +106,14 @@ def pose(
     positive: Any = None,
     drop: Sequence[str] = (),
     only: Sequence[str] = (),
+    keep: Sequence[str] = (),
     aside: Sequence[str] = (),
     **reading: Any,
 ) -> Problem:
-    """`aside` names columns that the job needs but that are not inputs, whatever `drop` and `only` say."""
-    options = ReadOptions(drop=drop, only=only, needed=(target, *aside), **reading)
+    """Whatever `drop` and `only` say, `keep` names inputs, and `aside` other columns that the job needs."""
+    options = ReadOptions(
+        drop=drop, only=only, needed=(target, *aside, *([keep] if isinstance(keep, str) else keep)), **reading
+    )
     table = as_table(data, options)
     name = resolve_name(target, table.frame.columns)
     frame = table.frame
@@ -146,7 +149,7 @@ def _usable_inputs(frame: pl.DataFrame, reserved: set[str]) -> list[str]:
 def _is_classification(name: str, cells: Cells, task: str | None, has_classes: bool) -> bool:
     if task not in (None, "classification", "regression"):
         raise HornbeamError("--task must be classification or regression.")
-    if cells.kind == "date" and task != "classification":
+    if cells.kind == "date" and task != "classification" and not has_classes:
         raise HornbeamError(
             f"The target {quote(name)} holds dates. Predict a duration, or a class such as on time or late."
         )

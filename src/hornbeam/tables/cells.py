@@ -16,7 +16,7 @@ from ..model.schema import LARGEST_FLOAT, Kind, Level
 ABSENT = -1
 FEW_ROWS = 2000
 """Below this, a dictionary is quicker than the start of a Polars query."""
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,7 @@ class Cells:
         codes = np.full(len(self.values), ABSENT)
         codes[present] = places
         if self.kind == "date":
-            moments = np.round(distinct * 1e6).astype("datetime64[us]")
-            return Cells("category", codes, tuple(np.datetime_as_string(moments, "auto").tolist()))
+            return Cells("category", codes, _date_levels(distinct))
         return Cells("category", codes, tuple(map(_as_level, distinct.tolist())))
 
 
@@ -84,7 +83,7 @@ def _from_polars(series: Any, name: str) -> Cells:
         return Cells("category", series.cast(pl.Int8).fill_null(ABSENT).to_numpy(), (False, True))
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         cells = _polars_labels(series)
-        return _dates_if_iso(cells) if dtype == pl.String else cells
+        return dates_if_iso(cells) if dtype == pl.String else cells
     if dtype == pl.Time:
         return _from_numpy(series.cast(pl.Duration).to_numpy(), name)
     if dtype.is_temporal():
@@ -182,13 +181,13 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
         utc = any(getattr(value, "tzinfo", None) for value in values)
         return Cells("date", np.array([*map(_seconds, values), np.nan])[codes], utc=utc)
     if types == {str}:
-        return _dates_if_iso(Cells("category", codes, tuple(values)))
+        return dates_if_iso(Cells("category", codes, tuple(values)))
     return Cells("category", codes, tuple(map(_as_level, values)))
 
 
-def _dates_if_iso(text: Cells) -> Cells:
+def dates_if_iso(text: Cells) -> Cells:
     """Data frames often hold dates as text. As levels, every later date would be one that was never seen."""
-    if not text.labels or not all(_ISO_DATE.fullmatch(str(label)) for label in text.labels):
+    if not text.labels or not all(ISO_DATE.fullmatch(str(label)) for label in text.labels):
         return text
     try:
         moments = np.array([*text.labels, "NaT"], "datetime64[us]")
@@ -219,3 +218,13 @@ def name_of_column(column: Any, otherwise: str) -> str:
         None if hasattr(column, "chunks") else getattr(column, "name", None)
     )  # a Dask array's is its task's
     return name if isinstance(name, str) and name else otherwise
+
+
+def _date_levels(seconds: np.ndarray) -> tuple[str, ...]:
+    return tuple(np.datetime_as_string(np.round(seconds * 1e6).astype("datetime64[us]"), "auto").tolist())
+
+
+def are_dates(levels: tuple[Level, ...]) -> bool:
+    """Whether `as_category` could have made these levels of dates."""
+    cells = dates_if_iso(Cells("category", np.arange(len(levels)), levels))
+    return cells.kind == "date" and _date_levels(cells.values) == levels

@@ -1,13 +1,14 @@
 """Learning a column's description from its cells, and encoding cells by that description."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from ..errors import HornbeamError, listing, quote
 from ..model.schema import EXACT_INTEGERS, MOST_CLASSES, Column, Level, Schema, Target, rest_label
 from ..threads import in_order
-from .cells import ABSENT, Cells
+from .cells import ABSENT, ISO_DATE, Cells, dates_if_iso
 from .frames import Frame
 
 ROWS_WORTH_A_THREAD = 20_000
@@ -53,14 +54,18 @@ def encode(column: Column, cells: Cells) -> np.ndarray:
         known, unseen = column.code_of, column.unseen_code
         codes = [known.get(label) or known.get(str(label), unseen) for label in cells.labels]
         return np.array([*codes, 0], np.float64).take(cells.values)
+    if column.kind == "date" and cells.kind == "category":
+        cells = dates_if_iso(cells)
     if cells.kind != column.kind:
         if cells.is_missing().all():
             return np.full(len(cells.values), np.nan)
         if column.kind == "number" and cells.labels == (False, True):
             return np.where(cells.values == ABSENT, np.nan, cells.values)
         holds = {"category": "text", "number": "numbers", "date": "dates"}
+        strangers = (label for label in cells.labels if not ISO_DATE.fullmatch(str(label)))
+        example = "".join(f" such as {quote(label)}" for label in islice(strangers, 1))
         raise HornbeamError(
-            f"Column {quote(column.name)} holds {holds[cells.kind]}, but the model was fitted on "
+            f"Column {quote(column.name)} holds {holds[cells.kind]}{example}, but the model was fitted on "
             f"{holds[column.kind]} there. Convert the column first."
         )
     values = _from_origin(cells.values, column.origin)
@@ -148,11 +153,10 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
 
 def against_the_rest(target: Target, cells: Cells) -> Cells:
     """A table's labels as the two classes of a target that sets one of many against the rest, if it does."""
-    if len(target.classes) != 2 or set(cells.labels) == set(target.classes):
+    ones = [label for label in target.classes if rest_label(label) in target.classes]
+    if len(target.classes) != 2 or not ones:
         return cells
-    rest, one = target.classes
-    if rest != rest_label(one):
-        return cells
+    one, rest = ones[0], rest_label(ones[0])
     return replace(cells, labels=tuple(one if str(label) == one else rest for label in cells.labels))
 
 

@@ -10,6 +10,7 @@ import polars as pl
 from ...errors import HornbeamError, listing
 from ...model.schema import Level
 from ...threads import in_order, thread_count
+from ..cells import are_dates
 from .column_types import TextColumn, tidy
 from .labels import few_labels, merge_spellings, respell
 from .layout import JUNK
@@ -203,7 +204,9 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
         cells, column = batch[name], options.expected[wanted]
         if cells.dtype in (pl.Categorical, pl.Enum):
             cells = cells.cast(pl.String)
-        if column.kind == "category":
+        # Dates that serve as levels may be spelt in any way, like other dates.
+        kind = "date" if are_dates(column.levels) else column.kind
+        if kind == "category":
             columns[wanted] = _as_levels(cells, column.levels, missing)
         elif cells.dtype != pl.String:
             columns[wanted] = cells
@@ -211,7 +214,7 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
             cells = tidy(cells, missing) if missing else cells
             is_plain = column.kind == "number" and "," not in (options.decimal, options.habits.get("decimal"))
             numbers = plain_numbers(cells) if is_plain else None
-            columns[wanted] = TextColumn(cells, (), column.kind, first_row) if numbers is None else numbers
+            columns[wanted] = TextColumn(cells, (), kind, first_row) if numbers is None else numbers
     texts = [column for column in columns.values() if isinstance(column, TextColumn)]
     habits = find_habits(texts, set(), options)
     typed = {
