@@ -160,8 +160,10 @@ class Chooser:
     def _solve(self, tolerance: float) -> tuple[float, list[float]]:
         """Slide a window of the tolerance's width over each rate; every group takes its best threshold inside."""
         # Only the few windows that every group can reach are costed.
-        shape = (len(GRID),) * len(self.curves[0].rates)
-        windows = tuple(np.indices(shape, sparse=True))
+        # Steps far finer than any group's standard error would add nothing.
+        finest = min(curve.errors.min() for curve in self.curves) / 4
+        stride = max(each for each in (1, 2, 4) if each == 1 or each * WINDOW_STEP <= finest)
+        windows = np.ix_(*[np.arange(0, len(GRID), stride)] * len(self.curves[0].rates))
         for curve in self.curves:
             first, last, _ = next(curve.runs(windows, tolerance))
             reached, *places = np.broadcast_arrays(first <= last, *windows)

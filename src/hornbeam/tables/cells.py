@@ -47,7 +47,7 @@ class Cells:
         if self.kind == "category" or self.text:
             return self.text or self
         present = ~self.is_missing()
-        distinct, places = np.unique(self.values[present], return_inverse=True)
+        distinct, places = _distinct_and_places(self.values[present])
         codes = np.full(len(self.values), ABSENT)
         codes[present] = places
         if self.kind == "date":
@@ -228,3 +228,11 @@ def are_dates(levels: tuple[Level, ...]) -> bool:
     """Whether `as_category` could have made these levels of dates."""
     cells = dates_if_iso(Cells("category", np.arange(len(levels)), levels))
     return cells.kind == "date" and _date_levels(cells.values) == levels
+
+
+def _distinct_and_places(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Small whole numbers, as classes and groups usually are, can be counted and need no sort."""
+    if values.dtype.kind != "i" or not len(values) or values.min() < 0 or values.max() > len(values):
+        return np.unique(values, return_inverse=True)
+    occurs = np.bincount(values) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1).take(values)
