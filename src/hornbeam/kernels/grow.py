@@ -73,6 +73,34 @@ def grow_tree(
 
     Children follow their parent. Setting `stop[0]` from another thread abandons the tree.
     """
+    return grow(table, settings, False, sample, size, scratch, nodes, stop)
+
+
+@kernel
+def grow_extra_tree(
+    table: Codes,
+    settings: Settings,
+    sample: Sample,
+    size: int,
+    scratch: Scratch,
+    nodes: np.ndarray,
+    stop: np.ndarray,
+) -> int:
+    """The same with random cuts. It is compiled apart, since its code would slow the other's loops."""
+    return grow(table, settings, True, sample, size, scratch, nodes, stop)
+
+
+@inline
+def grow(
+    table: Codes,
+    settings: Settings,
+    random_cuts: bool,
+    sample: Sample,
+    size: int,
+    scratch: Scratch,
+    nodes: np.ndarray,
+    stop: np.ndarray,
+) -> int:
     for feature in range(table.columns):
         scratch.features[feature] = feature
         scratch.constant_in[feature, 1] = 0
@@ -90,7 +118,9 @@ def grow_tree(
             if too_small or node.depth >= settings.max_depth or extent.moment == 0:
                 continue
             neighbours = swap_padding(own.rows, np.int64(node.rows), splat(own.rows[0]))
-            first_code = find_split(node, own.rows, total, extent, table, settings, scratch, stop)
+            first_code = find_split(
+                node, own.rows, total, extent, table, settings, random_cuts, scratch, stop
+            )
             swap_padding(own.rows, np.int64(node.rows), neighbours)
             if node.gain < settings.min_gain * nodes[0].weight:
                 continue

@@ -164,8 +164,12 @@ def try_buckets(
 
 
 @inline
-def draw_cut(table: Codes, feature: int, low: int, high: int, state: np.ndarray) -> tuple[int, float]:
+def draw_cut(
+    table: Codes, feature: int, rows: int, low: int, high: int, state: np.ndarray
+) -> tuple[int, float]:
     """A threshold drawn evenly between the node's extremes, and the last code at or under it."""
+    if rows <= LARGE_NODE and high - low >= MANY_VALUES:
+        return low + np.int64(random_below(state, high - low)), np.nan
     values = table.highest[table.first_value[feature] :]
     share = random_unit(state)
     drawn = values[low] * (1 - share) + values[high] * share
@@ -202,6 +206,7 @@ def find_split(
     extent: Extent,
     table: Codes,
     settings: Settings,
+    random_cuts: bool,
     scratch: Scratch,
     stop: np.ndarray,
 ) -> int:
@@ -211,11 +216,15 @@ def find_split(
     has tried one that varies. It ends early on a split that leaves no impurity.
     """
     rows, half = np.int64(node.rows), len(scratch.codes) >> 1
-    tiny = rows <= TINY_NODE and node.classes <= 2 and not settings.random_cuts
+    tiny = rows <= TINY_NODE and node.classes <= 2 and not random_cuts
+    cuts_directly = node.classes <= 2 and random_cuts
     node.gain, node.feature = NO_GAIN, LEAF
     perfect = node.impurity * node.weight * PERFECT
-    tallied = settings.whole_weights and extent.weight <= HEAVIEST and not tiny
-    unit, tallied_total = 0.0, total  # until the rows are packed
+    tallied = settings.whole_weights and extent.weight <= HEAVIEST and not (tiny or cuts_directly)
+    unit, tallied_total = 0.0, total
+    if tallied:
+        unit, moment = pack_rows(node, extent, scratch)
+        tallied_total = vector(node.weight, moment, rows, 0.0)
     visited, tried, best_start, blur = 0, 0, half, 0
     while not read_shared(stop, 0):
         more = visited < settings.max_features or (tried == 0 and visited < table.columns)
@@ -246,21 +255,18 @@ def find_split(
         is_set = table.is_set[feature]
         direction = np.int64(settings.monotone[feature])
         scale, ranked = UNIT_SCALE, False
-        is_drawn = settings.random_cuts and not is_set
-        has_missing = (tiny or is_drawn) and table.has_missing[feature] and holds_missing(codes, rows)
-        if is_drawn:
-            if rows <= LARGE_NODE and high - below > MANY_VALUES:
-                cut = below + 1 + np.int64(random_below(scratch.random, high - below - 1))
-            else:
-                cut, drawn = draw_cut(table, feature, below + 1, high, scratch.random)
-            below, high = cut - 1, cut + 1
         if tiny and not is_set:
+            has_missing = table.has_missing[feature] and holds_missing(codes, rows)
             improved = try_few(codes, has_missing, direction, node, total, settings, scratch)
-        elif is_drawn and node.classes <= 2 and not has_missing:
-            improved = try_cut(codes, below + 1, direction, node, total, settings, scratch)
+        elif cuts_directly and not is_set and not (table.has_missing[feature] and holds_missing(codes, rows)):
+            cut, drawn = draw_cut(table, feature, rows, below + 1, high, scratch.random)
+            improved = try_cut(codes, cut, direction, node, total, settings, scratch)
         else:
             keys, buckets = scratch.keys, BUCKETS
-            if is_set or (high < BUCKETS and not (settings.random_cuts or zooming)):
+            if random_cuts and not is_set:
+                cut, drawn = draw_cut(table, feature, rows, below + 1, high, scratch.random)
+                below, high = cut - 1, cut + 1
+            if is_set or (high < BUCKETS and not (random_cuts or zooming)):
                 keys, below = codes, 0
             elif settings.exact and high - below >= BUCKETS:
                 buckets = rank_densely(codes[:rows], below, high, scratch) + 1
@@ -268,9 +274,6 @@ def find_split(
             else:
                 scale = stretch(codes, rows, below, high, keys)
             if tallied and buckets <= BUCKETS:
-                if unit == 0:
-                    unit, moment = pack_rows(node, extent, scratch)
-                    tallied_total = vector(node.weight, moment, rows, 0.0)
                 sums = tallied_total
                 count, linked = tally_rows(keys, node, unit, scratch), False
             else:
@@ -285,6 +288,6 @@ def find_split(
             node.feature, node.drawn, best_start = feature, drawn, half - best_start
             blurred = scale < UNIT_SCALE and rows >= LARGE_NODE and node.cut != EVERY_VALUE
             blur = (high - below) // (BUCKETS - 1) + 1 if blurred else 0
-    if settings.random_cuts and node.feature != LEAF:
+    if random_cuts and node.feature != LEAF:
         settle_drawn(node, table)
     return best_start

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.finish import finish_tree, prune_tree
-from ..kernels.grow import grow_tree
+from ..kernels.grow import grow_extra_tree, grow_tree
 from ..kernels.records import BUCKETS, GROWN, Lefts, Sample, Scratch, Settings
 from ..kernels.sampling import load_sample
 from ..kernels.tally import COPIES
@@ -68,9 +68,8 @@ class Grower(threading.local):
         """Grow a tree in which each row counts `counts` x `weights` times."""
         weights = UNWEIGHTED if weights is None else weights
         rows = load_sample(counts, weights, self.outcome.values, self.sample)
-        self.size = grow_tree(
-            self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop
-        )
+        grow = grow_extra_tree if settings.random_cuts else grow_tree
+        self.size = grow(self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop)
         if self.stop[0]:
             raise InterruptedError
 
