@@ -9,7 +9,7 @@ SECTIONS = {
     "commands": ["commands", "reading"],
     "forecasting": ["forecasting"],
     "boosting": ["boosting", "default_boosting"],
-    "explaining": ["shap_values", "audit", "regression"],
+    "explaining": ["shap_values", "regression"],
     "scale": ["large_files", "cluster"],
     "sweep": ["sizes", "shapes", "sources"],
 }

@@ -1,11 +1,10 @@
-"""SHAP values, audits, intervals and linear leaves."""
+"""SHAP values, intervals and linear leaves."""
 
 from functools import partial
 
 import numpy as np
 import shap
 import sklearn.ensemble
-from fairlearn import metrics
 
 import hornbeam as hb
 
@@ -31,19 +30,6 @@ def shap_values():
 
     sheet = Sheet("SHAP values of 200 rows, on one thread", "table", "s", "speed ratio", "nodes ratio")
     sheet.fill(map(row, load(["adult", "california_housing", "electricity"], most_rows=30_000)))
-
-
-def audit():
-    random = np.random.default_rng(0)
-    actual, decided, group = (random.integers(levels, size=1_000_000) for levels in (2, 2, 6))
-    rates = [metrics.selection_rate, metrics.false_positive_rate, metrics.false_negative_rate]
-    named = {rate.__name__: rate for rate in rates}
-    ours, theirs = race(
-        partial(hb.audit, actual, decided, sensitive_features=group),
-        partial(metrics.MetricFrame, metrics=named, y_true=actual, y_pred=decided, sensitive_features=group),
-        patience=5,
-    )
-    Sheet("An audit of 1M rows in six groups", "s", "MetricFrame s", "speed").add(ours, theirs, theirs / ours)
 
 
 def regression():

@@ -165,3 +165,13 @@ def test_monotone_constraints_hold(family, leaf, classes):
         grid[:, column] = np.tile(np.linspace(-3, 3, 50), 40)
         steps = sign * np.diff(outcome(model, grid).reshape(40, 50, -1)[:, :, -1])
         assert steps.min() >= -1e-12 and (column or steps.max() > 0)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 5])
+def test_a_small_node_that_follows_a_large_one_reads_none_of_its_keys(classes):
+    """Lopsided splits leave large ranks just past a node's rows. Bounds checks catch a read of them."""
+    random = np.random.default_rng(classes)
+    X, y = random.normal(size=(20_000, 3)), random.standard_cauchy(20_000)
+    y = (np.abs(y) > 30) * random.integers(1, classes, size=len(y)) if classes else y
+    kind = hb.DecisionTreeClassifier if classes else hb.DecisionTreeRegressor
+    assert kind(min_samples_leaf=1).fit(X, y).predict(X) == pytest.approx(y)

@@ -119,6 +119,7 @@ def rank_densely(codes: np.ndarray, below: int, high: int, scratch: Scratch) -> 
         for word in range(size):
             words[word] = 0
         if step == 0:
+            store(keys[rows:], 0, splat(keys[0]))  # tallies read whole vectors, so no stale key may follow
             return distinct - 1
         size = ((distinct << step) >> 6) + 1
 
