@@ -12,26 +12,35 @@ from ...errors import HornbeamError
 from .names import unique_names
 from .records import series_of
 
-_REMARK = r"(?m)^ *(?:#|//|```).*$"
+CACHED_RECORDS = 256
+_REMARK = re.compile(r"\n *(?:#|//|```).*")  # a fixed first character makes the search many times quicker
+
+
+def _without_remarks(text: str) -> str:
+    return _REMARK.sub("\n", "\n" + text)[1:]
 
 
 def is_json(opening: str) -> bool:
-    return bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', re.sub(_REMARK, "", opening)))
+    return bool(re.match(r'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', _without_remarks(opening)))
 
 
 def read_json(text: str, name: str) -> pl.DataFrame:
     """Nested records become columns with dotted names."""
     # Polars' own parser is quicker, but it empties or converts the values that do not fit their column.
     try:
-        names, columns = zip(*_columns(_records(re.sub(_REMARK, "", text), name)), strict=True)
+        names, columns = zip(*_columns(_records(_without_remarks(text), name)), strict=True)
     except RecursionError:
         raise HornbeamError(f"{name} nests its values too deeply.") from None
     return pl.DataFrame(list(map(series_of, unique_names(names), columns)))
 
 
 def _columns(records: list[dict[str, Any]], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
-    for key in dict.fromkeys(chain.from_iterable(records)):
-        cells = [record.get(key) for record in records]
+    columns: dict[str, list[Any]] = {key: [] for key in dict.fromkeys(chain.from_iterable(records))}
+    for start in range(0, len(records), CACHED_RECORDS):
+        some = records[start : start + CACHED_RECORDS]
+        for key, cells in columns.items():
+            cells += [record.get(key) for record in some]
+    for key, cells in columns.items():
         if dict not in set(map(type, cells)):
             yield prefix + key, cells
             continue
@@ -43,20 +52,16 @@ def _columns(records: list[dict[str, Any]], prefix: str = "") -> Iterator[tuple[
 
 
 def _records(text: str, name: str) -> list[dict[str, Any]]:
-    decoder = json.JSONDecoder()
-    content = re.compile(r"\S")
-    records = []
-    place = 0
-    while start := content.search(text, place):
-        try:
-            value, place = decoder.raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            raise HornbeamError(
-                f"{name} is cut short or is not JSON at line {error.lineno:,}: {error.msg}."
-            ) from None
-        except ValueError:
-            raise HornbeamError(f"{name} holds a number with thousands of digits.") from None
-        records += value if isinstance(value, list) else [value]
+    # As one array, the lines take one call and share their keys. No string can hold a raw line break.
+    array = text if re.match(r"\s*\[", text) else "[" + re.sub(r"\}(?=\s*\n\s*\{)", "},", text) + "]"
+    try:
+        records = json.loads(array)
+    except json.JSONDecodeError as error:
+        raise HornbeamError(
+            f"{name} is cut short or is not JSON at line {error.lineno:,}: {error.msg}."
+        ) from None
+    except ValueError:
+        raise HornbeamError(f"{name} holds a number with thousands of digits.") from None
     if not all(isinstance(record, dict) for record in records):
         raise HornbeamError(f"{name} holds JSON values that are not records.")
     return records

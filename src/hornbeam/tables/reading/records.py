@@ -23,7 +23,7 @@ def series_of(name: str, cells: Sequence[Any]) -> pl.Series:
         return pl.Series(name, [cell and list(map(str, cell)) for cell in cells], pl.List(pl.String))
     if dtype := _DTYPES.get(types):
         series = pl.Series(name, cells, dtype, strict=False)
-        if series.null_count() == cells.count(None):
+        if int not in types or series.null_count() == cells.count(None):  # a long integer becomes null
             return series
     return pl.Series(name, list(map(_as_text, cells)), pl.String if types else pl.Null)
 
