@@ -109,8 +109,10 @@ def _cell(seconds, ratio):
 
 def _load_kernels():
     frame, y = invented(300)
-    for job in chain(self_tuning_jobs(y), table_jobs(y)):
+    for job in chain(forest_jobs(y, 2, False), boosting_jobs(y, 2), self_tuning_jobs(y), table_jobs(y)):
         job.ours(frame)
+        for peer in job.peers:
+            peer(as_array(frame))
 
 
 def sizes():
