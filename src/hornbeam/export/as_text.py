@@ -50,7 +50,7 @@ def to_dot(model: Model) -> str:
         for step in walk(model, facts.tree, with_paths=False):
             lines.append(f"  t{number}_{step.node} [label={_label(facts.caption(step.node))}];")
             if step.condition:
-                rule = _label(str(step.condition.as_trained()))
+                rule = _label(step.rule)
                 lines.append(f"  t{number}_{step.parent} -> t{number}_{step.node} [label={rule}];")
     return "\n".join([*lines, "}"])
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..model.decision import Groups
 from ..model.schema import Column, Target
+from ..scoring.statistics import random_rows
 from ..screening.judge import Judge
 from ..screening.profile import bins_of
 from .audit_result import Proxy
@@ -17,7 +18,7 @@ MOST_PROXIES = 8
 
 def find_proxies(inputs: Iterable[tuple[Column, np.ndarray]], groups: Groups) -> list[Proxy]:
     """`inputs` are encoded columns. Each of the larger groups is guessed against the rest."""
-    rows = np.random.default_rng(0).permutation(len(groups.of_row))[:SAMPLE_ROWS]
+    rows = random_rows(len(groups.of_row), SAMPLE_ROWS)
     members = groups.of_row[rows]
     sizes = np.bincount(members)
     larger = [

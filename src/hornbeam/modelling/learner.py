@@ -11,6 +11,7 @@ from ..model.fitted import Model
 from ..scoring.importance import Importances, permutation_importance
 from ..scoring.metrics import measure
 from ..scoring.predict import predict_outcome, predict_point
+from ..scoring.statistics import random_rows
 from ..screening.holdout import Holdout, hold_out
 from ..screening.problem import Problem
 from ..screening.results import Screening
@@ -153,7 +154,7 @@ def sampled_importances(
     model: Model, matrix: np.ndarray, actual: np.ndarray
 ) -> tuple[Importances, np.ndarray]:
     """With the rows that they were measured on."""
-    some = np.random.default_rng(0).permutation(len(actual))[:IMPORTANCE_ROWS]
+    some = random_rows(len(actual), IMPORTANCE_ROWS)
     predict = partial(predict_point, model, threads=1)
     importances = permutation_importance(
         model, matrix[some], actual[some], predict, thread_count(), IMPORTANCE_COLUMNS

@@ -9,6 +9,7 @@ from ..model.schema import Column, Kind, Level
 from ..results import Result, number, text_table
 from .importance import Importances
 from .predict import predict_outcome
+from .statistics import random_rows
 
 MOST_ROWS = 500
 MOST_ROWS_IN_A_REPORT = 200
@@ -35,7 +36,7 @@ def partial_dependence(
 ) -> Dependence:
     column = model.schema.columns[place]
     grid = _grid(column, matrix[:, place].astype(np.float64))
-    sample = np.array(matrix[np.random.default_rng(0).permutation(len(matrix))[:most_rows]], np.float64)
+    sample = np.array(matrix[random_rows(len(matrix), most_rows)], np.float64)
     target = model.target
     outputs = [str(label) for label in target.classes or target.quantiles or [target.name]]
     means = _means(model, sample, place, grid, threads).reshape(len(grid), len(outputs))

@@ -23,6 +23,11 @@ def t_score(error_rate: float, freedom: int) -> float:
     return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
+def random_rows(rows: int, most: int, seed: int = 0) -> np.ndarray:
+    """Up to `most` row numbers, in random order."""
+    return np.random.default_rng(seed).permutation(rows)[:most]
+
+
 def share_of(part: float, whole: float) -> float:
     """NaN where a share is undefined."""
     return float(part / whole) if whole else math.nan

@@ -153,8 +153,10 @@ def encode_target(name: str, cells: Cells, classify: bool) -> tuple[Target, np.n
 
 def against_the_rest(target: Target, cells: Cells) -> Cells:
     """A table's labels as the two classes of a target that sets one of many against the rest, if it does."""
+    if len(target.classes) != 2:
+        return cells
     ones = [label for label in target.classes if rest_label(label) in target.classes]
-    if len(target.classes) != 2 or not ones:
+    if not ones:
         return cells
     one, rest = ones[0], rest_label(ones[0])
     return replace(cells, labels=tuple(one if str(label) == one else rest for label in cells.labels))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..scoring.statistics import random_rows
 from .outcome import Outcome
 
 
@@ -16,4 +17,4 @@ def assign_folds(outcome: Outcome, folds: int, seed: int) -> np.ndarray:
 
 
 def sample_rows(rows: int, most: int, seed: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+    return np.sort(random_rows(rows, most, seed))
