@@ -10,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from hornbeam.model.sql_text import identifier
+from hornbeam.model.sql import identifier
 
 TYPES = {
     pl.Int64: "bigint",

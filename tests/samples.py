@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from hornbeam import HornbeamError
-from hornbeam.model.sql_text import identifier
+from hornbeam.model.sql import identifier
 
 AWKWARD_NAME = 'a"[b], <c'
 AWKWARD_LEVELS = ["O'Brien", "</script>", "=1+1", "back\\slash", "plain"]

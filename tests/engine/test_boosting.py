@@ -4,7 +4,7 @@ from samples import error_of, mixed, numeric, outcome
 from sklearn import ensemble, metrics
 
 import hornbeam as hb
-from hornbeam.scoring import sweeping
+from hornbeam.predict import sweep as sweeping
 from hornbeam.train.boosting import workspace
 
 

@@ -7,7 +7,7 @@ import pytest
 from samples import error_of, mixed, outcome
 
 import hornbeam as hb
-from hornbeam.atomic import replacing
+from hornbeam.support.files import replacing
 
 NAMES = [
     "DecisionTreeClassifier",

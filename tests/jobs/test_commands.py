@@ -200,8 +200,8 @@ def test_quantiles_are_measured_as_scikit_learn_measures_them(levels):
 
 
 def test_with_plenty_of_rows_a_fit_is_measured_and_not_repeated(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("hornbeam.modelling.learner.PLENTY_OF_ROWS", 1000)
-    monkeypatch.setattr("hornbeam.modelling.learner.TESTING_ROWS", 100)
+    monkeypatch.setattr("hornbeam.jobs.learner.PLENTY_OF_ROWS", 1000)
+    monkeypatch.setattr("hornbeam.jobs.learner.TESTING_ROWS", 100)
     x = np.random.default_rng(0).normal(size=(3, 1000))
     pl.DataFrame({"a": x[0], "b": x[1], "y": x.sum(axis=0) > 0}).write_csv(tmp_path / "data")
     fit = cli(
@@ -236,7 +236,7 @@ def test_dates_that_serve_as_levels_are_known_again(cli, tmp_path, spelling):
 
 @pytest.mark.parametrize("large", [0, 10**9])
 def test_one_class_against_the_rest_is_evaluated_on_the_original_labels(cli, tmp_path, monkeypatch, large):
-    monkeypatch.setattr("hornbeam.modelling.fitting.LARGE_CELLS", large)
+    monkeypatch.setattr("hornbeam.jobs.fit.LARGE_CELLS", large)
     x = np.random.default_rng(0).normal(size=(2, 900))
     pl.DataFrame(
         {"x": x[0], "z": x[1], "y": np.array(["lo", "mid", "hi"])[np.digitize(x[0], [-0.5, 0.5])]}

@@ -95,7 +95,7 @@ def test_bad_requests_name_their_cause(client):
 
 
 def test_the_command_line_gives_one_model_on_any_cluster(client, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("hornbeam.modelling.fitting.LARGE_CELLS", 0)
+    monkeypatch.setattr("hornbeam.jobs.fit.LARGE_CELLS", 0)
     X, y = mixed(3000, 2)
     X.drop("day", "moment").with_columns(y=pl.Series(y)).write_parquet(data := tmp_path / "data.parquet")
     words = ["fit", data, "--target", "y", "--model", "boosting", "--trees", 4, "--json", "-o"]

@@ -8,17 +8,18 @@ import pytest
 from samples import mixed, numeric
 
 import hornbeam as hb
-from hornbeam.modelling import fitting, large
-from hornbeam.scoring.predict import predict_point
+from hornbeam.jobs import fit as fitting
+from hornbeam.jobs import fit_in_parts as large
+from hornbeam.predict.predictions import predict_point
+from hornbeam.support import memory
 from hornbeam.tables.cells import cells_of
 from hornbeam.tables.frames import frame_of
 from hornbeam.tables.reading import sources
-from hornbeam.train import memory
+from hornbeam.train.binning import codebook
+from hornbeam.train.binning.parts import Batches
+from hornbeam.train.binning.summary import Part
 from hornbeam.train.boosting.options import BoostingOptions
-from hornbeam.train.partitioned import codebook
-from hornbeam.train.partitioned.fitting import fit_parts
-from hornbeam.train.partitioned.parts import Batches
-from hornbeam.train.partitioned.summary import Part
+from hornbeam.train.fit import fit_parts
 
 
 def fitted(X, y, cuts, **settings):

@@ -18,8 +18,8 @@ import hornbeam as hb
 from hornbeam.export.as_json import to_json
 from hornbeam.export.as_sql import to_sql
 from hornbeam.export.as_text import to_dot, to_text
+from hornbeam.jobs.predict import explain_row, predict_table
 from hornbeam.model.storage import load_model
-from hornbeam.modelling.applying import explain_row, predict_table
 from hornbeam.tables.reading.options import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import TextIO
 
-from ..errors import HornbeamError, hide_passwords, printable
+from ..support.errors import HornbeamError, hide_passwords, printable
 
 USER_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 

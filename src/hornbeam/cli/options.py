@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..errors import HornbeamError, quote, require_extra
+from ..support.errors import HornbeamError, quote, require_extra
 from . import BROKEN_PIPE
 
 

@@ -3,14 +3,16 @@
 import io
 import json
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from .. import progress
-from ..errors import quote
+from ..support import progress
+from ..support.errors import quote
 from .options import Output
 
 PATIENCE = 0.7
@@ -79,4 +81,15 @@ def show(result: Any, output: Output) -> None:
     if output.report:
         result.to_html(output.report)
         progress.notify(f"Wrote the report to {quote(output.report)}.")
-    print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if output.json else result)
+    if output.json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        print(replace(result, notices=()) if _streams_are_joined() else result)
+
+
+def _streams_are_joined() -> bool:
+    """Whether the reader of the result has already seen the notices, as they were given."""
+    try:
+        return os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+    except OSError:
+        return False

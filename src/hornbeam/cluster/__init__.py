@@ -1,1 +1,1 @@
-"""Placing the work of `train.partitioned` on Dask workers."""
+"""Placing the work of `train` on Dask workers."""

@@ -10,9 +10,9 @@ import numpy as np
 from dask import delayed, is_dask_collection
 from distributed import get_client
 
-from ..errors import ExtrapolationWarning, HornbeamError
-from .crew import Crew
+from ..support.errors import ExtrapolationWarning, HornbeamError
 from .parts import Partitions
+from .workers import WorkerPool
 
 
 def pairs_of(X: Any, y: Any) -> Partitions:
@@ -32,7 +32,7 @@ def pairs_of(X: Any, y: Any) -> Partitions:
     inputs, targets = _blocks(X), _blocks(y)
     if len(inputs) != len(targets):
         raise HornbeamError(f"X has {len(inputs):,} partitions but y has {len(targets):,}. They must match.")
-    return Partitions(Crew(client), [delayed(pair) for pair in zip(inputs, targets, strict=True)])
+    return Partitions(WorkerPool(client), [delayed(pair) for pair in zip(inputs, targets, strict=True)])
 
 
 def by_partition(predict: Callable[[Any], np.ndarray], X: Any) -> dask.array.Array:

@@ -7,43 +7,43 @@ from numbers import Integral
 import numpy as np
 from distributed import Future
 
-from ..errors import HornbeamError
 from ..model.ensemble import concatenate
 from ..model.fitted import Model
-from ..progress import notify
-from ..train.forest import ForestOptions, grow_forest
-from ..train.partitioned.codebook import Codebook, Coded
-from .crew import Crew
+from ..support.errors import HornbeamError
+from ..support.progress import notify
+from ..train.binning.codebook import Codebook, Coded
+from ..train.trees.forest import ForestOptions, grow_forest
+from .workers import WorkerPool
 
 BYTES_FOR_A_CELL = 6  # a code as it arrives, and then by column and by row
 USABLE_MEMORY = 0.4  # of a worker's limit; the rest is for the trees and for Dask
 
 
 def spread_forest(
-    crew: Crew, book: Codebook, parts: list[Future], options: ForestOptions, seed: int
+    pool: WorkerPool, book: Codebook, parts: list[Future], options: ForestOptions, seed: int
 ) -> Model:
     if options.out_of_bag:
         raise HornbeamError(
             "A forest on a cluster has no out-of-bag score. Hold rows out and score on those."
         )
-    workers = list(crew.threads)[: options.n_estimators]
+    workers = list(pool.threads)[: options.n_estimators]
     rows, count = book.layout.training_rows, len(workers)
-    limits = crew.tell(workers, lambda dask_worker: dask_worker.memory_manager.memory_limit or np.inf)
+    limits = pool.tell(workers, lambda dask_worker: dask_worker.memory_manager.memory_limit or np.inf)
     shares = [parts] * count
     if rows * len(book.ranked) * BYTES_FOR_A_CELL > USABLE_MEMORY * min(limits):
         notify(
             f"The table does not fit one worker, so each of {count} grows trees on a shuffled share of it."
         )
-        shares = [_submit_share(crew, parts, seed, share, count) for share in range(count)]
+        shares = [_submit_share(pool, parts, seed, share, count) for share in range(count)]
         if options.max_samples is not None:
             asked = options.max_samples * (1 if isinstance(options.max_samples, Integral) else rows)
             options = replace(options, max_samples=min(asked * count / rows, 1.0))
     ends = [options.n_estimators * each // count for each in range(count + 1)]
     futures = [
-        crew.submit(worker, _grow, book, share, options, seed, crew.threads[worker], slice(*run))
+        pool.submit(worker, _grow, book, share, options, seed, pool.threads[worker], slice(*run))
         for worker, share, run in zip(workers, shares, pairwise(ends), strict=True)
     ]
-    return _joined(crew.results(futures))
+    return _joined(pool.results(futures))
 
 
 def _joined(models: list[Model]) -> Model:
@@ -53,9 +53,9 @@ def _joined(models: list[Model]) -> Model:
     return replace(models[0], ensemble=concatenate(ensembles), importances=importances)
 
 
-def _submit_share(crew: Crew, parts: list[Future], seed: int, share: int, shares: int) -> list[Future]:
+def _submit_share(pool: WorkerPool, parts: list[Future], seed: int, share: int, shares: int) -> list[Future]:
     return [
-        crew.client.submit(_share, part, (seed, number), share, shares, pure=False)
+        pool.client.submit(_share, part, (seed, number), share, shares, pure=False)
         for number, part in enumerate(parts)
     ]
 

@@ -10,13 +10,13 @@ from typing import Any, Self, TypeVar
 from dask import delayed
 from distributed import Client, LocalCluster
 
-from ..errors import HornbeamError, hide_passwords, quote
 from ..model.fitted import Model
-from ..train.forest import ForestOptions
-from ..train.partitioned.codebook import Codebook, joined_asides
+from ..support.errors import HornbeamError, hide_passwords, quote
+from ..train.binning.codebook import Codebook, join_held_out
+from ..train.trees.forest import ForestOptions
 from .boosting import ClusterBooster
-from .crew import Crew
 from .forests import spread_forest
+from .workers import WorkerPool
 
 Result = TypeVar("Result")
 CONNECT_SECONDS = 10
@@ -24,7 +24,7 @@ CONNECT_SECONDS = 10
 
 @dataclass(frozen=True)
 class Partitions:
-    crew: Crew
+    pool: WorkerPool
     tasks: list[Any]
 
     def converted(self, convert: Callable[[Any], Any]) -> Self:
@@ -40,23 +40,23 @@ class Partitions:
         while len(tasks) > 1:
             odd = tasks[len(tasks) // 2 * 2 :]
             tasks = [*map(delayed(merge), tasks[::2], tasks[1::2]), *odd]
-        return self.crew.results(self.crew.client.compute(tasks))[0]
+        return self.pool.results(self.pool.client.compute(tasks))[0]
 
     def coded(self, book: Codebook) -> "CodedPartitions":
-        return CodedPartitions(self.crew, book, self._mapped(book.code))
+        return CodedPartitions(self.pool, book, self._mapped(book.code))
 
 
 class CodedPartitions:
-    def __init__(self, crew: Crew, book: Codebook, tasks: list[Any]) -> None:
-        futures = crew.client.compute([delayed(getitem)(task, half) for task in tasks for half in (0, 1)])
-        self.crew, self.book, self.parts = crew, book, futures[::2]
-        self.aside = joined_asides(crew.results(futures[1::2]))
+    def __init__(self, pool: WorkerPool, book: Codebook, tasks: list[Any]) -> None:
+        futures = pool.client.compute([delayed(getitem)(task, half) for task in tasks for half in (0, 1)])
+        self.pool, self.book, self.parts = pool, book, futures[::2]
+        self.aside = join_held_out(pool.results(futures[1::2]))
 
     def booster(self, seed: int) -> ClusterBooster:
-        return ClusterBooster(self.crew, self.book, self.parts, self.aside.starting, seed)
+        return ClusterBooster(self.pool, self.book, self.parts, self.aside.starting, seed)
 
     def forest(self, options: ForestOptions, seed: int) -> Model:
-        return spread_forest(self.crew, self.book, self.parts, options, seed)
+        return spread_forest(self.pool, self.book, self.parts, options, seed)
 
 
 @contextmanager
@@ -72,4 +72,4 @@ def read_by_workers(address: str, readers: Sequence[Callable[[], Any]]) -> Itera
                 f"No Dask scheduler answers at {quote(hide_passwords(address))}. Check the address, "
                 "or pass --cluster local."
             ) from None
-        yield Partitions(Crew(client), [delayed(reader)() for reader in readers])
+        yield Partitions(WorkerPool(client), [delayed(reader)() for reader in readers])

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.boosting.gradients import pack_gradients
-from ..kernels.boosting.records import NODES, SEARCHING, Plan
-from ..kernels.boosting.shards import advance_shard
-from ..threads import in_order
-from ..train.boosting.workspace import Recipe
-from ..train.partitioned.codebook import Codebook, Coded
+from ..kernels.levelwise.gradients import pack_gradients
+from ..kernels.levelwise.records import NODES, SEARCHING, Plan
+from ..kernels.levelwise.shards import advance_shard
+from ..support.threads import in_order
+from ..train.binning.codebook import Codebook, Coded
+from ..train.boosting.workspace import BoostingConfig
 
 HELD: dict[str, "WorkerShards"] = {}
 """By fit. Shards change in place, which nothing in Dask's own memory may do."""
@@ -22,11 +22,11 @@ class WorkerShards:
         self.table, self.outcome = book.assemble(parts, sum(len(part.values) for part in parts))
         self.first_row, self.threads = first_row, threads
 
-    def start(self, recipe: Recipe) -> None:
+    def start(self, config: BoostingConfig) -> None:
         self.shards = []  # the last trial's go first, so that two sets never share the memory
-        self.recipe = recipe
-        self.shards = recipe.shards(self.table, self.outcome, self.threads, self.first_row)
-        self.sums, self.spans, self.histograms = recipe.shared(len(self.shards))
+        self.config = config
+        self.shards = config.shards(self.table, self.outcome, self.threads, self.first_row)
+        self.sums, self.spans, self.histograms = config.shared(len(self.shards))
 
     def _on_each(self, work: Callable[[int], None]) -> None:
         list(in_order(work, range(len(self.shards)), len(self.shards)))
@@ -34,14 +34,14 @@ class WorkerShards:
     def pack(self, scales: np.ndarray, round_number: int) -> np.ndarray:
         def work(place: int) -> None:
             self.shards[place].scales[:] = scales
-            pack_gradients(self.shards[place], self.recipe.objective, round_number, self.sums[place])
+            pack_gradients(self.shards[place], self.config.objective, round_number, self.sums[place])
 
         self._on_each(work)
         return self.sums
 
     def advance(self, plan: Plan, output: int) -> tuple[np.ndarray, np.ndarray]:
         """The histograms of the nodes to be searched, and every node's span."""
-        bundles, growth = self.recipe.bundles, self.recipe.growth
+        bundles, growth = self.config.bundles, self.config.growth
 
         def work(place: int) -> None:
             shard = self.shards[place]

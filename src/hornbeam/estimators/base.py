@@ -12,23 +12,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from ..errors import ExtrapolationWarning, HornbeamError, quote, suggest
+from ..explain.dependence import Dependence, partial_dependence
+from ..explain.explanation import Explanation
+from ..explain.importance import Importances, permutation_importance
+from ..explain.one_row import explain
+from ..explain.shap import expected_value, shap_values
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
 from ..model.fitted import Model
 from ..model.storage import save_model
-from ..scoring.dependence import Dependence, partial_dependence
-from ..scoring.explanation import explain
-from ..scoring.explanation_result import Explanation
-from ..scoring.importance import Importances, permutation_importance
-from ..scoring.predict import find_leaves, predict_outcome, predict_point
-from ..scoring.ranges import OutOfRange, out_of_range
-from ..scoring.shap import expected_value, shap_values
+from ..predict.predictions import find_leaves, predict_outcome, predict_point
+from ..predict.ranges import OutOfRange, out_of_range
+from ..support.errors import ExtrapolationWarning, HornbeamError, quote, suggest
+from ..support.threads import thread_count
 from ..tables.cells import name_of_column
 from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import Frame
-from ..threads import thread_count
 from ..train.outcome import Outcome, outcome_of
 from .inputs import (
     notify_of_text_dates,

@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..errors import HornbeamError
 from ..model.fitted import Model
-from ..scoring.predict import predict_raw
+from ..predict.predictions import predict_raw
+from ..support.errors import HornbeamError
 from ..tables.encoding import encode_actual
 from ..tables.frames import Frame
 from ..train.boosting.booster import Holdout

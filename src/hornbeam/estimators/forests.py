@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from ..model.fitted import Model
-from ..scoring.intervals import predict_interval
-from ..scoring.predict import predict_outcome
+from ..predict.intervals import predict_interval
+from ..predict.predictions import predict_outcome
+from ..support.checks import is_word
 from ..tables.encoding import encode_frame
 from ..tables.frames import Frame
-from ..train.forest import ForestOptions, fit_forest
-from ..train.options import is_word
 from ..train.outcome import Outcome
+from ..train.trees.forest import ForestOptions, fit_forest
 from .base import Classifier, Estimator, Regressor
 
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from ..errors import HornbeamError, quote, suggest
 from ..model.schema import Schema, Target
-from ..progress import notify
+from ..support.checks import check, is_word
+from ..support.errors import HornbeamError, quote, suggest
+from ..support.progress import notify
 from ..tables.cells import Cells, cells_of
 from ..tables.frames import Frame, frame_of, is_frame
-from ..train.options import check, is_word
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 

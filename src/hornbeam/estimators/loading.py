@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..errors import quote
 from ..forecast import saving
 from ..forecast.forecaster import Forecaster
 from ..model import storage
 from ..model.fitted import Model
+from ..support.errors import quote
 from .base import Estimator
 from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from .thresholds import SAVED_TERMS, GroupThresholdClassifier
+from .group_thresholds import SAVED_TERMS, GroupThresholdClassifier
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {

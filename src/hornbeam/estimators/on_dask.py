@@ -4,12 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import require_extra
 from ..model.fitted import Model
+from ..support.errors import require_extra
 from ..tables.cells import name_of_column
 from ..tables.frames import frame_of
-from ..train.partitioned.fitting import fit_parts
-from ..train.partitioned.summary import Part
+from ..train.binning.summary import Part
+from ..train.fit import fit_parts
 from .inputs import read_categorical, read_labels
 
 

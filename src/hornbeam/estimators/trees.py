@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..model.fitted import Model
-from ..results import report, write_page
+from ..support.results import report, write_page
 from ..tables.frames import Frame
 from ..train.options import TreeOptions
 from ..train.outcome import Outcome
-from ..train.tree import fit_tree
+from ..train.trees.tree import fit_tree
 from .base import Classifier, Estimator, Regressor
 
 

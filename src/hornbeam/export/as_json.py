@@ -11,7 +11,7 @@ from ..model.condition import Condition
 from ..model.ensemble import NODE, thresholds_of
 from ..model.fitted import Model
 from ..model.schema import EXACT_INTEGERS, Column
-from ..results import plain
+from ..support.results import plain
 from .nodes import NodeFacts
 
 STAND_IN = 0.7182818284590452

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import HornbeamError, quote
 from ..model.condition import Condition
 from ..model.decision import GroupThresholds
 from ..model.ensemble import Tree
 from ..model.fitted import Model
 from ..model.paths import branch
 from ..model.schema import FARTHEST_SECOND, LARGEST_FLOAT, SECONDS_PER_DAY, Column
-from ..model.sql_text import identifier, literal
+from ..model.sql import identifier, literal
+from ..support.errors import HornbeamError, quote
 from .nodes import NodeFacts
 
 DIALECTS = ("postgresql", "sqlite", "duckdb")

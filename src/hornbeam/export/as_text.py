@@ -1,8 +1,8 @@
 """A model as an indented outline, or as Graphviz DOT."""
 
-from ..errors import printable, quote
 from ..model.fitted import Model
 from ..model.paths import walk
+from ..support.errors import printable, quote
 from .nodes import NodeFacts
 
 DEEPEST_INDENT = 40

@@ -4,11 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..errors import count_of, printable
-from ..kernels.node_values import node_values
+from ..kernels.inference.node_values import node_values
 from ..model.fitted import Model
 from ..model.schema import SECONDS_PER_DAY
-from ..results import number, percent
+from ..support.errors import count_of, printable
+from ..support.text import number, percent
 
 FAR_CENTRE = 100
 """A centre this many ranges from zero stays in its term, or it would swamp the intercept."""

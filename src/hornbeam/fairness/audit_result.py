@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import count_of, listing, printable, quote
 from ..model.schema import Level
-from ..results import Result, is_defined, number, paragraphs, percent, text_table
+from ..support.errors import count_of, listing, printable, quote
+from ..support.results import Result
+from ..support.text import is_defined, number, paragraphs, percent, text_table
 from .rates import Gap, GroupRates
 
 WORDS = {

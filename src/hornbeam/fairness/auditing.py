@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import HornbeamError, quote
+from ..metrics.curves import equal_bins
 from ..model.decision import Groups
 from ..model.schema import Target
-from ..scoring.curves import equal_bins
-from ..screening.positive import find_class
-from ..screening.predictions import are_amounts, check_same_length, shared_classes
+from ..problem.outside_predictions import are_amounts, check_same_length, shared_classes
+from ..problem.positive import find_class
+from ..support.errors import HornbeamError, quote
+from ..support.results import with_notices
 from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import encode_target
 from ..tables.reading.names import resolve_name
@@ -22,6 +23,7 @@ from .sweep import sweep_thresholds
 MOST_CLASSES = 30
 
 
+@with_notices
 def audit(
     y_true: Any,
     y_pred: Any,

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import HornbeamError, listing
 from ..model.decision import Groups
+from ..support.errors import HornbeamError, listing
 from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import describe, encode
 from ..tables.frames import frame_of

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..train.options import check, is_amount, is_word
+from ..support.checks import check, is_amount, is_word
 
 CONSTRAINTS = {
     "equalized_odds": ("fpr", "fnr"),

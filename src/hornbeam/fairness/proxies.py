@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..metrics.statistics import random_rows
 from ..model.decision import Groups
 from ..model.schema import Column, Target
-from ..scoring.statistics import random_rows
 from ..screening.judge import Judge
 from ..screening.profile import bins_of
 from .audit_result import Proxy

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..results import plain
-from ..scoring.curves import calibration_curve
-from ..scoring.statistics import auc, share_of, t_score, wilson, z_score
+from ..metrics.curves import calibration_curve
+from ..metrics.statistics import auc, share_of, t_score, wilson, z_score
+from ..support.results import plain
 
 Z = z_score(0.05)
 SMALL_GROUP = 100

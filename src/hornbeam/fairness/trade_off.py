@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import count_of, listing, printable
 from ..model.decision import Groups, GroupThresholds
 from ..model.schema import Target
-from ..results import Result, paragraphs, percent, text_table
+from ..support.errors import count_of, listing, printable
+from ..support.results import Result
+from ..support.text import paragraphs, percent, text_table
 from .auditing import audit_outcomes
 from .policy import CONSTRAINTS
 from .rates import GroupRates, gap_between, widest_gap
-from .thresholds import BLUNT, Chooser, is_blunt
+from .threshold_search import BLUNT, Chooser, is_blunt
 
 TOLERANCES = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)
 MEASURES = {"fpr": "FPR gap", "fnr": "FNR gap", "selection_rate": "selection gap", "ppv": "PPV gap"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..kernels import series as kernel
-from ..scoring.statistics import share_of, t_score
+from ..metrics.statistics import share_of, t_score
 from .methods import FLAT, LINEAR, TREES, Trees, baselines, pick
 from .panel import Panel
 from .views import Described, Pairs, View

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ..errors import HornbeamError, quote
 from ..model.schema import SECONDS_PER_DAY, Column
+from ..support.errors import HornbeamError, quote
 from ..tables.cells import Cells
 from ..tables.writing import as_series
 

@@ -10,21 +10,21 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from ..errors import HornbeamError, count_of, listing, quote
 from ..kernels.series import ERROR_SCALE
-from ..model.name_hints import is_named_as_time
-from ..progress import notify
+from ..problem.name_hints import is_named_as_time
+from ..support.checks import check, is_amount, is_whole, is_word
+from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.progress import notify
 from ..tables.cells import cells_of
 from ..tables.encoding import describe
 from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_table
-from ..train.options import check, is_amount, is_whole, is_word
 from .backtest import run_backtest
 from .calendar import infer_calendar
+from .forecast_result import Forecast
 from .methods import FLAT, LINEAR, TREES, Trees, baselines, pick
 from .panel import Panel, Roles, detect_season, lay_out
-from .results import Forecast
 from .saving import Saved, read_saved, write_saved
 from .views import TRANSFORMS, Described, Pairs, View
 

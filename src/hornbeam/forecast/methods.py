@@ -7,12 +7,12 @@ import numpy as np
 from ..kernels import series as kernel
 from ..model.fitted import Model
 from ..model.schema import Target
-from ..scoring.predict import predict_outcome
+from ..predict.predictions import predict_outcome
+from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
-from ..threads import thread_count
-from ..train.forest import ForestOptions, fit_forest
 from ..train.outcome import outcome_of
+from ..train.trees.forest import ForestOptions, fit_forest
 from .panel import Panel
 from .views import Described, Pairs, View
 

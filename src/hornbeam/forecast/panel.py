@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..errors import HornbeamError, quote
 from ..model.schema import Column, Level
+from ..support.errors import HornbeamError, quote
 from ..tables.cells import cells_of
 from ..tables.encoding import describe, encode
 from .calendar import Calendar

@@ -10,11 +10,11 @@ from typing import Any
 
 import polars as pl
 
-from ..atomic import replacing
 from ..model import storage
 from ..model.fitted import Model
 from ..model.validation import is_well_typed, require
-from ..results import plain
+from ..support.files import replacing
+from ..support.results import plain
 from .backtest import Backtest, Score
 from .calendar import Calendar
 from .methods import TREES, Trees

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels import series as kernel
-from ..threads import in_order, thread_count
+from ..support.threads import in_order, thread_count
 from .panel import Panel
 
 TRANSFORMS = ("log", "rate", "difference", "none")

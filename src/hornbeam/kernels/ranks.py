@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .intrinsics import select
-from .jit import inline, kernel
-from .records import MISSING
+from .runtime.intrinsics import select
+from .runtime.jit import inline, kernel
+from .split.records import MISSING
 
 BLOCK = 256
 

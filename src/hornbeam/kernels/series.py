@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .jit import inline, kernel
+from .runtime.jit import inline, kernel
 
 # Features of an origin. Values and means are distances from the smoothed level; they and slopes are in scales.
 LAST, BEFORE_LAST, MEAN_OF_THREE, YEAR_MEAN, TWO_YEAR_MEAN, WHOLE_MEAN = range(6)

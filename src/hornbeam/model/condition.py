@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import listing, printable, quote
+from ..support.errors import listing, printable, quote
 from .ensemble import thresholds_of
 from .schema import Column, Level
-from .sql_text import identifier, literal
+from .sql import identifier, literal
 
 MOST_LEVELS_SHOWN = 12
 FARTHEST_ON_GRID = 2**62

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import HornbeamError, listing
+from ..support.errors import HornbeamError, listing
 from .schema import Column
 
 MISSING_GROUP = "(missing)"

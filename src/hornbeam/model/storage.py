@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..atomic import replacing
-from ..errors import HornbeamError, quote
+from ..support.errors import HornbeamError, quote
+from ..support.files import replacing
 from .decision import GroupThresholds
 from .ensemble import NODE, STAT, Ensemble, thresholds_of
 from .fitted import Model

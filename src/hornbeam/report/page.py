@@ -9,41 +9,35 @@ from importlib.metadata import version
 from types import ModuleType
 from typing import Any
 
-from .. import results
-from ..atomic import replacing
-from ..comparison.results import Comparison
-from ..errors import HornbeamError, require_extra
+from ..explain.explanation import cell_text
 from ..fairness import audit_result
 from ..fairness.audit_result import Audit
 from ..fairness.trade_off import TradeOff, thresholds_text
-from ..forecast.results import Forecast
-from ..kernels.jit import cache_folder
+from ..forecast.forecast_result import Forecast
+from ..jobs.evaluate import ModelEvaluation
+from ..jobs.fit_result import Fit
+from ..kernels.runtime.jit import cache_folder
+from ..metrics.evaluation import Evaluation
 from ..model.fitted import Model
-from ..modelling.evaluating import ModelEvaluation
-from ..modelling.fit_result import Fit
-from ..rules.results import Rules
-from ..scoring.dependence import Dependence
-from ..scoring.explanation_result import Explanation, cell_text
-from ..scoring.importance import Importances
-from ..scoring.metrics import ClassificationMetrics, Evaluation, RegressionMetrics
-from ..screening.results import Check, drop_options
-from . import charts
+from ..rules.rule_list import Rules
+from ..screening.verdicts import drop_options
+from ..support import results, text
+from ..support.description import Block, Charts, Text, View
+from ..support.errors import HornbeamError, quote, require_extra
+from ..support.files import replacing
+from .charts import charts_of
 from .tree_view import tree_data
 from .vega import Spec
 
 ALTAIR_WIDTH = 480
 TEMPLATES = {
-    Check: "check",
     Rules: "rules",
-    Comparison: "compare",
     Fit: "fit",
     ModelEvaluation: "evaluate",
     Evaluation: "evaluate",
-    Explanation: "explain",
     Audit: "audit",
     TradeOff: "trade_off",
     Forecast: "forecast",
-    Model: "tree",
 }
 
 
@@ -52,55 +46,51 @@ def needed(module: str) -> ModuleType:
     return import_module(module)
 
 
-def specifications(result: object) -> dict[str, Spec]:
-    """Every chart of a result, by name."""
-    match result:
-        case Fit():
-            return _model_charts(result) | specifications(result.audit) | specifications(result.trade_off)
-        case ModelEvaluation():
-            return _model_charts(result)
-        case ClassificationMetrics():
-            return charts.of_classes(result)
-        case RegressionMetrics():
-            return charts.of_amounts(result)
-        case Audit():
-            return charts.of_audit(result)
-        case Forecast():
-            return charts.of_forecast(result)
-        case Importances():
-            return {"importance": charts.of_importances(result)}
-        case Dependence():
-            return {"dependence": charts.of_dependence(result, shares=False)}
-        case Rules() if result.rules:
-            return {"rules": charts.of_rules(result)}
-        case Comparison():
-            return {"size": charts.of_comparison(result)}
-        case Explanation() if result.contributions:
-            return {"contributions": charts.of_explanation(result)}
-        case TradeOff():
-            return {"trade_off": charts.of_trade_off(result)}
-    return {}
-
-
-def _model_charts(result: Fit | ModelEvaluation) -> dict[str, Spec]:
-    shares = isinstance(result.metrics, ClassificationMetrics)
-    dependences = {
-        f"dependence: {each.column}": charts.of_dependence(each, shares) for each in result.dependences()
-    }
-    return specifications(result.metrics) | specifications(result.importances) | dependences
-
-
 def altair_charts(result: object) -> dict[str, Any]:
     return {
         name: needed("altair").LayerChart.from_dict(spec | {"width": ALTAIR_WIDTH})
-        for name, spec in specifications(result).items()
+        for name, spec in charts_of(result).items()
     }
 
 
-def to_html(result: object) -> str:
+def to_html(result: Any) -> str:
+    if not isinstance(result, Model) and type(result).describe is results.Result.describe:
+        return _from_template(result)
+    blocks = _blocks_of(result)
+    headlines = (block for block in blocks if isinstance(block, Text) and block.role == "headline")
+    headline = next(headlines, Text("Result"))
+    figures = {place: _drawn(block) for place, block in enumerate(blocks) if isinstance(block, Charts)}
+    specs = {f"{place} {name}": spec for place, drawn in figures.items() for name, spec in drawn.items()}
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            headline=headline,
+            notices=getattr(result, "notices", ()),
+            blocks=blocks,
+            figures=figures,
+            specs=specs,
+            vega=_vega() if specs else "",
+        )
+    )
+
+
+def _blocks_of(result: results.Result | Model) -> list[Block]:
+    if isinstance(result, Model):
+        return [Text(f"A tree for {quote(result.target.name)}", "headline"), View("tree", {"model": result})]
+    return list(result.describe())
+
+
+def _drawn(block: Charts) -> dict[str, Spec]:
+    return {
+        name: spec for name, spec in charts_of(block.of).items() if block.names is None or name in block.names
+    }
+
+
+def _from_template(result: object) -> str:
     layout = next((name for kind, name in TEMPLATES.items() if isinstance(result, kind)), "plain")
     # Rules draw their intervals in their table, and so need no chart library.
-    specs = {} if isinstance(result, Rules) else specifications(result)
+    specs = {} if isinstance(result, Rules) else charts_of(result)
     model = result if isinstance(result, Model) else getattr(result, "_model", None)
     captions = {node.id: node.caption for node in result._nodes or ()} if isinstance(result, Rules) else None
     tree = tree_data(model, captions) if model and model.method == "tree" else None
@@ -132,20 +122,22 @@ def _environment() -> Any:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
-        "number": results.number,
-        "percent": results.percent,
+        "number": text.number,
+        "percent": text.percent,
         "plain": results.plain,
         "count": "{:,}".format,
         "cell": cell_text,
+        "kind": lambda block: type(block).__name__,
     }
     environment.globals |= {
         "asset": _asset,
+        "tree_data": tree_data,
         "drop_options": drop_options,
         "audits": audit_result,
         "thresholds_text": thresholds_text,
-        "is_defined": results.is_defined,
-        "number": results.number,
-        "percent": results.percent,
+        "is_defined": text.is_defined,
+        "number": text.number,
+        "percent": text.percent,
     }
     environment.tests["is_dependence"] = lambda name: name.startswith("dependence")
     return environment

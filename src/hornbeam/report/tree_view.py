@@ -10,7 +10,7 @@ from ..export.nodes import NodeFacts
 from ..model.ensemble import thresholds_of
 from ..model.fitted import Model
 from ..model.paths import branch
-from ..results import plain
+from ..support.results import plain
 
 MOST_NODES = 8001
 MOST_CHARACTERS = 1_300_000

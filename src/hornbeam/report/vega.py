@@ -1,8 +1,9 @@
 """The small part of Vega-Lite that the charts are written in."""
 
+from functools import singledispatch
 from typing import Any
 
-from ..results import plain
+from ..support.results import plain
 
 Spec = dict[str, Any]
 
@@ -34,6 +35,15 @@ CONFIG = {
     },
     "legend": {"orient": "top", "title": None, "labelFontSize": 12, "columns": 2},
 }
+
+
+ROW_HEIGHT = 26
+
+
+@singledispatch
+def charts_of(result: object) -> dict[str, Spec]:
+    """Every chart of a result, by name. The modules of `charts` register their kinds of result."""
+    return {}
 
 
 def chart(title: str, rows: object, *layers: Spec, height: int = 240) -> Spec:

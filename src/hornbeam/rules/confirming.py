@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from ..metrics.statistics import gini, share_of, t_score, wilson, z_score
 from ..model.condition import Condition, sentence
 from ..model.schema import Column
-from ..scoring.statistics import gini, share_of, t_score, wilson, z_score
-from ..screening.holdout import Holdout
-from ..screening.problem import Problem
+from ..problem.definition import Problem
+from ..problem.holdout import Holdout
 from ..tables.encoding import encode
 from .cover import Cover, signal_of
 from .mining import Candidate
-from .results import Rule
+from .rule_list import Rule
 
 ERROR_RATE = 0.05
 ANY_RULE_ERROR_RATE = 0.01

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..metrics.statistics import fit_logistic
 from ..model.schema import Target
-from ..scoring.statistics import fit_logistic
 
 LEAST_EIGENVALUE = 1e-6
 

@@ -8,16 +8,19 @@ import numpy as np
 
 from ..export.nodes import NodeFacts
 from ..model.paths import Step, walk
+from ..problem.definition import Problem, SampleSize, define_problem
+from ..problem.holdout import Holdout, hold_out
+from ..problem.name_hints import time_columns
 from ..screening.check import screen
-from ..screening.holdout import Holdout, hold_out
-from ..screening.problem import Problem, SampleSize, pose
+from ..support.checks import check, is_whole
+from ..support.results import with_notices
+from ..support.threads import thread_count
 from ..tables.reading.names import resolve_name
-from ..threads import thread_count
-from ..train.options import FEWEST_ROWS_TO_TUNE, TreeOptions, check, is_whole
-from ..train.tree import fit_tree
+from ..train.options import FEWEST_ROWS_TO_TUNE, TreeOptions
+from ..train.trees.tree import fit_tree
 from .confirming import Examiner
 from .mining import Miner
-from .results import Rules, TreeNode
+from .rule_list import Rules, TreeNode
 
 HELD_OUT = 0.3
 SEARCH = SampleSize(most_rows=40_000, most_cells=8_000_000, fewest_rows=3000, rare_rows=1000, most_growth=8)
@@ -25,6 +28,7 @@ MOST_RULES = 200
 MOST_CONDITIONS = 8
 
 
+@with_notices
 def find_rules(
     data: Any,
     target: str,
@@ -47,7 +51,7 @@ def find_rules(
     """
     _check_options(max_rules, max_conditions, min_rows, tree, leaves)
     problem, screening = screen(
-        pose(data, target, keep=keep, aside=[split_by] if split_by else [], **options), keep
+        define_problem(data, target, keep=keep, aside=[split_by] if split_by else [], **options), keep
     )
     tests_on_training = tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by
     if tests_on_training:
@@ -71,7 +75,12 @@ def find_rules(
     )
     if tree:
         leaf_rows = least if min_rows else "auto"
-        tree_options = TreeOptions(max_leaf_nodes=max_rules, min_samples_leaf=leaf_rows, leaves=leaves)
+        tree_options = TreeOptions(
+            max_leaf_nodes=max_rules,
+            min_samples_leaf=leaf_rows,
+            leaves=leaves,
+            time_columns=time_columns(problem.inputs),
+        )
         return _with_tree(result, problem, holdout, rows, tree_options, seed)
     candidates = Miner(problem, rows, least, max_conditions, seed, thread_count()).mine(max_rules)
     confirmed = Examiner(problem, holdout, len(candidates)).confirm(candidates)

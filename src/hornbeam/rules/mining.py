@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.node_values import node_values
+from ..kernels.inference.node_values import node_values
 from ..model.condition import Condition, merge
 from ..model.fitted import Model
 from ..model.paths import branch, turns_to
 from ..model.schema import Target
-from ..progress import report
-from ..screening.problem import Problem
-from ..train.coding import code_table
-from ..train.forest import ForestOptions, grow_forest
+from ..problem.definition import Problem
+from ..support.progress import report
+from ..train.binning.coded_table import code_table
 from ..train.outcome import outcome_of
+from ..train.trees.forest import ForestOptions, grow_forest
 from .cover import Cover, signal_of
 from .refining import MOST_LEVELS, PRICE_OF_A_CONDITION, Refiner
 

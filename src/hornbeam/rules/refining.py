@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.condition import Condition
-from ..train.coding import CodedTable
+from ..train.binning.coded_table import CodedTable
 from .cover import Cover
 from .rounding import cut_point
 

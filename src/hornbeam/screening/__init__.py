@@ -1,1 +1,1 @@
-"""IDs, leaks and constants. Every table-level job starts here."""
+"""IDs, entities, leaks and constants. Every table-level job starts here."""

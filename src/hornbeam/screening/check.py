@@ -5,29 +5,31 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import HornbeamError, quote
-from ..progress import notify
-from ..scoring.statistics import ranks
+from ..metrics.statistics import ranks
+from ..problem.definition import Problem, SampleSize, define_problem
+from ..support.errors import HornbeamError, quote
+from ..support.progress import notify
+from ..support.results import with_notices
+from ..support.threads import in_order, thread_count
 from ..tables.reading.names import resolve_names
-from ..threads import in_order, thread_count
 from .identifiers import clock_remark, id_evidence
 from .leaks import find_leak, shares_information
-from .problem import Problem, SampleSize, pose
 from .profile import Profile, profile_of
-from .results import Check, ColumnCheck, Screening, Verdict
 from .suspects import find_suspects
+from .verdicts import Check, ColumnCheck, Screening, Verdict
 
 SAMPLE = SampleSize(most_rows=30_000, most_cells=4_000_000, fewest_rows=2000, rare_rows=300, most_growth=10)
 ROWS_WORTH_THREADS = 20_000
 MOST_REASONS_SHOWN = 4
 
 
+@with_notices
 def check_columns(data: Any, target: str, **options: Any) -> Check:
     """Say of each column whether it is an ID, a leak, a suspect, a constant or fine, and why.
 
     `data` is a frame, a path or a database URL. The options are `task`, `positive` and those of `read_table`.
     """
-    return check(pose(data, target, **options))
+    return check(define_problem(data, target, **options))
 
 
 def check(problem: Problem) -> Check:

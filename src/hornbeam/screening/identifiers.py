@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..errors import quote
-from ..model.name_hints import KEY_WORDS, is_named_as_time, words_of
-from ..scoring.statistics import correlation, ranks
+from ..metrics.statistics import correlation, ranks
+from ..problem.name_hints import KEY_WORDS, is_named_as_time, words_of
+from ..support.errors import quote
 from .profile import Profile
 
 NEARLY_UNIQUE = 0.9

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..metrics.statistics import auc, share_of
 from ..model.schema import Target
-from ..scoring.statistics import auc, share_of
 
 MOST_CLASSES = 8
 FEWEST_OF_A_CLASS = 8

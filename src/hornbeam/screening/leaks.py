@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import quote
-from ..model.name_hints import is_named_as_time
+from ..metrics.statistics import correlation, ranks, wilson
 from ..model.schema import Target
-from ..results import percent
-from ..scoring.statistics import correlation, ranks, wilson
+from ..problem.name_hints import is_named_as_time
+from ..support.errors import quote
+from ..support.text import percent
 from .profile import Profile
 
 SAME = 0.99

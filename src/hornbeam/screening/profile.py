@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..model.schema import Column
-from .problem import Problem
+from ..problem.definition import Problem
 
 MOST_BINS = 48
 FEWEST_IN_A_BIN = 12

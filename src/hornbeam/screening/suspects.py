@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..errors import quote
 from ..model.schema import Target
-from ..results import percent
+from ..support.errors import quote
+from ..support.text import percent
 from .judge import Judge
 from .profile import Profile, bins_of
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import HornbeamError, quote
 from ..model.schema import LARGEST_FLOAT, Kind, Level
+from ..support.errors import HornbeamError, quote
 
 ABSENT = -1
 FEW_ROWS = 2000

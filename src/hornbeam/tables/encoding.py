@@ -5,9 +5,9 @@ from itertools import islice
 
 import numpy as np
 
-from ..errors import HornbeamError, listing, quote
 from ..model.schema import EXACT_INTEGERS, MOST_CLASSES, Column, Level, Schema, Target, rest_label
-from ..threads import in_order
+from ..support.errors import HornbeamError, listing, quote
+from ..support.threads import in_order
 from .cells import ABSENT, ISO_DATE, Cells, dates_if_iso
 from .frames import Frame
 

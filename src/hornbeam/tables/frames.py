@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import HornbeamError, listing
+from ..support.errors import HornbeamError, listing
 from .cells import Cells, cells_of
 
 

@@ -12,8 +12,8 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from ..atomic import replacing
-from ..errors import HornbeamError, quote
+from ..support.errors import HornbeamError, quote
+from ..support.files import replacing
 from .cells import Cells
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"

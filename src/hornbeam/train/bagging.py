@@ -4,7 +4,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..kernels.sampling import draw_bootstrap
+from ..kernels.runtime.random import draw_bootstrap
 from .outcome import Outcome
 
 

@@ -3,46 +3,22 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..errors import HornbeamError, quote, suggest
-from ..kernels.records import Settings
+from ..kernels.split.records import Settings
 from ..model.schema import Schema
-from .grower import x_log_x_table
+from ..support.checks import check, check_choice, is_amount, is_share, is_whole, is_word
+from ..support.errors import HornbeamError, quote, suggest
 from .outcome import Outcome
+from .trees.grower import x_log_x_table
 
 AUTO = "auto"
 UNLIMITED = 2**31 - 1
 FEWEST_ROWS_TO_TUNE = 50
 """With fewer rows, held-out losses are mostly noise, and "auto" means a leaf size of 1."""
-
-
-def is_whole(value: Any, least: int) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
-
-
-def is_share(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, Integral) and 0 < float(value) <= 1
-
-
-def is_amount(value: Any) -> bool:
-    return isinstance(value, Real) and 0 <= float(value) < math.inf
-
-
-def is_word(value: Any, *words: str) -> bool:
-    return isinstance(value, str) and value in words
-
-
-def check(name: str, value: Any, valid: bool, expected: str) -> None:
-    if not valid:
-        raise HornbeamError(f"The parameter {name} must be {expected}, not {value!r}.")
-
-
-def check_choice(name: str, value: str | None, words: tuple[str, ...]) -> None:
-    check(name, value, value is None or is_word(value, *words), " or ".join(map(quote, words)))
 
 
 Rule = tuple[Callable[[Any], bool], str]
@@ -97,6 +73,7 @@ class TreeOptions:
     ccp_alpha: float = 0.0
     monotonic_cst: Any = None
     leaves: str = "constant"
+    time_columns: tuple[str, ...] = ()  # numbers that count time, which linear leaves should follow
 
     def __post_init__(self) -> None:
         check_fields(self, {})

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..errors import HornbeamError
 from ..model.schema import Target
+from ..support.errors import HornbeamError
 
 
 @dataclass(frozen=True)

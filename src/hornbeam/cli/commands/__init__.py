@@ -6,9 +6,16 @@ import typer
 from typer import Option
 
 from ..options import with_groups
-from .discovering import check, compare, rules
-from .fitting import fit, forecast
-from .using import audit, evaluate, explain, export, predict
+from .audit import audit
+from .check import check
+from .compare import compare
+from .evaluate import evaluate
+from .explain import explain
+from .export import export
+from .fit import fit
+from .forecast import forecast
+from .predict import predict
+from .rules import rules
 
 app = typer.Typer(
     add_completion=False,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from ...errors import quote
-from ...progress import notify
+from ...support.errors import quote
+from ...support.progress import notify
 from .layout import JUNK, Layout, filled, is_gap_cell, value_cells
 from .numbers import plain_numbers, read_numbers
 

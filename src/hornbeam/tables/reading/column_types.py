@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from ...errors import HornbeamError, count_of, listing, quote
-from ...progress import notify
+from ...support.errors import HornbeamError, count_of, listing, quote
+from ...support.progress import notify
 from .dates import looks_like_date, read_dates
 from .labels import few_labels
 from .numbers import GAPS, Readings, as_numbers, is_gap, looks_numeric, read_numbers

@@ -7,9 +7,9 @@ from typing import Any
 
 import polars as pl
 
-from ...errors import HornbeamError, listing
 from ...model.schema import Level
-from ...threads import in_order, thread_count
+from ...support.errors import HornbeamError, listing
+from ...support.threads import in_order, thread_count
 from ..cells import are_dates
 from .column_types import TextColumn, tidy
 from .labels import few_labels, merge_spellings, respell

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
-from ...errors import HornbeamError, count_of, quote
-from ...progress import notify
-from ...threads import ahead, thread_count
+from ...support.errors import HornbeamError, count_of, quote
+from ...support.progress import notify
+from ...support.threads import ahead, thread_count
 from .body import body_of
 from .layout import HEAD_ROWS, JUNK, filled, find_layout
 from .names import check_width

@@ -3,8 +3,8 @@
 import fastexcel
 import polars as pl
 
-from ...errors import HornbeamError, listing, quote
-from ...progress import notify
+from ...support.errors import HornbeamError, listing, quote
+from ...support.progress import notify
 from .body import body_of
 from .layout import HEAD_ROWS, find_layout
 from .names import find_name, resolve_name

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from ...errors import HornbeamError
+from ...support.errors import HornbeamError
 from .names import unique_names
 from .records import series_of
 

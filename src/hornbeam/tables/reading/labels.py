@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ...errors import quote
 from ...model.schema import Level
-from ...progress import notify
+from ...support.errors import quote
+from ...support.progress import notify
 from .names import fold
 
 MOST_LABELS = 2000

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ...errors import HornbeamError, count_of, quote
-from ...progress import notify
+from ...support.errors import HornbeamError, count_of, quote
+from ...support.progress import notify
 from .dates import looks_like_date
 from .names import check_width, unique_names
 from .numbers import GAPS, looks_numeric

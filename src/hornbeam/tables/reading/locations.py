@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 from urllib.parse import unquote
 
-from ...errors import hide_passwords, quote
+from ...support.errors import hide_passwords, quote
 from .text_files import Opener
 
 Source = str | os.PathLike[str]

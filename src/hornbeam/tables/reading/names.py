@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ...errors import HornbeamError, count_of, listing, quote, suggest
 from ...model.schema import MOST_COLUMNS
-from ...progress import notify
+from ...support.errors import HornbeamError, count_of, listing, quote, suggest
+from ...support.progress import notify
 
 
 def fold(text: str) -> str:

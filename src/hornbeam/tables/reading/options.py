@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ...errors import HornbeamError
 from ...model.schema import Column
+from ...support.errors import HornbeamError
 
 LONGEST_CELL = 1_000_000
 DATE_ORDERS = ("dmy", "mdy", "ymd")

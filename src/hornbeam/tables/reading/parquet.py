@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ...errors import HornbeamError, quote
-from ...progress import notify
+from ...support.errors import HornbeamError, quote
+from ...support.progress import notify
 from .text_files import Opener
 
 PARQUET_MARK = b"PAR1"

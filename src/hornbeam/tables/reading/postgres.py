@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from ...errors import HornbeamError, hide_passwords, listing, printable, quote, require_extra, suggest
-from ...model.sql_text import identifier
+from ...model.sql import identifier
+from ...support.errors import HornbeamError, hide_passwords, listing, printable, quote, require_extra, suggest
 from .conversion import chosen_columns
 from .names import find_name, unique_names
 from .options import ReadOptions, Table

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from ...errors import HornbeamError, printable
+from ...support.errors import HornbeamError, printable
 from ..frames import frame_of, is_frame
 from ..writing import as_series
 from .conversion import type_native, type_opened

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ...errors import HornbeamError, listing, quote
-from ...model.sql_text import identifier
+from ...model.sql import identifier
+from ...support.errors import HornbeamError, listing, quote
 from .names import resolve_name, unique_names
 from .options import ReadOptions, Table
 from .records import series_of

@@ -7,7 +7,7 @@ from typing import IO, Any, BinaryIO
 
 import numpy as np
 
-from ...errors import HornbeamError
+from ...support.errors import HornbeamError
 from .options import LONGEST_CELL
 
 Opener = Callable[[], BinaryIO]

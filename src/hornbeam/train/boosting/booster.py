@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from ...model.fitted import Model
-from ...scoring.predict import scored_block
+from ...predict.predictions import scored_block
 from ...tables.encoding import encode_frame
 from ...tables.frames import Frame
-from ..coding import CodedTable
-from ..grower import shares
+from ..binning.coded_table import CodedTable
 from ..options import AUTO
 from ..outcome import Outcome
+from ..trees.grower import shares
+from ..tuning.boosting_pilot import Split, choose_depth, most_rounds, run_until_flat, split_rows
+from .executor import Executor, ThreadExecutor
 from .losses import Loss, loss_for, starting_stride
 from .options import DEFAULT_ROUNDS, BoostingOptions
 from .rounds import Run, Validation, run
-from .teams import Team, ThreadTeam
-from .tuning import Split, choose_depth, most_rounds, run_until_flat, split_rows
-from .workspace import recipe_for
+from .workspace import configure
 
 PILOT_RATE, FINAL_RATE = 0.15, 0.05
 MOST_PILOT_ROUNDS = 500
@@ -60,7 +60,7 @@ class Booster:
             tuned["n_estimators"] = len(result.gains)
         else:
             rounds = options.settled(n_estimators=DEFAULT_ROUNDS).n_estimators
-            result = run(self._team(options, self.table, self.outcome), rounds, "Boosting", given)
+            result = run(self._executor(options, self.table, self.outcome), rounds, "Boosting", given)
         return Model(
             method="boosting",
             schema=self.table.schema,
@@ -79,7 +79,9 @@ class Booster:
         splits = [Split(table, outcome, given)] if given else split_rows(table, outcome, options, self.seed)
         options = options.settled(subsample=0.8, max_features=0.45 if table.codes.columns > 8 else 1.0)
         pilot = options.settled(learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1))
-        depth, trial = choose_depth(self._team, pilot, splits, most_rounds(pilot, loss, MOST_PILOT_ROUNDS))
+        depth, trial = choose_depth(
+            self._executor, pilot, splits, most_rounds(pilot, loss, MOST_PILOT_ROUNDS)
+        )
         options = replace(options, max_depth=depth)
         is_plenty = self.rows >= PLENTY_OF_ROWS and options.validation != "latest"
         if is_plenty or (given and options.learning_rate != AUTO):
@@ -91,16 +93,16 @@ class Booster:
         rate = min(max(FINAL_RATE, distance / most), pilot.learning_rate)
         options = options.settled(learning_rate=round(rate, 4))
         rounds = min(max(round(distance / options.learning_rate), 1), most)
-        team = self._team(options, table, outcome)
+        executor = self._executor(options, table, outcome)
         if given:
-            final = run_until_flat(team, options, given, most)
+            final = run_until_flat(executor, options, given, most)
             return options, final.first_rounds(final.best_round)
-        return options, replace(run(team, rounds, "Boosting"), curve=trial.curve)
+        return options, replace(run(executor, rounds, "Boosting"), curve=trial.curve)
 
     def _loss(self, options: BoostingOptions, outcome: Outcome) -> Loss:
         sample = outcome.take(slice(None, None, starting_stride(len(outcome))))
         return loss_for(options, sample, outcome.values.min())
 
-    def _team(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> Team:
-        recipe = recipe_for(options, self._loss(options, outcome), table, outcome, len(outcome), self.seed)
-        return ThreadTeam(recipe, table, outcome, self.threads)
+    def _executor(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> Executor:
+        config = configure(options, self._loss(options, outcome), table, outcome, len(outcome), self.seed)
+        return ThreadExecutor(config, table, outcome, self.threads)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...errors import HornbeamError
 from ...model.fitted import Model
+from ...support.errors import HornbeamError
 from ...tables.frames import Frame
-from ..coding import code_table
-from ..linear import find_trend, predict_block
+from ..binning.coded_table import code_table
+from ..linear.boosting_start import joined, left_by, linear_start
+from ..linear.trend import find_trend, predict_block
 from ..outcome import Outcome
 from .booster import Booster, Holdout
-from .linear_start import joined, left_by, linear_start
 from .options import BoostingOptions
 
 

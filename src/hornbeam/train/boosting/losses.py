@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...errors import HornbeamError, quote
-from ...kernels.boosting.records import HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
+from ...kernels.levelwise.records import HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
 from ...model.ensemble import Link
 from ...model.schema import Target
-from ..options import check_choice
+from ...support.checks import check_choice
+from ...support.errors import HornbeamError, quote
 from ..outcome import Outcome
 from .options import BoostingOptions
 

@@ -5,8 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..coding import BYTE_VALUES
-from ..options import AUTO, FEWEST_ROWS_TO_TUNE, Rule, check_fields, is_amount, is_share, is_whole, is_word
+from ...support.checks import is_amount, is_share, is_whole, is_word
+from ..binning.coded_table import BYTE_VALUES
+from ..options import AUTO, FEWEST_ROWS_TO_TUNE, Rule, check_fields
 
 DEFAULT_RATE, DEFAULT_DEPTH, DEFAULT_ROUNDS = 0.1, 6, 100
 """What "auto" means when there is no validation to choose by."""
@@ -62,6 +63,7 @@ class BoostingOptions:
     quantile: Any = None
     alpha: float = 0.9
     leaves: str = "constant"
+    time_columns: tuple[str, ...] = ()  # numbers that count time, which linear leaves should follow
 
     def __post_init__(self) -> None:
         if self.quantile is None:  # scikit-learn's two boosters each have their own name for it

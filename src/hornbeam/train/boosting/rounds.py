@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...model.ensemble import Ensemble, EnsembleBuilder
-from ...progress import report
-from ...scoring.predict import find_leaves
-from ...scoring.sweeping import sweeper_for
+from ...predict.predictions import find_leaves
+from ...predict.sweep import sweeper_for
+from ...support.progress import report
+from .executor import Executor
 from .losses import Loss
-from .teams import Team
-from .workspace import harvested
+from .workspace import trees_in
 
 ROUNDS_BETWEEN_CHECKS = 10
 LIKELY_CHECKS = 8
@@ -70,16 +70,16 @@ class Run:
 
 
 def run(
-    team: Team,
+    executor: Executor,
     rounds: int,
     label: str,
     validation: Validation | None = None,
     is_done: Callable[[np.ndarray], bool] = lambda _: False,
 ) -> Run:
-    recipe, loss = team.recipe, team.recipe.loss
+    config, loss = executor.config, executor.config.loss
     outputs = len(loss.start)
-    by_nodes = NODES_PER_STRETCH // (outputs * recipe.most_nodes)
-    by_work = WORK_PER_STRETCH // (outputs * recipe.objective.rows)
+    by_nodes = NODES_PER_STRETCH // (outputs * config.most_nodes)
+    by_work = WORK_PER_STRETCH // (outputs * config.objective.rows)
     stretch = max(min(by_nodes, by_work), 1)
     if validation:
         validation.start(loss)
@@ -88,10 +88,10 @@ def run(
     gains = []
     curve = np.empty(0)
     for first in range(0, rounds, stretch):
-        harvest = team.run(first, min(stretch, rounds - first))
-        grown, sizes = harvested(harvest)
+        buffer = executor.run(first, min(stretch, rounds - first))
+        grown, sizes = trees_in(buffer)
         trees.add(grown, sizes.tolist())
-        gains.append(harvest.gains)
+        gains.append(buffer.gains)
         report(label, min(first + stretch, rounds), rounds)
         if validation:
             latest = Ensemble(*grown, np.append(0, np.cumsum(sizes)), loss.base, averaged=False)

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.boosting.gradients import BLOCK
-from ...kernels.boosting.records import Bundles, Growth, Harvest, Objective, Plan, Search, Shard
-from ...kernels.records import GROWN, Codes, Sample
-from ...kernels.vectors import CODE_LANES
+from ...kernels.levelwise.gradients import BLOCK
+from ...kernels.levelwise.records import Bundles, Growth, Objective, Plan, Search, Shard, TreeBuffer
+from ...kernels.runtime.vectors import CODE_LANES
+from ...kernels.split.records import GROWN, Codes, Sample
 from ...model.ensemble import NODE, STAT, Tree
-from ...threads import in_order
-from ..coding import BYTE_VALUES, CodedTable
-from ..grower import LEVEL_SMOOTHING, empty_lefts
-from ..memory import require_memory
+from ...support.memory import require_memory
+from ...support.threads import in_order
+from ..binning.coded_table import BYTE_VALUES, CodedTable
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
+from ..trees.grower import LEVEL_SMOOTHING, empty_prefix_sums
 from .losses import LONGEST_STEPS, Loss
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
@@ -55,7 +55,7 @@ def bundle_columns(codes: Codes, rows: int) -> Bundles:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class BoostingConfig:
     """All that shards must agree on."""
 
     loss: Loss
@@ -109,18 +109,18 @@ class Recipe:
             order=order[0],
             level_keys=np.empty(room),
             level_order=order[1],
-            lefts=empty_lefts(room),
+            prefixes=empty_prefix_sums(room),
             random=np.zeros(8, np.uint64),
         )
 
     def scales(self) -> np.ndarray:
         return np.array([1024.0, 1024.0, self.loss.width, 0.0])
 
-    def harvest(self, rounds: int) -> Harvest:
+    def buffer(self, rounds: int) -> TreeBuffer:
         trees = rounds * len(self.loss.start)
         nodes = trees * self.most_nodes
         columns = len(self.bundles.bundle)
-        return Harvest(
+        return TreeBuffer(
             nodes=np.empty(nodes, NODE),
             stats=np.empty(nodes, STAT),
             outputs=np.empty(nodes, np.uint16),
@@ -187,9 +187,9 @@ def _bundled(by_column: np.ndarray, bundles: Bundles) -> np.ndarray:
     return bundled
 
 
-def recipe_for(
+def configure(
     options: BoostingOptions, loss: Loss, table: CodedTable, outcome: Outcome, rows: int, seed: int
-) -> Recipe:
+) -> BoostingConfig:
     options = options.settled(
         learning_rate=DEFAULT_RATE,
         max_depth=DEFAULT_DEPTH,
@@ -209,7 +209,7 @@ def recipe_for(
         monotone=directions(options.monotonic_cst, table.schema, outcome),
     )
     objective = _objective(loss, rows, min_leaf, options.subsample, seed)
-    return Recipe(loss, objective, growth, bundle_columns(table.codes, rows))
+    return BoostingConfig(loss, objective, growth, bundle_columns(table.codes, rows))
 
 
 def _objective(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int) -> Objective:
@@ -226,10 +226,10 @@ def _objective(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int
     )
 
 
-def harvested(harvest: Harvest) -> tuple[Tree, np.ndarray]:
+def trees_in(buffer: TreeBuffer) -> tuple[Tree, np.ndarray]:
     """The trees as one run of nodes, and each one's size."""
-    nodes, entries, trees = harvest.used
+    nodes, entries, trees = buffer.used
     grown = Tree(
-        harvest.nodes[:nodes], harvest.stats[:nodes], harvest.outputs[:entries], harvest.values[:entries]
+        buffer.nodes[:nodes], buffer.stats[:nodes], buffer.outputs[:entries], buffer.values[:entries]
     )
-    return grown, harvest.sizes[:trees]
+    return grown, buffer.sizes[:trees]

@@ -1,0 +1,28 @@
+"""`hornbeam compare`."""
+
+from ..options import (
+    Columns,
+    Data,
+    Keep,
+    Output,
+    Reading,
+    Seed,
+    Target,
+    given,
+)
+from ..terminal import show
+
+
+def compare(
+    data: Data,
+    target: Target,
+    columns: Columns,
+    reading: Reading,
+    output: Output,
+    keep: Keep = None,
+    seed: Seed = 0,
+) -> None:
+    """Cross-validate trees of many sizes beside ensembles, and recommend one."""
+    from ...jobs.compare import compare
+
+    show(compare(data, target, seed=seed, **given(columns, reading, keep=keep)), output)

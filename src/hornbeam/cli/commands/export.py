@@ -1,0 +1,41 @@
+"""`hornbeam export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ..options import (
+    ModelFile,
+    check_output,
+)
+
+
+def export(
+    model: ModelFile,
+    format: Annotated[Literal["json", "sql", "dot", "text"], Option(help="What to write.")] = "text",
+    table: Annotated[str, Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
+    dialect: Annotated[
+        Literal["postgresql", "sqlite", "duckdb"], Option(help="The database that runs the SQL.")
+    ] = "postgresql",
+    out: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="FILE", help="Where to write. By default it is printed."),
+    ] = None,
+) -> None:
+    """Write a saved model as JSON, SQL, Graphviz DOT or text."""
+    from ...export.as_json import to_json
+    from ...export.as_sql import to_sql
+    from ...export.as_text import to_dot, to_text
+    from ...model.storage import load_model
+    from ...support.files import replacing
+
+    check_output(out, model)
+    loaded = load_model(model)
+    writers = {"json": to_json, "dot": to_dot, "text": to_text}
+    text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
+    if out is None or str(out) == "-":
+        print(text)
+    else:
+        with replacing(out) as file:
+            file.write(f"{text}\n".encode())

@@ -1,0 +1,128 @@
+"""`hornbeam fit`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+from ...support.errors import HornbeamError
+from ..options import (
+    Columns,
+    Data,
+    Keep,
+    Output,
+    Reading,
+    Seed,
+    SplitBy,
+    Target,
+    check_output,
+    given,
+)
+from ..terminal import show
+
+
+def fit(
+    data: Data,
+    target: Target,
+    out: Annotated[
+        Path, Option("-o", "--output", metavar="MODEL", help="Where to save the model.", show_default=False)
+    ],
+    columns: Columns,
+    reading: Reading,
+    output: Output,
+    model: Annotated[Literal["tree", "forest", "boosting"], Option(help="The kind of model.")] = "forest",
+    trees: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many trees, or rounds of boosting.")
+    ] = None,
+    max_depth: Annotated[int | None, Option(min=1, metavar="N", help="The most splits on a path.")] = None,
+    min_rows: Annotated[
+        int | None, Option(min=1, metavar="N", help="The fewest rows in a leaf. By default the data chooses.")
+    ] = None,
+    criterion: Annotated[
+        Literal["gini", "entropy"] | None, Option(help="How a split between classes is judged.")
+    ] = None,
+    leaves: Annotated[
+        Literal["constant", "linear"] | None,
+        Option(help="By default, linear ones are tried if the target trends with time."),
+    ] = None,
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="For boosting. By default the data chooses.")
+    ] = None,
+    loss: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="For boosting: squared_error, absolute_error, huber, poisson or quantile."
+        ),
+    ] = None,
+    quantile: Annotated[
+        list[float] | None, Option(metavar="Q", help="A quantile for boosting to predict. Repeatable.")
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="Audit by this column, which is then no input unless --keep names it. Repeatable.",
+        ),
+    ] = None,
+    constraint: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Add thresholds by group for "
+            "equalized_odds, equal_opportunity, equal_fpr or demographic_parity.",
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Option(metavar="GAP", help="The widest gap that the constraint allows. 0.02 by default."),
+    ] = None,
+    false_positive_cost: Annotated[
+        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+    ] = None,
+    false_negative_cost: Annotated[
+        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+    ] = None,
+    split_by: SplitBy = None,
+    keep: Keep = None,
+    seed: Seed = 0,
+    cluster: Annotated[
+        str | None,
+        Option(
+            metavar="ADDRESS", help='Fit to Parquet files on this Dask scheduler\'s workers, or on "local".'
+        ),
+    ] = None,
+) -> None:
+    """Fit a model, measure it on rows that it did not learn from, and save it."""
+    from ...fairness.policy import Policy
+    from ...jobs.fit import fit_source
+    from ...jobs.learner import Learner
+    from ...model.storage import save_model
+
+    check_output(out, data)
+    if quantile and len(quantile) > 1:
+        quantile = sorted({*quantile, 0.5})  # the median is the prediction
+    if quantile and not loss:
+        loss = "quantile"
+    parameters = given(
+        n_estimators=trees,
+        max_depth=max_depth,
+        min_samples_leaf=min_rows,
+        criterion=criterion,
+        leaves=leaves,
+        learning_rate=learning_rate,
+        loss=loss or None,
+        quantile=quantile,
+    )
+    terms = given(
+        constraint=constraint,
+        tolerance=tolerance,
+        false_positive_cost=false_positive_cost,
+        false_negative_cost=false_negative_cost,
+    )
+    if terms and not constraint:
+        raise HornbeamError("--tolerance and the costs of errors need --constraint, such as equalized_odds.")
+    job = given(columns, reading, keep=keep, split_by=split_by, groups=group, cluster=cluster)
+    policy = Policy(**terms) if terms else None
+    result = fit_source(data, target, Learner(model, parameters, seed), policy=policy, **job)
+    save_model(result._model, out)
+    show(result, output)

@@ -1,1 +1,0 @@
-"""One cross-validated table of trees of many sizes, beside ensembles and a baseline."""

@@ -1,0 +1,1 @@
+"""Why a model predicts what it does: SHAP values, importances and dependence."""

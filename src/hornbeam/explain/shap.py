@@ -1,0 +1,129 @@
+"""SHAP values for any ensemble, shaped as the shap package shapes them."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from ..kernels.inference.node_values import node_values
+from ..kernels.inference.shap import ShapScratch, add_contributions
+from ..kernels.runtime.vectors import LANES
+from ..model.ensemble import Ensemble, Tree
+from ..model.fitted import Model
+from ..predict.predictions import scored_block, slope_offsets
+from ..support.errors import HornbeamError
+from ..support.threads import in_order
+
+BLOCK_ROWS = 64
+TREES_AT_ONCE = 16
+
+
+def _has_class_axis(model: Model) -> bool:
+    """Averaged trees explain each class's probability. Boosting explains two classes by one log-odds."""
+    return 0 < len(model.target.classes) <= 2 and model.ensemble.averaged
+
+
+def _check_constant_leaves(model: Model) -> None:
+    if model.ensemble.slope_columns:
+        raise HornbeamError(
+            'SHAP values need constant leaves, and this model has linear ones. Fit it with leaves="constant".'
+        )
+
+
+def expected_value(model: Model) -> Any:
+    _check_constant_leaves(model)
+    expected = _expected_outputs(model.ensemble)
+    if _has_class_axis(model):
+        return np.array([1 - expected[0], expected[0]][: len(model.target.classes)])
+    return expected if len(expected) > 1 else float(expected[0])
+
+
+def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
+    _check_constant_leaves(model)
+    values = _values_by_output(model.ensemble, matrix, threads)
+    if _has_class_axis(model):
+        return np.concatenate([-values, values][: len(model.target.classes)], axis=2)
+    return np.ascontiguousarray(values if values.shape[2] > 1 else values[:, :, 0])
+
+
+def linear_contributions(ensemble: Ensemble, row: np.ndarray) -> tuple[float, np.ndarray]:
+    """For linear leaves: a baseline, and a share for each column that add up to the row's prediction.
+
+    A column gets its average slope's effect, and its SHAP values in the intercept and in every slope.
+    """
+    expected = _expected_outputs(ensemble)
+    offsets = slope_offsets(ensemble, row)[0]
+    shares = _values_by_output(ensemble, row, threads=1)[0] @ np.append(1, offsets)
+    shares[list(ensemble.slope_columns)] += expected[1:] * offsets
+    return float(expected[0]), shares
+
+
+def _expected_outputs(ensemble: Ensemble) -> np.ndarray:
+    roots = sum(node_values(ensemble.tree(number), len(ensemble.base))[0] for number in range(len(ensemble)))
+    return ensemble.base + roots / (len(ensemble) if ensemble.averaged else 1)
+
+
+def _values_by_output(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """(rows, columns, outputs)"""
+    rows, columns = matrix.shape
+    blocks = [
+        scored_block(ensemble.level_scores, matrix[start : start + BLOCK_ROWS])
+        for start in range(0, rows, BLOCK_ROWS)
+    ]
+    parts = [np.zeros((len(ensemble.base), columns, len(block))) for block in blocks]
+    for first in range(0, len(ensemble), TREES_AT_ONCE):
+        numbers = range(first, min(first + TREES_AT_ONCE, len(ensemble)))
+        trees = [_Prepared(ensemble, ensemble.tree(number)) for number in numbers]
+
+        def work(number: int, trees: list[_Prepared] = trees) -> None:
+            for tree in trees:
+                tree.add_to(parts[number], blocks[number])
+
+        list(in_order(work, range(len(blocks)), threads))
+    return np.concatenate(parts, axis=2).T / (len(ensemble) if ensemble.averaged else 1)
+
+
+class _Prepared:
+    def __init__(self, ensemble: Ensemble, tree: Tree) -> None:
+        self.tree, self.depth = tree, tree.depth
+        self.values = node_values(tree, len(ensemble.base)).T.copy()
+        magnitudes = node_values(tree._replace(values=np.abs(tree.values)), len(ensemble.base))
+        self.matters = magnitudes.T.copy() > 0
+        columns_used = len(np.unique(tree.nodes["feature"]))
+        self.points, self.weights = _quadrature(min(self.depth, columns_used))
+
+    def add_to(self, contributions: np.ndarray, block: np.ndarray) -> None:
+        rows, columns = block.shape
+        levels = self.depth + 1
+        size = len(self.points)
+        work = ShapScratch(
+            self.points,
+            self.weights,
+            products=np.empty((levels, rows * size)),
+            sums=np.empty((levels, rows * size)),
+            states=np.empty((levels, rows), np.uint8),
+            on_path=np.ones((columns, rows), np.uint8),
+            shares=np.ones(columns),
+            factors=np.empty(3 * size),
+            frames=np.empty((levels, 2), np.int64),
+            earlier_shares=np.empty(levels),
+        )
+        for output in np.flatnonzero(self.matters[:, 0]):
+            add_contributions(
+                self.tree.nodes,
+                self.tree.stats,
+                self.values[output],
+                self.matters[output],
+                block,
+                work,
+                contributions[output],
+            )
+
+
+@cache
+def _quadrature(path_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points on 0..1 that are exact for the longest path: n of them integrate degree 2n - 1."""
+    vectors = max(math.ceil(path_columns / (2 * LANES)), 1)
+    points, weights = np.polynomial.legendre.leggauss(vectors * LANES)
+    return (points + 1) / 2, weights / 2

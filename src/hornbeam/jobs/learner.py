@@ -1,0 +1,164 @@
+"""One kind of model with its settings: fitting it to a table's rows, and measuring it on others."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..explain.importance import Importances, permutation_importance
+from ..metrics.evaluation import measure
+from ..metrics.statistics import random_rows
+from ..model.fitted import Model
+from ..predict.predictions import predict_outcome, predict_point
+from ..problem.definition import Problem
+from ..problem.holdout import Holdout, hold_out
+from ..problem.name_hints import time_columns
+from ..screening.verdicts import Screening
+from ..support.errors import HornbeamError, count_of
+from ..support.threads import thread_count
+from ..tables.encoding import encode_frame
+from ..train.boosting.fitting import fit_boosting
+from ..train.boosting.options import BoostingOptions
+from ..train.options import TreeOptions
+from ..train.trees.forest import Forest, ForestOptions, fit_forest
+from ..train.trees.tree import fit_tree
+from .fit_result import NAMES, Fit
+
+HELD_OUT = 0.2
+TESTING_ROWS = 50_000
+PLENTY_OF_ROWS = 10 * TESTING_ROWS
+"""From here on, a second fit for the sake of the testing rows would double the time and gain next to nothing."""
+IMPORTANCE_ROWS = 2000
+IMPORTANCE_COLUMNS = 30
+OPTIONS: dict[str, Any] = {"tree": TreeOptions, "forest": ForestOptions, "boosting": BoostingOptions}
+
+
+class Trained(NamedTuple):
+    """A model, and predictions for some rows by trees that did not see them."""
+
+    model: Model
+    fitted_rows: int
+    rows: np.ndarray
+    actual: np.ndarray
+    outcomes: np.ndarray
+    measured_on: str
+    importances: Importances
+
+
+@dataclass(frozen=True)
+class Learner:
+    method: str
+    parameters: dict[str, Any]
+    seed: int
+
+    def asking(self, **parameters: Any) -> "Learner":
+        return replace(self, parameters=self.parameters | parameters)
+
+    @property
+    def options(self) -> Any:
+        kind = OPTIONS[self.method]
+        if unsuited := sorted(self.parameters.keys() - kind.__dataclass_fields__.keys()):
+            name = unsuited[-1]  # a quantile brings a loss with it, which the user did not name
+            option = "--trees" if name == "n_estimators" else "--" + name.replace("_", "-")
+            suited = "forest" if name in ForestOptions.__dataclass_fields__ else "boosting"
+            raise HornbeamError(
+                f"{option} does not apply to a {NAMES[self.method]}. Leave it out, or pass --model {suited}."
+            )
+        return kind(**self.parameters)
+
+    def fit(self, problem: Problem, rows: np.ndarray | None = None) -> Model:
+        options = replace(self.options, time_columns=time_columns(problem.inputs))
+        arguments = (problem.frame(rows), problem.outcome(rows), options, self.seed, thread_count())
+        if self.method == "forest":
+            return fit_forest(*arguments).model
+        return fit_tree(*arguments) if self.method == "tree" else fit_boosting(*arguments)
+
+    def fit_with_bags(self, problem: Problem, rows: np.ndarray | None = None) -> Forest:
+        """The bags are None for any model but a forest."""
+        if self.method != "forest":
+            return Forest(self.fit(problem, rows), None)
+        options = self.asking(out_of_bag=True, time_columns=time_columns(problem.inputs)).options
+        return fit_forest(problem.frame(rows), problem.outcome(rows), options, self.seed, thread_count())
+
+    def train(self, problem: Problem, holdout: Holdout | None) -> Trained:
+        """Without a `holdout`, the rows to measure on are picked at random."""
+        if self.method == "forest" and not holdout and (trained := self._measured_out_of_bag(problem)):
+            return trained
+        if not holdout and problem.rows >= PLENTY_OF_ROWS:
+            testing = problem.sample(TESTING_ROWS, seed=self.seed)
+            training = np.delete(np.arange(problem.rows), testing)
+            return _tested(self.fit(problem, training), problem, Holdout(training, testing, "of the fit"))
+        holdout = holdout or hold_out(problem, HELD_OUT, None, self.seed)
+        trial = _tested(self.fit(problem, holdout.training), problem, holdout)
+        measured_on = f"{trial.measured_on}, before the final fit on all rows"
+        return trial._replace(model=self.fit(problem), fitted_rows=problem.rows, measured_on=measured_on)
+
+    def _measured_out_of_bag(self, problem: Problem) -> Trained | None:
+        """None if every tree saw every row."""
+        model, bags = self.fit_with_bags(problem)
+        assert bags is not None
+        outcomes = bags.outcomes(thread_count())
+        rows = np.flatnonzero(~np.isnan(outcomes.reshape(len(outcomes), -1)[:, 0]))
+        if not len(rows):
+            return None
+        sample = problem.sample(IMPORTANCE_ROWS, rows)
+        importances = bags.importances(problem.actual, sample, thread_count(), IMPORTANCE_COLUMNS)
+        measured_on = count_of(len(rows), "out-of-bag row")
+        return Trained(
+            model, problem.rows, rows, problem.actual[rows], outcomes[rows], measured_on, importances
+        )
+
+    def summed_up(self, problem: Problem, screening: Screening, trained: Trained) -> Fit:
+        parameters = self.parameters | {"random_state": self.seed}
+        model = replace(trained.model, parameters=parameters, reading=dict(problem.table.habits))
+        return Fit(
+            target=problem.target.name,
+            model=self.method,
+            rows=trained.fitted_rows,
+            columns=problem.inputs,
+            trees=len(model.ensemble),
+            nodes=len(model.ensemble.nodes),
+            tuned=model.tuned,
+            measured_on=trained.measured_on,
+            metrics=measure(model.target, trained.actual, trained.outcomes, levels=model.levels),
+            importances=trained.importances,
+            left_out=screening.left_out,
+            suspects=screening.suspects,
+            _model=model,
+            _sample=encoded_rows(model, problem, problem.sample(IMPORTANCE_ROWS)),
+        )
+
+
+def encoded_rows(model: Model, problem: Problem, rows: np.ndarray) -> np.ndarray:
+    return encode_frame(model.schema, problem.frame(rows), thread_count())
+
+
+def predict_rows(model: Model, problem: Problem, rows: np.ndarray) -> np.ndarray:
+    return predict_point(model, encoded_rows(model, problem, rows), thread_count())
+
+
+def _tested(model: Model, problem: Problem, holdout: Holdout) -> Trained:
+    matrix, actual = encoded_rows(model, problem, holdout.testing), problem.actual[holdout.testing]
+    return tested(model, len(holdout.training), holdout.testing, matrix, actual, holdout.description)
+
+
+def tested(
+    model: Model, fitted_rows: int, rows: np.ndarray, matrix: np.ndarray, actual: np.ndarray, held_out: str
+) -> Trained:
+    outcomes = predict_outcome(model, matrix, thread_count())
+    measured_on = f"{count_of(len(actual), 'row')} held out {held_out}"
+    importances, _ = sampled_importances(model, matrix, actual)
+    return Trained(model, fitted_rows, rows, actual, outcomes, measured_on, importances)
+
+
+def sampled_importances(
+    model: Model, matrix: np.ndarray, actual: np.ndarray
+) -> tuple[Importances, np.ndarray]:
+    """With the rows that they were measured on."""
+    some = random_rows(len(actual), IMPORTANCE_ROWS)
+    predict = partial(predict_point, model, threads=1)
+    importances = permutation_importance(
+        model, matrix[some], actual[some], predict, thread_count(), IMPORTANCE_COLUMNS
+    )
+    return importances, matrix[some]

@@ -1,0 +1,1 @@
+"""Growing one whole tree on one thread, a branch at a time."""

@@ -1,0 +1,92 @@
+"""Slopes for linear leaves. Each node keeps its parent's, unless its own rows clearly call for others."""
+
+import numpy as np
+
+from ..runtime.jit import inline, kernel
+from ..runtime.vectors import LANES, add_to, lane, load, splat, store
+from ..split.partition import half_of
+from ..split.records import LEAF, Sample
+
+SLOPES = LANES - 1
+"""A row's slope columns and its target fill one vector."""
+MOMENTS = LANES + 1
+FEWEST_ROWS = 5
+CHANCE = 9.0
+"""The squared z-score that a change of slope must pass; beyond it, the change is trusted more and more."""
+NARROW = 0.04
+"""A node that spans less than this share of a column's spread says little about the slope outside it."""
+
+
+@inline
+def covariance(moments: np.ndarray, first: int, weight: float, i: int, j: int) -> float:
+    sums = load(moments, first + LANES)
+    return lane(load(moments, first + i), j) - lane(sums, i) * lane(sums, j) / weight
+
+
+@inline
+def unexplained(moments: np.ndarray, first: int, weight: float, slopes: np.ndarray) -> float:
+    left_over = covariance(moments, first, weight, SLOPES, SLOPES)
+    for i in range(SLOPES):
+        left_over -= 2 * slopes[i] * covariance(moments, first, weight, i, SLOPES)
+        for j in range(SLOPES):
+            left_over += slopes[i] * slopes[j] * covariance(moments, first, weight, i, j)
+    return left_over
+
+
+@inline
+def refine(moments: np.ndarray, first: int, weight: float, rows: int, slopes: np.ndarray) -> None:
+    """Correct one slope at a time, which collinear columns cannot upset."""
+    without_slopes = covariance(moments, first, weight, SLOPES, SLOPES)
+    if rows > 1 and unexplained(moments, first, weight, slopes) > without_slopes + 1e-12 * weight:
+        for column in range(SLOPES):
+            slopes[column] = 0.0  # the overall trend suits these rows better than their parent's slopes do
+    for turn in range(SLOPES + 1 if rows >= FEWEST_ROWS else 0):
+        column = turn % SLOPES
+        spread = covariance(moments, first, weight, column, column)
+        pull = covariance(moments, first, weight, column, SLOPES)
+        if spread <= 1e-6 * weight:
+            continue
+        for i in range(SLOPES):
+            pull -= slopes[i] * covariance(moments, first, weight, column, i)
+        explained = pull * pull / spread
+        noise = max(unexplained(moments, first, weight, slopes) - explained, 0.0) / (rows - 2)
+        trust = 1 - CHANCE * (1 + 12 / (rows - 2)) * noise / explained if explained > 0 else 0.0
+        if trust > 0:
+            slopes[column] += trust * pull / spread / (1 + (NARROW * NARROW * weight / spread) ** 2)
+
+
+@kernel
+def fit_slopes(
+    grown: np.ndarray,
+    sample: Sample,
+    points: np.ndarray,
+    moments: np.ndarray,
+    slopes: np.ndarray,
+    centres: np.ndarray,
+) -> None:
+    """Fill each node's `slopes` and `centres`. `points` has a vector for each row of the table, in standard units."""
+    for index in range(len(grown) - 1, -1, -1):
+        node, first = grown[index], index * MOMENTS
+        if node.child != LEAF:
+            for part in range(MOMENTS):
+                left = node.child * MOMENTS + part
+                store(moments, first + part, load(moments, left) + load(moments, left + MOMENTS))
+            continue
+        own = half_of(sample, np.int64(node.depth), np.int64(node.start))
+        for part in range(MOMENTS):
+            store(moments, first + part, splat(0.0))
+        for i in range(node.rows):
+            point = load(points, own.rows[i])
+            weighted = point * splat(own.weights[i])
+            for part in range(LANES):
+                add_to(moments, first + part, weighted * splat(lane(point, part)))
+            add_to(moments, first + LANES, weighted)
+    for column in range(SLOPES):
+        slopes[0, column] = 0.0
+    for index in range(len(grown)):
+        node = grown[index]
+        refine(moments, index * MOMENTS, node.weight, np.int64(node.rows), slopes[index])
+        for column in range(SLOPES):
+            centres[index, column] = lane(load(moments, index * MOMENTS + LANES), column) / node.weight
+            if node.child != LEAF:
+                slopes[node.child, column] = slopes[node.child + 1, column] = slopes[index, column]

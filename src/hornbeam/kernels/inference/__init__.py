@@ -1,0 +1,1 @@
+"""Using finished trees: walks, sweeps and SHAP values."""

@@ -1,0 +1,155 @@
+"""Predicting with small trees, as boosting grows them, by trying every split on sixteen rows at once.
+
+Leaves are numbered from left to right, and a row holds the number of the leftmost leaf that it can still
+reach. Taken in pre-order, each split moves those of its rows that go right. Cells become 16-bit keys, so
+that one test, (key & keep) > cut, serves thresholds, missing cells and sixteen levels of a set.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..ranks import rank_block
+from ..runtime.intrinsics import as_float, select
+from ..runtime.jit import inline, kernel
+
+TILE = 512
+LINES = 5
+"""Rows of keys for each column: missing cells low or high; or, for a set, each fifteen of its codes."""
+LEVELS_PER_LINE = 15
+HIGHEST_KEY = 2**15 - 1
+
+MOVE = np.dtype([("line", "i4"), ("keep", "i2"), ("cut", "i2"), ("source", "i2"), ("destination", "i2")])
+
+
+class Sweep(NamedTuple):
+    moves: np.ndarray  # MOVE
+    move_starts: np.ndarray  # int64 (trees + 1,)
+    values: np.ndarray  # float64: each tree's leaves from left to right
+    value_starts: np.ndarray
+    outputs: np.ndarray  # for each tree
+    thresholds: np.ndarray  # float64: each column's, rising, and then infinity
+    threshold_starts: np.ndarray  # int64 (columns + 1,)
+    is_set: np.ndarray  # bool (columns,)
+    places: np.ndarray  # int64 (columns x LINES): where each line is in a tile; -1 if no split reads it
+
+
+@inline
+def position_of(value: float, rising: np.ndarray) -> int:
+    low, high = 0, len(rising) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        if rising[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def plan_sweep(
+    nodes: np.ndarray, tree_starts: np.ndarray, values: np.ndarray, work: np.ndarray, sweep: Sweep
+) -> int:
+    """Fill the moves, values and places. `values` has one for each node. Return how many lines a tile needs."""
+    leaves = work[0]
+    leftmost = work[1]
+    stack = work[2]
+    moves = 0
+    lines = 0
+    for number in range(len(tree_starts) - 1):
+        tree = nodes[tree_starts[number] : tree_starts[number + 1]]
+        for index in range(len(tree) - 1, -1, -1):
+            left = np.int64(tree[index].child)
+            leaves[index] = 1 if left == index else leaves[left] + leaves[left + 1]
+        stack[0], leftmost[0], pending = 0, 0, 1
+        while pending:
+            pending -= 1
+            index = stack[pending]
+            node = tree[index]
+            left = np.int64(tree[index].child)
+            feature = np.int64(tree[index].feature)
+            if left == index:
+                leaf = sweep.value_starts[number] + leftmost[index]
+                sweep.values[leaf] = values[tree_starts[number] + index]
+                continue
+            leftmost[left], leftmost[left + 1] = leftmost[index], leftmost[index] + leaves[left]
+            stack[pending], stack[pending + 1], pending = left + 1, left, pending + 2
+            thresholds = sweep.thresholds[
+                sweep.threshold_starts[feature] : sweep.threshold_starts[feature + 1]
+            ]
+            for part in range(LINES if node.is_set else 1):
+                line, keep, cut = feature * LINES + part, HIGHEST_KEY, 0
+                if node.is_set:
+                    keep &= np.int64(node.cut >> np.uint64(part * LEVELS_PER_LINE))
+                    if keep == 0 or part * LEVELS_PER_LINE >= thresholds[0]:
+                        continue
+                else:
+                    line += np.int64(node.missing_right)
+                    cut = position_of(as_float(node.cut), thresholds)
+                if sweep.places[line] < 0:
+                    sweep.places[line], lines = lines, lines + 1
+                move = sweep.moves[moves]
+                move.line, move.keep, move.cut = sweep.places[line], keep, cut
+                move.source, move.destination, moves = leftmost[left], leftmost[left + 1], moves + 1
+        sweep.move_starts[number + 1] = moves
+    return lines
+
+
+@inline
+def make_keys(sweep: Sweep, column: int, cells: np.ndarray, ranks: np.ndarray, tile: np.ndarray) -> None:
+    thresholds = sweep.thresholds[sweep.threshold_starts[column] : sweep.threshold_starts[column + 1]]
+    if not sweep.is_set[column]:
+        rank_block(cells, thresholds, ranks)
+    for part in range(LINES):
+        if sweep.places[column * LINES + part] < 0:
+            continue
+        keys = tile[sweep.places[column * LINES + part]]
+        if sweep.is_set[column]:
+            last_code = thresholds[0] - 1
+            for row in range(len(cells)):
+                place = np.uint32(np.int32(min(cells[row], last_code)) - part * LEVELS_PER_LINE)
+                keys[row] = select(place < LEVELS_PER_LINE, 1 << (place & 15), 0)
+        else:
+            for row in range(len(cells)):
+                keys[row] = select(cells[row] == cells[row], np.int64(ranks[row]), part * HIGHEST_KEY)
+
+
+@kernel
+def sweep_trees(
+    sweep: Sweep,
+    block: np.ndarray,
+    cells: np.ndarray,
+    ranks: np.ndarray,
+    tile: np.ndarray,
+    each_tree: bool,
+    sums: np.ndarray,
+) -> None:
+    """Add the trees' values to `sums`: (outputs, rows), or (trees, rows) for `each_tree`.
+
+    `tile` is int16 (lines + 1, TILE).
+    """
+    at = tile[len(tile) - 1]
+    for start in range(0, len(block), TILE):
+        rows = min(TILE, len(block) - start)
+        for column in range(len(sweep.is_set)):
+            if sweep.threshold_starts[column + 1] - sweep.threshold_starts[column] > 1:
+                for row in range(rows):
+                    cells[row] = block[np.uint64(start + row), column]
+                make_keys(sweep, column, cells[:rows], ranks, tile)
+        padded = (rows + 63) & -64
+        for number in range(len(sweep.outputs)):
+            for row in range(padded):
+                at[row] = 0
+            for move in sweep.moves[sweep.move_starts[number] : sweep.move_starts[number + 1]]:
+                keys = tile[move.line]
+                keep = move.keep
+                cut = move.cut
+                source = move.source
+                destination = move.destination
+                for row in range(padded):
+                    moves = (at[row] == source) & (np.int16(keys[row] & keep) > cut)
+                    at[row] = select(moves, destination, at[row])
+            values = sweep.values[sweep.value_starts[number] :]
+            totals = sums[number if each_tree else np.int64(sweep.outputs[number])][start:]
+            for row in range(rows):
+                totals[row] += values[np.uint16(at[row])]

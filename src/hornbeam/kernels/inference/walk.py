@@ -1,0 +1,131 @@
+"""Walking rows down finished trees."""
+
+from typing import Any
+
+import numpy as np
+
+from ..runtime.intrinsics import as_float, bit, prefetch, select
+from ..runtime.jit import inline, kernel
+
+BATCH = 128
+"""Rows that walk together: enough to overlap cache misses, few enough to stay in the nearest cache."""
+AHEAD = 12
+NODES_PER_LINE = 4
+NODES_PER_ROW = 16
+"""A tree with fewer nodes than this for each row is cheaper to stream in than to fetch node by node."""
+STEPS = 4
+"""Rows take this many steps between the checks that retire those at a leaf."""
+
+
+@inline
+def goes_right(node: Any, value: float) -> bool:
+    in_set = (node.cut & bit(np.int64(value))) != 0
+    over = (value > as_float(node.cut)) | ((value != value) & node.missing_right)
+    return select(node.is_set, in_set, over)
+
+
+@inline
+def advance(
+    tree: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.uint64, plain: bool
+) -> np.uint64:
+    node = tree[at]
+    value = cells[row_start + np.uint64(node.feature)]
+    right = value > as_float(node.cut) if plain else goes_right(node, value)
+    return np.uint64(node.child) + np.uint64(right)
+
+
+@inline
+def descend(
+    tree: np.ndarray,
+    cells: np.ndarray,
+    columns: int,
+    active: np.ndarray,
+    moving: np.ndarray,
+    places: np.ndarray,
+    plain: bool,
+) -> None:
+    """Move the `active` rows from their `places` to their leaves.
+
+    No step branches and rows do not depend on each other, so the processor overlaps their cache misses.
+    """
+    count = len(active)
+    while count:
+        for _ in range(STEPS):
+            for i in range(count):
+                row_start = np.uint64(active[i]) * np.uint64(columns)
+                at = advance(tree, cells, np.uint64(moving[i]), row_start, plain)
+                prefetch(tree, at)
+                moving[i] = at
+        remaining = np.uint64(0)
+        for i in range(count):
+            row, at = active[i], moving[i]
+            places[row], active[remaining], moving[remaining] = at, row, at
+            remaining += np.uint64(tree[at].child != at)
+        count = np.int64(remaining)
+
+
+@kernel
+def walk_trees(
+    nodes: np.ndarray,
+    tree_starts: np.ndarray,
+    entry_starts: np.ndarray,
+    outputs: np.ndarray,
+    values: np.ndarray,
+    has_sets: bool,
+    cells: np.ndarray,
+    skipped: np.ndarray,
+    work: np.ndarray,
+    sums: np.ndarray,
+    leaves: np.ndarray,
+) -> None:
+    """Walk a block of rows down every tree, in order.
+
+    `cells` is the block, flattened by row. If `sums` has columns, the leaves' entries are added to it;
+    otherwise each leaf's number goes to `leaves` (rows, trees). If `skipped` (trees, bytes) has rows, its
+    bits mark the rows that each tree leaves out. `work` is uint32 (4, rows).
+    """
+    rows = sums.shape[0]
+    columns = len(cells) // rows
+    chosen = work[0]
+    active = work[1]
+    moving = work[2]
+    places = work[3]
+    for row in range(rows):
+        chosen[row] = row
+    plain = not has_sets
+    for i in range(len(cells)):
+        plain &= cells[i] == cells[i]
+    for number in range(len(tree_starts) - 1):
+        tree = nodes[tree_starts[number] : tree_starts[number + 1]]
+        count = rows
+        if len(skipped):
+            count = 0
+            for row in range(rows):
+                chosen[np.uint64(count)] = row
+                count += 1 - ((skipped[number, row >> 3] >> (row & 7)) & 1)
+        if rows * NODES_PER_ROW > len(tree):
+            for index in range(0, len(tree), NODES_PER_LINE):
+                prefetch(tree, index)
+        for first in range(0, count, BATCH):
+            batch = chosen[first : min(first + BATCH, count)]
+            for i in range(len(batch)):
+                active[i], moving[i] = batch[i], 0
+            # Two copies of the loop: most blocks have no sets and no missing cells, and need only compare.
+            if plain:
+                descend(tree, cells, columns, active[: len(batch)], moving, places, True)
+            else:
+                descend(tree, cells, columns, active[: len(batch)], moving, places, False)
+        starts = entry_starts[tree_starts[number] :]
+        for i in range(count):
+            row = chosen[i]
+            if i + 2 * AHEAD < count:
+                prefetch(starts, places[chosen[i + 2 * AHEAD]])
+                prefetch(values, starts[places[chosen[i + AHEAD]]])
+                prefetch(outputs, starts[places[chosen[i + AHEAD]]])
+            if sums.shape[1] == 0:
+                leaves[row, number] = places[row]
+            elif sums.shape[1] == 1:
+                sums[row, 0] += values[starts[places[row]]]
+            else:
+                for entry in range(np.uint64(starts[places[row]]), np.uint64(starts[places[row] + 1])):
+                    sums[row, outputs[entry]] += values[entry]

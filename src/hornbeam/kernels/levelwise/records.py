@@ -1,0 +1,107 @@
+"""The arrays and settings that the boosting kernels share.
+
+A row's gradient, Hessian and a count of 1 are packed into one int64, from the high bits down. Sums of
+these do not depend on order, so the model is the same on any number of shards. The count wraps into the
+Hessian's lowest bit, which is harmless: only small counts matter, and a large Hessian proves a large count.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..split.records import Codes, PrefixSums, Sample
+
+SQUARED, LOGISTIC, SOFTMAX, POISSON, QUANTILE, HUBER = range(6)
+
+# Places in a shard's `scales`, and in the sums that choose them.
+GRADIENT, HESSIAN, WIDTH, HEAVIEST_HESSIAN = range(4)
+
+# Places in a plan's `counts`.
+NODES, WAITING, APPLYING, SEARCHING, FREE = range(5)
+
+
+class Objective(NamedTuple):
+    loss: int
+    levels: np.ndarray  # float64: each output's quantile, or Huber's share of inliers
+    subsample: float
+    seed: int
+    rows: int  # in all shards
+    count_bits: int
+    gradient_shift: int
+
+
+class Growth(NamedTuple):
+    max_depth: int
+    min_leaf: int
+    max_features: int
+    learning_rate: float
+    l2: float
+    min_gain: float
+    longest_step: float
+    level_smoothing: float
+    monotone: np.ndarray  # int8 (columns,)
+
+
+class Bundles(NamedTuple):
+    """Columns with few values share a byte, as the digits of one number, so a row needs fewer adds."""
+
+    count: int
+    pitch: int  # the histogram cells kept for each bundle
+    bundle: np.ndarray  # int64 (columns,)
+    stride: np.ndarray  # int64 (columns,): the place value of the column's digit
+    radix: np.ndarray  # int64 (columns,)
+    first_code: np.ndarray  # int64 (columns,): the code of digit 0; 1 if the column has no missing cell
+    sizes: np.ndarray  # int64 (count,)
+
+
+class Shard(NamedTuple):
+    table: Codes  # uint8, by column
+    bundled: np.ndarray  # uint8 (rows x bundles), by row
+    first_row: int  # among all shards' rows
+    targets: np.ndarray  # float64
+    weights: np.ndarray  # float64, or empty
+    scores: np.ndarray  # float64 (outputs, rows)
+    packed: np.ndarray  # int64 (outputs, rows)
+    scales: np.ndarray  # float64 (4,)
+    sample: Sample  # only its rows are used
+    codes: np.ndarray  # uint32
+    block: np.ndarray  # float64 (4, BLOCK)
+    spare_node: np.ndarray  # GROWN (1,)
+
+
+class Plan(NamedTuple):
+    """The tree being grown. One shard writes it, and all read it."""
+
+    nodes: np.ndarray  # GROWN; `mean` is the step, and `weight` the Hessian
+    totals: np.ndarray  # int64 (nodes, 2): each node's packed sum, and its best left child's
+    slots: np.ndarray  # int64 (nodes,): where each node's histogram is
+    waiting: np.ndarray  # int64: searched nodes whose rows have not moved yet
+    applying: np.ndarray  # int64: those that move next
+    searching: np.ndarray  # int64: the nodes whose histograms that yields
+    free: np.ndarray  # int64: unused slots
+    counts: np.ndarray  # int64 (5,)
+
+
+class Search(NamedTuple):
+    """One searcher's working memory."""
+
+    merged: np.ndarray  # int64: one histogram, summed over shards
+    column: np.ndarray  # int64 (256,): one column's share of it
+    running: np.ndarray  # int64
+    order: np.ndarray  # uint32
+    level_keys: np.ndarray  # float64
+    level_order: np.ndarray  # uint32
+    prefixes: PrefixSums
+    random: np.ndarray  # uint64 (1,)
+
+
+class TreeBuffer(NamedTuple):
+    """Finished trees, one after another."""
+
+    nodes: np.ndarray
+    stats: np.ndarray
+    outputs: np.ndarray
+    values: np.ndarray
+    sizes: np.ndarray  # int64: each tree's nodes
+    gains: np.ndarray  # float64 (rounds, columns)
+    used: np.ndarray  # int64 (3,): nodes, entries and trees

@@ -1,0 +1,133 @@
+"""A shard's part in growing a tree: moving its rows, and adding them up."""
+
+from typing import Any
+
+import numpy as np
+
+from ..runtime.intrinsics import next_step, prefetch, select
+from ..runtime.jit import inline, kernel
+from ..split.partition import gather_padded, half_of, mark_sides, move_rows
+from ..split.records import LEAF
+from .records import APPLYING, NODES, Bundles, Growth, Plan, Shard
+
+AHEAD = 12
+GROUP = 4
+
+
+@kernel
+def fill_bundles(
+    members: np.ndarray,
+    bundled: np.ndarray,
+    packed: np.ndarray,
+    count: int,
+    pitch: int,
+    histogram: np.ndarray,
+) -> None:
+    for cell in range(len(histogram)):
+        histogram[cell] = 0
+    whole, step = count & -GROUP, np.uint64(pitch)
+    is_scattered = len(members) * 4 < len(packed)
+    for i in range(len(members)):
+        if is_scattered and i + AHEAD < len(members):
+            prefetch(bundled, np.int64(members[i + AHEAD]) * count)
+            prefetch(bundled, np.int64(members[i + AHEAD]) * count + count - 1)
+            prefetch(packed, members[i + AHEAD])
+        row = bundled[np.uint64(members[i]) * np.uint64(count) :]
+        value = packed[members[i]]
+        cells = np.uint64(0)
+        first = 0
+        while first < whole:
+            a = row[first]
+            b = row[first + 1]
+            c = row[first + 2]
+            d = row[first + 3]
+            histogram[cells + a] += value
+            histogram[cells + step + b] += value
+            histogram[cells + step + step + c] += value
+            histogram[cells + step + step + step + d] += value
+            cells = cells + np.uint64(GROUP) * step
+            first = next_step(first + GROUP - 1)
+        while first < count:
+            histogram[cells + row[first]] += value
+            cells, first = cells + step, next_step(first)
+
+
+@inline
+def add_steps(members: np.ndarray, sides: np.ndarray, left: float, right: float, scores: np.ndarray) -> None:
+    for i in range(len(members)):
+        scores[members[i]] += right * sides[i] + left * (1 - np.int64(sides[i]))
+
+
+@inline
+def choose_sides(shard: Shard, node: Any, members: np.ndarray, rows: int) -> int:
+    """Mark the node's rows in `shard.codes`, and return how many go right."""
+    if rows == 0:
+        return 0
+    gather_padded(shard.table, np.int64(node.feature), members, rows, shard.codes)
+    shard.spare_node[0] = node  # marking records this shard's own neighbours of the cut
+    return mark_sides(shard.spare_node[0], shard.table.is_set[node.feature], shard.codes, rows)
+
+
+@kernel
+def advance_shard(
+    shard: Shard,
+    bundles: Bundles,
+    growth: Growth,
+    plan: Plan,
+    output: int,
+    spans: np.ndarray,
+    histograms: np.ndarray,
+) -> None:
+    """Apply the plan's next splits and leaves, and fill the histograms that it will search next.
+
+    `spans` (nodes, 2) holds where each node's rows start in this shard, and how many there are.
+    """
+    packed = shard.packed[output]
+    scores = shard.scores[output]
+    sample = shard.sample
+    if plan.counts[NODES] == 1 and plan.counts[APPLYING] == 0:
+        for row in range(len(packed)):
+            sample.rows[row] = row
+        spans[0, 0], spans[0, 1] = 0, len(packed)
+        fill_bundles(
+            sample.rows[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0]
+        )
+    for index in plan.applying[: plan.counts[APPLYING]]:
+        node = plan.nodes[index]
+        start = spans[index, 0]
+        rows = spans[index, 1]
+        own = half_of(sample, np.int64(node.depth), start)
+        if node.child == LEAF:
+            for row in own.rows[:rows]:
+                scores[row] += node.mean * growth.learning_rate
+            continue
+        left, right = np.int64(node.child), node.child + 1
+        left_rows = rows - choose_sides(shard, node, own.rows, rows)
+        spans[left, 0] = start
+        spans[left, 1] = left_rows
+        spans[right, 0] = start + left_rows
+        spans[right, 1] = rows - left_rows
+        if node.depth + 1 == growth.max_depth:  # leaves need their steps, not their rows in order
+            add_steps(
+                own.rows[:rows],
+                shard.codes,
+                plan.nodes[left].mean * growth.learning_rate,
+                plan.nodes[right].mean * growth.learning_rate,
+                scores,
+            )
+            continue
+        moved = half_of(sample, node.depth + 1, start)
+        move_rows(shard.codes, rows, left_rows, own, moved, False)
+        # Only the smaller child is added up. The left one has its parent's slot.
+        is_left_smaller = 2 * left_rows < rows
+        first = select(is_left_smaller, 0, left_rows)
+        last = select(is_left_smaller, left_rows, rows)
+        on_left = histograms[plan.slots[left]]
+        on_right = histograms[plan.slots[right]]
+        fill_bundles(moved.rows[first:last], shard.bundled, packed, bundles.count, bundles.pitch, on_right)
+        if is_left_smaller:
+            for cell in range(len(on_left)):
+                on_left[cell], on_right[cell] = on_right[cell], on_left[cell] - on_right[cell]
+        else:
+            for cell in range(len(on_left)):
+                on_left[cell] -= on_right[cell]

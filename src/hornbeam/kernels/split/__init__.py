@@ -1,0 +1,1 @@
+"""Scoring cuts and moving rows: what both growers share."""

@@ -1,1 +1,0 @@
-"""Fitting a model to a table, and using a saved model on another."""

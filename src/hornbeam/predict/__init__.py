@@ -1,0 +1,1 @@
+"""A fitted model's predictions, intervals and ranges, for encoded rows."""

@@ -1,0 +1,1 @@
+"""The target, the inputs, and which rows are held out."""

@@ -1,0 +1,76 @@
+"""Charts of audits and of thresholds by group."""
+
+from ...fairness.audit_result import Audit
+from ...fairness.trade_off import TradeOff
+from ..vega import (
+    ROW_HEIGHT,
+    Spec,
+    amount,
+    chart,
+    charts_of,
+    label,
+    layer,
+)
+
+MOST_GROUPS = 20
+MOST_CURVES = 6
+AUDIT_TITLES = {
+    "fpr": "False-positive rate",
+    "fnr": "False-negative rate",
+    "mae": "Mean absolute error",
+    "bias": "Bias",
+}
+
+
+@charts_of.register
+def of_audit(result: Audit) -> dict[str, Spec]:
+    charts = {measure: _of_measure(result, measure) for measure in AUDIT_TITLES if measure in result.gaps}
+    curves = [
+        point | {"group": name}
+        for name, rates in list(result.groups.items())[:MOST_CURVES]
+        if not rates.small
+        for point in rates.calibration
+    ]
+    if curves:
+        lines = layer(
+            "line",
+            {"point": True},
+            x=amount("score", "score"),
+            y=amount("observed", "share that was positive", shares=True),
+            color=label("group"),
+            strokeDash=label("group"),
+        )
+        charts["calibration_by_group"] = chart("Does a score mean the same for all?", curves, lines)
+    return charts
+
+
+def _of_measure(result: Audit, measure: str) -> Spec:
+    estimates = {name: rates.estimates[measure] for name, rates in list(result.groups.items())[:MOST_GROUPS]}
+    rows = [
+        {"group": name, "value": each.value, "low": each.interval[0], "high": each.interval[1]}
+        for name, each in estimates.items()
+    ]
+    x = amount("value", "with its 95% interval", shares=result.positive is not None, zero=True)
+    y = label("group")
+    intervals = layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y)
+    dots = layer("circle", {"size": 90, "opacity": 1}, x=x, y=y)
+    return chart(AUDIT_TITLES[measure], rows, intervals, dots, height=ROW_HEIGHT * len(rows))
+
+
+@charts_of.register
+def of_trade_off(result: TradeOff) -> dict[str, Spec]:
+    points = [("thresholds by group", each) for each in result.curve] + [
+        ("before", result.before),
+        ("best shared threshold", result.shared),
+        ("chosen", result.after),
+    ]
+    rows = [{"rule": name, "gap": each.gap, "accuracy": each.accuracy} for name, each in points]
+    dots = layer(
+        "point",
+        {"filled": True, "size": 110, "opacity": 0.9},
+        x=amount("gap", "widest gap, on held-out rows", shares=True, zero=True),
+        y=amount("accuracy", "accuracy", shares=True),
+        color=label("rule"),
+        shape=label("rule"),
+    )
+    return {"trade_off": chart("What a smaller gap costs", rows, dots, height=280)}

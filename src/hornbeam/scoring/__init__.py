@@ -1,1 +1,0 @@
-"""Using a fitted model: predictions, explanations and metrics."""

@@ -1,0 +1,83 @@
+"""The verdicts on columns, as they are reported."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from ..model.schema import Kind
+from ..support.description import Block, Code, Table, Text
+from ..support.errors import count_of, printable, quote
+from ..support.results import Result
+
+Verdict = Literal["ok", "suspect", "leak", "id", "constant"]
+WORST_FIRST = ("leak", "suspect", "id", "constant", "ok")
+
+
+@dataclass(frozen=True)
+class ColumnCheck:
+    name: str
+    kind: Kind
+    missing: int
+    verdict: Verdict
+    evidence: str
+
+
+@dataclass(frozen=True, repr=False)
+class Screening(Result):
+    """What a job did about its columns."""
+
+    left_out: list[ColumnCheck]
+    suspects: list[ColumnCheck]
+
+    def describe(self) -> Iterator[Block]:
+        yield _listing(self.left_out, "Left out (--keep NAME puts one back):")
+        yield _listing(self.suspects, "Suspects, still in use. Would each be known before the outcome?")
+        if self.suspects:
+            yield Code(drop_options(self.suspects), "To leave them out:")
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Result):
+    target: str
+    rows: int
+    sampled_rows: int
+    columns: list[ColumnCheck]
+
+    def __getitem__(self, name: str) -> ColumnCheck:
+        return {column.name: column for column in self.columns}[name]
+
+    @property
+    def suspects(self) -> list[ColumnCheck]:
+        return [column for column in self.columns if column.verdict == "suspect"]
+
+    @property
+    def ranked(self) -> list[ColumnCheck]:
+        return sorted(self.columns, key=lambda column: WORST_FIRST.index(column.verdict))
+
+    def describe(self) -> Iterator[Block]:
+        columns = count_of(len(self.columns), "column")
+        yield Text(
+            f"{columns} checked against {quote(self.target)}, on {count_of(self.rows, 'row')}.", "headline"
+        )
+        if self.sampled_rows < self.rows:
+            yield Text(
+                f"Counts cover all of them; the search for leaks used a sample of {self.sampled_rows:,}.",
+                "method",
+            )
+        rows = [
+            (each.name, each.kind, f"{each.missing:,}", each.verdict, each.evidence) for each in self.ranked
+        ]
+        yield Table(rows, ("column", "kind", "missing", "verdict", "evidence"), left=(0, 1, 3, 4))
+        if self.suspects:
+            yield Code(drop_options(self.suspects), "To leave the suspects out:")
+
+
+def drop_options(columns: list[ColumnCheck]) -> str:
+    return " ".join(f"--drop {printable(shlex.quote(column.name))}" for column in columns)
+
+
+def _listing(columns: list[ColumnCheck], caption: str) -> Table:
+    return Table(
+        [(each.name, each.verdict, each.evidence) for each in columns], caption=caption, left=(0, 1, 2)
+    )

@@ -1,0 +1,1 @@
+"""What every floor needs: errors, checks, threads, notices, files and results."""

@@ -1,0 +1,1 @@
+"""From cells to the small integer codes that trees are grown on."""

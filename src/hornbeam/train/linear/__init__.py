@@ -1,0 +1,1 @@
+"""Linear leaves: a trend, and slopes in the leaves that correct it."""

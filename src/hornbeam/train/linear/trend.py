@@ -1,0 +1,122 @@
+"""Linear leaves: one trend for the whole table, and trees on what it leaves, whose leaves correct its slopes.
+
+Taking the trend out first lets the trees stay small where it explains the target, so noise cannot bend it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...kernels.depthwise.slopes import MOMENTS, SLOPES, fit_slopes
+from ...kernels.runtime.vectors import LANES
+from ...model.ensemble import Ensemble, Tree
+from ...predict.predictions import along_slopes, walk_block
+from ...support.errors import HornbeamError
+from ..binning.coded_table import CodedTable
+from ..boosting.options import BoostingOptions
+from ..options import TreeOptions
+from ..outcome import Outcome
+from ..trees.grower import Grower, shares
+from .least_squares import finite_means, offsets_from, regress, spreads_of
+from .trend_choice import TrendChoice, choose_trend
+
+
+@dataclass(frozen=True)
+class Trend:
+    columns: list[int]  # the first few may also have slopes of their own in each leaf
+    centres: np.ndarray
+    spreads: np.ndarray
+    base: np.ndarray  # the intercept, then each column's slope, in the user's units
+    residuals: Outcome
+    points: np.ndarray  # for each row: the first columns in standard units, then the residual
+    shares: np.ndarray  # each of the table's columns' importance, by the trial forest
+    trial_loss: float  # of a small forest on held-out rows, in the user's units
+
+    def take(self, rows: np.ndarray) -> "Trend":
+        points = self.points.reshape(-1, LANES)[rows]
+        return replace(self, residuals=self.residuals.take(rows), points=points.reshape(-1))
+
+    def with_slopes(self, grower: Grower, tree: Tree) -> Tree:
+        """Give the leaves of the grower's last tree their slopes."""
+        size, local = grower.size, min(len(self.columns), SLOPES)
+        slopes = np.empty((size, SLOPES))
+        centres = np.empty((size, SLOPES))
+        moments = np.empty(size * MOMENTS * LANES)
+        fit_slopes(grower.grown[:size], grower.sample, self.points, moments, slopes, centres)
+        leaves = np.flatnonzero(tree.stats["entries"])
+        slopes = slopes.take(leaves, axis=0) * self.residuals.unit
+        values = np.empty((len(leaves), 1 + local))
+        values[:, 0] = tree.values - np.einsum("ij,ij->i", slopes, centres.take(leaves, axis=0))
+        values[:, 1:] = slopes[:, :local] / self.spreads[:local]
+        kept = values != 0
+        kept[:, 0] = True
+        places = np.flatnonzero(kept)
+        tree.stats["entries"][leaves] = np.bincount(places // (1 + local))
+        return tree._replace(outputs=(places % (1 + local)).astype(np.uint16), values=values.take(places))
+
+    def add_to(self, ensemble: Ensemble) -> Ensemble:
+        base = self.base + np.append(ensemble.base[0], np.zeros(len(self.columns)))
+        return replace(
+            ensemble, base=base, slope_columns=tuple(self.columns), centres=tuple(self.centres.tolist())
+        )
+
+
+def find_trend(
+    table: CodedTable, outcome: Outcome, options: TreeOptions | BoostingOptions, seed: int, threads: int
+) -> Trend | None:
+    """None if the leaves are constant, or no column can have a slope."""
+    if options.leaves != "linear":
+        return None
+    if outcome.class_count:
+        raise HornbeamError("Linear leaves need a numeric target.")
+    if _is_constrained(options.monotonic_cst):
+        raise HornbeamError(
+            'Linear leaves cannot keep a monotone constraint. Use leaves="constant", or remove monotonic_cst.'
+        )
+    choice = choose_trend(table, outcome, options.time_columns, seed, threads)
+    return _fit_trend(table, outcome, choice) if choice else None
+
+
+def _is_constrained(monotonic_cst: Any) -> bool:
+    if monotonic_cst is None:
+        return False
+    return any(monotonic_cst.values() if isinstance(monotonic_cst, dict) else np.ravel(monotonic_cst))
+
+
+def _fit_trend(table: CodedTable, outcome: Outcome, choice: TrendChoice) -> Trend:
+    columns = list(dict.fromkeys(choice.candidates[:SLOPES] + choice.trending))
+    values = np.column_stack([table.values(place) for place in columns])
+    centres = finite_means(values)
+    offsets = offsets_from(centres, values)
+
+    trending = [columns.index(place) for place in choice.trending]
+    latest = slice(None) if choice.bend is None else values[:, trending[0]] > choice.bend
+    base = np.zeros(1 + len(columns))
+    terms = [0, *(1 + place for place in trending)]
+    base[terms] = regress(offsets[latest][:, trending], outcome.take(latest))
+    rest = outcome.values - base[0] - offsets @ base[1:]
+    exceeds_rounding = np.abs(rest).max() > 1e-12
+    residuals = outcome.with_values(rest * exceeds_rounding * outcome.unit)
+
+    spreads = spreads_of(offsets)
+    points = np.zeros((len(outcome), LANES))
+    points[:, : min(len(columns), SLOPES)] = (offsets / spreads)[:, :SLOPES]
+    points[:, SLOPES] = residuals.values
+    return Trend(
+        columns=columns,
+        centres=centres,
+        spreads=spreads,
+        base=base * outcome.unit,
+        residuals=residuals,
+        points=points.reshape(-1),
+        shares=shares(choice.gains),
+        trial_loss=choice.loss * outcome.unit * outcome.unit,
+    )
+
+
+def predict_block(ensemble: Ensemble, block: np.ndarray) -> np.ndarray:
+    """One linear-leaf tree's values, for rows as the trees saw them."""
+    sums = np.zeros((len(block), len(ensemble.base)))
+    walk_block(ensemble, block, sums)
+    return along_slopes(ensemble, sums + ensemble.base, block)[:, 0]

@@ -1,0 +1,167 @@
+"""Random forests and extra trees."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...kernels.split.records import Settings
+from ...model.ensemble import Ensemble, EnsembleBuilder, Tree
+from ...model.fitted import Method, Model
+from ...support.errors import HornbeamError
+from ...support.memory import require_memory
+from ...support.threads import in_order, stop_flag
+from ...tables.frames import Frame
+from ..bagging import Bagging
+from ..binning.coded_table import CodedTable, code_table
+from ..linear.trend import find_trend
+from ..options import AUTO, TreeOptions, column_count, total_whole_weight
+from ..outcome import Outcome
+from ..tuning.forest_pilot import Pilot
+from .grower import LEVEL_SMOOTHING, Grower, shares
+from .out_of_bag import OutOfBag
+from .shrinkage import shrink
+
+ROWS_WORTH_A_TASK = 50_000
+TASKS_PER_THREAD = 8
+
+
+@dataclass(frozen=True)
+class ForestOptions(TreeOptions):
+    n_estimators: int = 100
+    max_features: Any = AUTO
+    bootstrap: bool = True
+    max_samples: float | None = None
+    out_of_bag: bool = False
+    random_cuts: bool = False
+    balance_samples: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.bootstrap and (self.out_of_bag or self.max_samples is not None):
+            raise HornbeamError("oob_score and max_samples need a bootstrap sample. Set bootstrap=True.")
+
+
+class Forest(NamedTuple):
+    model: Model
+    out_of_bag: OutOfBag | None
+
+
+class Bagged(NamedTuple):
+    tree: Tree
+    gains: np.ndarray
+    in_bag: np.ndarray | None  # one bit for each row
+
+
+def fit_forest(
+    frame: Frame,
+    outcome: Outcome,
+    options: ForestOptions,
+    seed: int,
+    threads: int,
+    categorical: Collection[int] = (),
+) -> Forest:
+    return grow_forest(code_table(frame, outcome, threads, categorical), outcome, options, seed, threads)
+
+
+def grow_forest(
+    table: CodedTable,
+    outcome: Outcome,
+    options: ForestOptions,
+    seed: int,
+    threads: int,
+    only: slice | None = None,
+) -> Forest:
+    """With `only`, just those of the forest's trees."""
+    trend = find_trend(table, outcome, options, seed, threads)
+    fitted = trend.residuals if trend else outcome
+    bagging = Bagging(fitted, options.bootstrap, options.max_samples, options.balance_samples)
+    settings = _settings(options, table, bagging)
+    grower = Grower(table, fitted, stop_flag())
+    tuned: dict[str, Any] = {}
+    if options.is_tuned(len(outcome)):
+        pilot = Pilot(grower, bagging, options.n_estimators, seed, threads)
+        settings, tuned = _tune(pilot, settings, options)
+    shrinkage = tuned.get("shrinkage")
+    gives_intervals = bool(tuned) and options.bootstrap and not outcome.class_count and not only
+    keeps_bags = options.out_of_bag or gives_intervals
+
+    def grow(tree_seed: int) -> Bagged:
+        grower.seed(tree_seed)
+        grower.grow(settings, grower.counts, bagging.draw(grower.scratch.random, grower.counts))
+        if options.ccp_alpha:
+            grower.prune(options.price(fitted))
+        tree, gains = grower.finish()
+        if shrinkage:
+            tree = shrink(tree, outcome.target.outputs, shrinkage)
+        if trend:
+            tree = trend.with_slopes(grower, tree)
+        in_bag = np.packbits(grower.counts > 0, bitorder="little") if keeps_bags else None
+        return Bagged(tree, shares(gains), in_bag)
+
+    # A tree's seed depends only on its number, so threads cannot change the forest.
+    seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators)
+    ensemble, gains, bags = _grow_all(grow, seeds[only or slice(None)].tolist(), grower, threads)
+    if trend:
+        ensemble, gains = trend.add_to(ensemble), trend.shares
+    method: Method = "extra_trees" if options.random_cuts else "forest"
+    model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
+    if not keeps_bags:
+        return Forest(model, None)
+    out_of_bag = OutOfBag(model, table, np.array(bags))
+    if not outcome.class_count:
+        model = replace(model, residuals=out_of_bag.residuals(outcome.values * outcome.unit))
+    return Forest(model, out_of_bag if options.out_of_bag else None)
+
+
+def _settings(options: ForestOptions, table: CodedTable, bagging: Bagging) -> Settings:
+    outcome = bagging.outcome
+    whole_weight = bagging.draws if options.bootstrap else total_whole_weight(outcome)
+    settings = options.settings(table.schema, outcome, None if options.balance_samples else whole_weight)
+    if options.max_features == AUTO and outcome.class_count:
+        settings = settings._replace(max_features=column_count("sqrt", table.codes.columns))
+    return settings._replace(
+        exact=False, shuffle=True, random_cuts=options.random_cuts, level_smoothing=LEVEL_SMOOTHING
+    )
+
+
+def _tune(pilot: Pilot, settings: Settings, options: ForestOptions) -> tuple[Settings, dict[str, Any]]:
+    """The settings that the pilot prefers, and its choices under their public names."""
+    candidates = pilot.column_counts() if options.max_features == AUTO else [settings.max_features]
+    choice = pilot.choose(settings, candidates)
+    min_split = max(choice.min_split, settings.min_split)
+    tuned = {
+        "max_features": choice.max_features,
+        "min_samples_split": min_split,
+        "shrinkage": choice.shrinkage,
+    }
+    return settings._replace(max_features=choice.max_features, min_split=min_split), tuned
+
+
+def _grow_all(
+    grow: Callable[[int], Bagged], seeds: list[int], grower: Grower, threads: int
+) -> tuple[Ensemble, np.ndarray, list[np.ndarray | None]]:
+    """A tree for each seed, their summed gains, and the rows that each one saw."""
+    table, outcome = grower.table, grower.outcome
+    size = max(min(ROWS_WORTH_A_TASK // len(outcome), len(seeds) // (TASKS_PER_THREAD * threads)), 1)
+    tasks = [seeds[first : first + size] for first in range(0, len(seeds), size)]
+
+    def grow_task(task: list[int]) -> list[Bagged]:
+        return [grow(seed) for seed in task]
+
+    trees = EnsembleBuilder(len(seeds))
+    gains = np.zeros(table.codes.columns)
+    bags: list[np.ndarray | None] = []
+    for grown in chain.from_iterable(in_order(grow_task, tasks, threads, "Growing trees", grower.stop)):
+        if not bags:
+            require_memory(
+                len(seeds) * sum(part.nbytes for part in grown.tree),
+                f"{len(seeds):,} trees like the first",
+                "Grow fewer trees, or ask for more rows in a leaf.",
+            )
+        trees.add(grown.tree)
+        bags.append(grown.in_bag)
+        gains += grown.gains
+    return trees.build(np.zeros(outcome.target.outputs), table.level_scores), gains, bags

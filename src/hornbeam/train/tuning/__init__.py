@@ -1,0 +1,1 @@
+"""Letting held-out rows choose what was left to "auto"."""

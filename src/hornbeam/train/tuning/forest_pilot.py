@@ -1,0 +1,148 @@
+"""Letting out-of-bag rows choose a forest's regularisation.
+
+A few fully grown pilot trees are scored under every cut-off node size and shrinkage at once, for each
+number of columns that is tried.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.inference.node_values import node_values
+from ...kernels.inference.shrinkage import try_regularisers
+from ...kernels.runtime.vectors import LANES
+from ...kernels.split.records import Settings
+from ...model.ensemble import Tree
+from ...support.threads import in_order
+from ..bagging import Bagging
+from ..options import column_count
+from ..trees.grower import Grower
+
+CUTOFFS = np.array([512, 256, 128, 64, 32, 16, 8, 4, 2])
+STRENGTHS = np.array([0.0, 4.0, 20.0, 100.0])
+MOST_SHRUNK_CLASSES = 32
+"""Shrinkage gives every leaf every class, which beyond this costs more memory than it is worth."""
+PILOT_TREES = 12
+SCORED_CELLS = 60_000
+FEWEST_SCORED_ROWS = 1000
+DECODED_CELLS = 2**22
+PILOT_CELLS = 50_000_000
+NEGLIGIBLE = 0.001
+"""Within this share of the best loss, the smaller forest wins."""
+WORTH_MORE_COLUMNS = 0.01
+
+
+class Choice(NamedTuple):
+    loss: float
+    max_features: int
+    min_split: int
+    shrinkage: float
+
+
+class Pilot:
+    def __init__(self, grower: Grower, bagging: Bagging, trees: int, seed: int, threads: int) -> None:
+        self.grower = grower
+        self.bagging = bagging
+        self.trees = trees
+        self.threads = threads
+        outcome, random = grower.outcome, np.random.default_rng([seed, 1])
+        self.outputs = outcome.target.outputs
+        self.seeds = random.integers(2**63, size=PILOT_TREES).tolist()
+        wanted = max(SCORED_CELLS // max(self.outputs, 2), FEWEST_SCORED_ROWS)
+        scored = min(wanted, DECODED_CELLS // grower.table.codes.columns + 500)
+        self.rows = np.sort(random.choice(len(outcome), min(scored, len(outcome)), replace=False))
+        self.block = grower.table.decode(self.rows)
+        # Pilot trees hold every class at every node, so with very many classes they see fewer rows.
+        self.seen_rows = None
+        if len(outcome) * self.outputs > PILOT_CELLS:
+            self.seen_rows = random.random(len(outcome)) < PILOT_CELLS / len(outcome) / self.outputs
+
+    def column_counts(self) -> list[int]:
+        """The values of `max_features` worth trying, cheapest first."""
+        columns = self.grower.table.codes.columns
+        counts = [columns / 3, 2 * columns / 3, columns]
+        if self.grower.outcome.class_count:
+            root = column_count("sqrt", columns)
+            counts = [root, 2 * root, 3 * root]
+        return sorted({min(max(round(count), 1), columns) for count in counts})
+
+    def choose(self, settings: Settings, candidates: list[int]) -> Choice:
+        """Try the numbers of columns in order, for as long as the loss keeps falling."""
+        best = self.score(settings._replace(max_features=candidates[0]))
+        for max_features in candidates[1:]:
+            trial = self.score(settings._replace(max_features=max_features))
+            if trial.loss > best.loss * (1 - WORTH_MORE_COLUMNS):
+                break
+            best = trial
+        return best
+
+    def score(self, settings: Settings) -> Choice:
+        can_shrink = self.outputs <= MOST_SHRUNK_CLASSES and not settings.monotone.any()
+        strengths = STRENGTHS if can_shrink else np.zeros(LANES)
+        sums = np.zeros((len(self.rows), len(CUTOFFS), self.outputs, LANES))
+        squares = np.zeros((len(self.rows), len(CUTOFFS), LANES))
+        votes = np.zeros(len(self.rows))
+        running = np.empty(LANES * self.outputs)
+        trees = in_order(
+            lambda seed: self._grow(settings, seed), self.seeds, self.threads, "Tuning", self.grower.stop
+        )
+        for tree, means, unseen in trees:
+            try_regularisers(
+                tree.nodes, tree.stats, means, self.block, unseen, CUTOFFS, strengths, running, sums, squares
+            )
+            votes[unseen] += 1
+        losses = self._losses(sums, squares, votes)
+        cutoff = int(np.argmax(losses.min(axis=1) <= losses.min() + abs(losses.min()) * NEGLIGIBLE))
+        strength = int(losses[cutoff].argmin())
+        # Without a bootstrap the real trees see all rows, where the pilots saw two in three.
+        growth = 1.0 if self.bagging.bootstrap or CUTOFFS[cutoff] == 2 else 1.5
+        return Choice(
+            loss=float(losses.min()),
+            max_features=settings.max_features,
+            min_split=int(CUTOFFS[cutoff] * growth),
+            shrinkage=float(strengths[strength] * growth),
+        )
+
+    def _grow(self, settings: Settings, seed: int) -> tuple[Tree, np.ndarray, np.ndarray]:
+        grower = self.grower
+        grower.seed(seed)
+        weights = self.bagging.draw(grower.scratch.random, grower.counts, hold_out=True)
+        if self.seen_rows is not None:
+            grower.counts *= self.seen_rows
+        grower.grow(settings, grower.counts, weights)
+        tree = grower.finish().tree
+        means = node_values(tree, self.outputs)
+        means /= grower.outcome.unit
+        means -= self._centre
+        return tree, means, np.flatnonzero(grower.counts[self.rows] == 0)
+
+    @property
+    def _centre(self) -> float:
+        outcome = self.grower.outcome
+        return 0.0 if outcome.class_count else float(outcome.values[0])
+
+    def _losses(self, sums: np.ndarray, squares: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        """(cut-offs, strengths): the squared error that the whole forest should have.
+
+        Products of different trees' votes estimate the error of an endless forest without bias. The
+        spread between votes then adds what a forest of the real size has on top.
+        """
+        outcome = self.grower.outcome
+        weights = np.maximum(votes - 1, 0) ** 1.5
+        if outcome.weights is not None:
+            weights *= outcome.weights[self.rows]
+        if not weights.any():
+            return np.where(CUTOFFS == 2, 0.0, 1.0)[:, None].repeat(LANES, axis=1)
+        weights, votes = weights / weights.sum(), np.maximum(votes, 2)
+        actual = outcome.values[self.rows] - self._centre
+        if self.outputs == 1:
+            hits = np.einsum("i,icl->cl", weights * actual / votes, sums[:, :, 0])
+            constant = np.sum(weights * actual**2)
+        else:
+            own_class = sums[np.arange(len(actual)), :, actual.astype(np.intp)]
+            hits = np.einsum("i,icl->cl", weights / votes, own_class)
+            constant = 1.0
+        products = np.einsum("icol,icol->icl", sums, sums) - squares
+        between = np.einsum("i,icl->cl", weights / (votes * (votes - 1)), products)
+        within = np.einsum("i,icl->cl", weights / votes, squares)
+        return between + (within - between) / self.trees - 2 * hits + constant

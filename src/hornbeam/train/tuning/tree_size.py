@@ -1,0 +1,99 @@
+"""Choosing a single tree's size by cross-validation."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.split.records import Settings
+from ...metrics.statistics import squared_errors
+from ...support.threads import in_order
+from ..outcome import Outcome
+from ..rows import assign_folds
+from ..trees.grower import Grower, predict_tree
+
+FOLDS = 5
+ENOUGH_HELD_OUT = 30_000
+"""Folds beyond those that hold out this many rows would not change the choice."""
+SMALLEST_PRICE = 0.25
+"""In units of one row's share of the loss; a split of pure noise gains several."""
+MOST_HELD_OUT_CELLS = 2**23
+WITHIN_NOISE = 0.5
+"""In standard errors of the difference from the best loss."""
+
+
+class Pruning(NamedTuple):
+    """One fold's tree, at each price."""
+
+    errors: np.ndarray  # (prices, held-out rows), as shares of the root's loss
+    sizes: np.ndarray  # (prices,)
+    root_loss: float
+
+
+def choose_size(
+    grower: Grower, settings: Settings, least_price: float, seed: int, threads: int
+) -> tuple[int, float]:
+    """The leaf size and pruning price of the smallest tree whose held-out loss is within noise of the best."""
+    outcome, rows = grower.outcome, len(grower.outcome)
+    leaf_sizes = sorted({1, max(round(rows**0.25 / 1.5), 2), round(rows**0.5 / 2)})
+    doublings = np.arange(0, np.log2(rows / SMALLEST_PRICE) + 1, 0.7)
+    prices = np.append(0.0, SMALLEST_PRICE / rows * 2**doublings)
+    assigned = assign_folds(outcome, FOLDS, seed)
+    held_out = _held_out_rows(outcome, assigned)
+    blocks = [grower.table.decode(part) for part in held_out]
+    folds = len(held_out)
+
+    def try_prices(job: tuple[int, int]) -> Pruning:
+        leaf, fold = job
+        counts = (assigned != fold).astype(np.uint32)
+        grower.seed(seed)
+        grower.grow(settings._replace(min_leaf=leaf, exact=False), counts, outcome.weights)
+        return _prune_in_steps(grower, prices, least_price, blocks[fold], outcome.values[held_out[fold]])
+
+    jobs = [(leaf, fold) for leaf in leaf_sizes for fold in range(folds)]
+    prunings = list(in_order(try_prices, jobs, threads, "Choosing the tree's size", grower.stop))
+    by_leaf = [prunings[start : start + folds] for start in range(0, len(jobs), folds)]
+    unit = prunings[0].root_loss or 1.0
+    errors = np.vstack(
+        [np.hstack([each.errors * each.root_loss / unit for each in group]) for group in by_leaf]
+    )
+    sizes = np.concatenate([sum(each.sizes for each in group) for group in by_leaf])
+    if outcome.weights is not None:
+        errors *= outcome.weights[np.concatenate(held_out)]
+    leaf, step = divmod(_smallest_within_noise(errors, sizes), len(prices))
+    price = float(prices[step] * np.mean([each.root_loss for each in prunings]))
+    return leaf_sizes[leaf], max(price, least_price)
+
+
+def _held_out_rows(outcome: Outcome, assigned: np.ndarray) -> list[np.ndarray]:
+    """The rows to score, for each of the folds that are worth growing."""
+    budget = max(min(ENOUGH_HELD_OUT, MOST_HELD_OUT_CELLS // outcome.target.outputs), 1)
+    folds = min(FOLDS, -(-budget * FOLDS // len(outcome)))
+    parts = [np.flatnonzero(assigned == fold) for fold in range(folds)]
+    return [part[:: -(-len(part) // budget)] for part in parts]
+
+
+def _prune_in_steps(
+    grower: Grower, prices: np.ndarray, least_price: float, block: np.ndarray, actual: np.ndarray
+) -> Pruning:
+    outcome = grower.outcome
+    errors = np.empty((len(prices), len(block)), np.float32)
+    sizes = np.zeros(len(prices))
+    for step, price in enumerate(prices):
+        grower.prune(max(price * grower.root_loss, least_price))
+        sizes[step] = grower.size
+        if step and sizes[step] == sizes[step - 1]:
+            errors[step] = errors[step - 1]
+            continue
+        predicted = predict_tree(grower.finish().tree, block, outcome.target.outputs)
+        if outcome.class_count <= 2:
+            predicted = predicted[:, 0] / outcome.unit
+        errors[step] = squared_errors(predicted, actual) / (grower.root_loss or 1.0)
+    return Pruning(errors, sizes, grower.root_loss)
+
+
+def _smallest_within_noise(errors: np.ndarray, sizes: np.ndarray) -> int:
+    """`errors` is (trees, held-out rows)."""
+    excess = errors - errors[errors.mean(axis=1, dtype=np.float64).argmin()]
+    noise = WITHIN_NOISE * excess.std(axis=1) / np.sqrt(excess.shape[1])
+    is_close = excess.mean(axis=1, dtype=np.float64) <= noise
+    return int(np.where(is_close, sizes, np.inf).argmin())
