@@ -34,6 +34,17 @@ def chosen_columns(names: list[str], options: ReadOptions) -> list[str]:
     return [name for name in names if name in wanted and name not in unwanted]
 
 
+def unused_columns(names: list[str], options: ReadOptions) -> list[str]:
+    """Those dropped by name come first, and then the leftmost, where keys usually are."""
+    chosen = set(chosen_columns(names, options))
+    left_out = dict.fromkeys([*resolve_names(options.drop, names), *names])
+    return [name for name in left_out if name not in chosen][: options.most_unused]
+
+
+def columns_to_read(names: list[str], options: ReadOptions) -> set[str]:
+    return {*chosen_columns(names, options), *unused_columns(names, options)}
+
+
 def expected_columns(names: list[str], options: ReadOptions) -> dict[str, str]:
     """The model's name for each of the source's columns that it expects."""
     present = set(names)
@@ -70,7 +81,7 @@ def _is_empty(cells: pl.Series) -> bool:
 
 def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Table:
     """Type every text column. Clean numbers are converted a batch at a time, so their text is never held whole."""
-    pieces, categorical = _take_numbers(first_look, options)
+    pieces, categorical, unused = _take_numbers(first_look, options)
     names, missing = list(pieces), tuple(options.missing)
     texts = _take_text(pieces, _holding(pieces, pl.String), batches, missing)
     pointed = _holding(pieces, pl.Float64)
@@ -86,7 +97,7 @@ def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Ta
 
     def finish(name: str) -> pl.Series:
         if name not in texts:
-            return without_missing(_join_numbers(pieces.pop(name)), missing)
+            return without_missing(_joined(pieces.pop(name)), missing)
         column = texts.pop(name)
         try:
             cells = column.convert(options, habits)
@@ -98,7 +109,7 @@ def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Ta
             return merge_spellings(cells, column.labels)
         return without_missing(cells, missing)
 
-    return Table(pl.DataFrame([finish(name) for name in names]), categorical, habits=habits)
+    return Table(pl.DataFrame([finish(name) for name in names]), categorical, habits=habits, unused=unused)
 
 
 def _holding(pieces: Pieces, dtype: type[pl.DataType]) -> list[str]:
@@ -124,7 +135,7 @@ def _take_text(
     return dict(zip(names, columns, strict=True))
 
 
-def _join_numbers(parts: list[pl.Series]) -> pl.Series:
+def _joined(parts: list[pl.Series]) -> pl.Series:
     # An empty part is still text, and would turn the whole column into text.
     frames = [
         pl.DataFrame({part.name: [None] * len(part)}) if _is_empty(part) else part.to_frame()
@@ -134,14 +145,18 @@ def _join_numbers(parts: list[pl.Series]) -> pl.Series:
     return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
 
 
-def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[Pieces, frozenset[str]]:
-    """Each chosen column in pieces, as numbers where a piece is clean; and the columns marked as categorical."""
+def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[Pieces, frozenset[str], pl.DataFrame]:
+    """Each chosen column in pieces, as numbers where a piece is clean; those marked as categorical; the unused."""
     pieces: Pieces = {}
     categorical, wordy = frozenset[str](), set()
+    unused: Pieces = {}
     for batch in batches():
         if not pieces:
             categorical = frozenset(resolve_names(options.categorical, batch.columns))
             pieces = {name: [] for name in chosen_columns(batch.columns, options)}
+            unused = {name: [] for name in unused_columns(batch.columns, options)}
+        for name, parts in unused.items():
+            parts.append(batch.get_column(name))
         for name, parts in pieces.items():
             cells = batch.get_column(name)
             if cells.dtype == pl.String and name not in wordy and options.decimal != ",":
@@ -151,7 +166,7 @@ def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[Pieces, froze
                 elif not _is_empty(cells):
                     wordy.add(name)
             parts.append(cells)
-    return pieces, categorical
+    return pieces, categorical, pl.DataFrame(list(map(_joined, unused.values())))
 
 
 def find_habits(columns: Collection[TextColumn], marks: set[str], options: ReadOptions) -> dict[str, Any]:
@@ -179,7 +194,8 @@ def type_native(frame: pl.DataFrame, options: ReadOptions) -> Table:
 
     categorical = frozenset(resolve_names(options.categorical, frame.columns))
     settled = pl.DataFrame([settle(name) for name in chosen_columns(frame.columns, options)])
-    return Table(settled, categorical, habits=find_habits([], set(), options))
+    unused = pl.DataFrame([frame[name] for name in unused_columns(frame.columns, options)])
+    return Table(settled, categorical, habits=find_habits([], set(), options), unused=unused)
 
 
 def without_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:

@@ -1,9 +1,10 @@
 """What a user can say about a source, and what reading it gives."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ...model.schema import Column
@@ -31,6 +32,7 @@ class ReadOptions:
     drop: Sequence[str] = ()
     only: Sequence[str] = ()
     needed: Sequence[str] = ()  # read whatever `drop` and `only` say
+    most_unused: int = 32  # how many of the columns that they leave out go into `Table.unused`
     # For scoring: the model's columns, and how its training file spelt numbers and dates.
     expected: Mapping[str, Column] = field(default_factory=dict)
     habits: Mapping[str, Any] = field(default_factory=dict)
@@ -68,3 +70,9 @@ class Table:
     categorical: frozenset[str] = frozenset()  # columns whose numbers are codes
     keys: frozenset[str] = frozenset()  # primary keys
     habits: Mapping[str, Any] = field(default_factory=dict)
+    # Columns that `drop` or `only` left out, untyped, row for row with `frame`. One may be a customer's key.
+    unused: pl.DataFrame = field(default_factory=pl.DataFrame)
+
+    def filter(self, kept: np.ndarray) -> "Table":
+        unused = self.unused.filter(kept) if self.unused.width else self.unused
+        return replace(self, frame=self.frame.filter(kept), unused=unused)

@@ -10,7 +10,7 @@ import polars as pl
 
 from ...model.sql import identifier
 from ...support.errors import HornbeamError, hide_passwords, listing, printable, quote, require_extra, suggest
-from .conversion import chosen_columns
+from .conversion import chosen_columns, columns_to_read
 from .names import find_name, unique_names
 from .options import ReadOptions, Table
 
@@ -106,7 +106,9 @@ def _read(connection: "Connection", options: ReadOptions) -> Table:
         oid, source = _find_table(connection, options.table)
         constraints = connection.execute(_KEYS, [oid]).fetchall()
     types = _column_types(connection, source)
-    frame = _copy_out(connection, source, types, wanted=set(chosen_columns(list(types), options)))
+    chosen = set(chosen_columns(list(types), options))
+    types = {name: kind if name in chosen else "" for name, kind in types.items()}  # text cannot fail
+    frame = _copy_out(connection, source, types, wanted=columns_to_read(list(types), options))
     return Table(
         pl.DataFrame([_convert(cells, types[cells.name]) for cells in frame.get_columns()]),
         categorical=frozenset(name for kind, name in constraints if kind == "f"),
@@ -129,7 +131,7 @@ def _column_types(connection: "Connection", source: str) -> dict[str, str]:
 
 
 def _copy_out(connection: "Connection", source: str, types: dict[str, str], wanted: set[str]) -> pl.DataFrame:
-    """Columns that are not wanted come as NULL, so that their cells cannot cause an error."""
+    """Columns that are not wanted come as NULL, which costs nothing to send."""
     aliases = [f"c{place}" for place in range(len(types))]
     selected, schema = [], {}
     for alias, (name, kind) in zip(aliases, types.items(), strict=True):

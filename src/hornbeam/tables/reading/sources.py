@@ -14,7 +14,7 @@ import polars as pl
 from ...support.errors import HornbeamError, printable
 from ..frames import frame_of, is_frame
 from ..writing import as_series
-from .conversion import type_native, type_opened
+from .conversion import columns_to_read, type_native, type_opened
 from .delimited import Delimited
 from .json_lines import is_json, read_json
 from .locations import Source, files_of, name_of, opener_of, path_of
@@ -52,7 +52,7 @@ def read_table(
     foreign keys, come back as text. What was assumed or skipped goes to the `hornbeam` logger.
     """
     keywords = {name: value for name, value in locals().items() if name != "source"}
-    result = read(source, ReadOptions(**keywords))
+    result = read(source, ReadOptions(**keywords, most_unused=0))
     return result.frame.with_columns(result.frame[name].cast(pl.String) for name in result.categorical)
 
 
@@ -128,7 +128,7 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
         )
     if len(files) == 1 and "=" not in files[0]:  # a folder named year=2020 adds a column
         return open_source(files[0], options)
-    return _in_batches(scan_files(files, name))
+    return _in_batches(scan_files(files, name), options)
 
 
 def _open_file(location: str, options: ReadOptions) -> Opened:
@@ -153,7 +153,7 @@ def _open_file(location: str, options: ReadOptions) -> Opened:
         with opener() as stream:
             return _held(Table(read_sheet(stream.read(), options, name)), is_typed=False)
     if start.startswith(PARQUET_MARK):
-        return _in_batches(scan_file(opener, path))
+        return _in_batches(scan_file(opener, path), options)
     size = 0 if location == "-" else path.stat().st_size
     return _open_text(TextFile(opener, name), size, options)
 
@@ -175,9 +175,12 @@ def _held(table: Table, is_typed: bool) -> Opened:
     return Opened(lambda: iter([table.frame]), is_typed, categorical=table.categorical, keys=table.keys)
 
 
-def _in_batches(scan: pl.LazyFrame) -> Opened:
-    width = len(scan.collect_schema())
-    check_width(width)
+def _in_batches(scan: pl.LazyFrame, options: ReadOptions) -> Opened:
+    names = scan.collect_schema().names()
+    check_width(len(names))
+    wanted = columns_to_read(names, options)
+    width = len(wanted)
+    scan = scan.with_columns(pl.lit(None).alias(name) for name in names if name not in wanted)
     rows = scan.select(pl.len()).collect().item()
     step = max(BATCH_CELLS // max(width, 1), FEWEST_BATCH_ROWS)
     readers = [scan.slice(start, step).collect for start in range(0, max(rows, 1), step)]
