@@ -15,7 +15,7 @@ from ..fairness.groups import find_groups, group_columns
 from ..fairness.policy import DEFAULT_TOLERANCE, Policy
 from ..fairness.threshold_search import Chooser
 from ..fairness.trade_off import TradeOff, trade_off
-from ..model.decision import Groups, GroupThresholds
+from ..model.decision import Groups, GroupThresholds, decide
 from ..model.fitted import Model
 from ..model.schema import Target
 from ..model.storage import save_model
@@ -96,7 +96,7 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         """The groups may be left out if X has their columns."""
         shares = self.predict_proba(X)
         groups = self._groups(X, sensitive_features, len(shares))
-        return self.classes_[self._rule.decide(shares, self._target.positive, groups)]
+        return self.classes_[decide(shares, self._rule, self._target.positive, groups)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         hits = self.predict(X, sensitive_features=sensitive_features) == np.asarray(y)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.decision import Groups, GroupThresholds
+from ..model.decision import Groups, GroupThresholds, decide
 from ..model.schema import Target
 from ..support.errors import count_of, listing, printable
 from ..support.results import Result
@@ -112,7 +112,7 @@ def trade_off(
 
     def operate(rule: GroupThresholds, tolerance: float | None = None) -> Operation:
         result = audit_outcomes(
-            target, actual, None, rule.decide(shares, target.positive, groups), groups, None
+            target, actual, None, decide(shares, rule, target.positive, groups), groups, None
         )
         # A small group's rates are mostly luck, and would hide what happened to the others.
         compared = [rates for rates in result.groups.values() if not rates.small]

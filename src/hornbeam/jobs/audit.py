@@ -24,7 +24,7 @@ from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_table
 from .evaluate import labelled_rows, warn_of_training_rows
-from .predict import decide, groups_in
+from .predict import decisions_of, groups_in
 
 
 @with_notices
@@ -80,7 +80,7 @@ def audit_model(
     outcome = predict_point(model, rows.matrix, thread_count())
     classes = model.target.classes
     only = None if positive is None else find_class(classes, positive)
-    decided = decide(model, outcome, rows.deciding_groups)
+    decided = decisions_of(model, outcome, rows.deciding_groups)
     if threshold is not None:
         if len(classes) != 2 and only is None:
             raise HornbeamError("--threshold needs a model of two classes, or --positive to name one.")

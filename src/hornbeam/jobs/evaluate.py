@@ -28,7 +28,7 @@ from ..tables.encoding import against_the_rest, encode_actual, encode_frame, enc
 from ..tables.frames import frame_of
 from ..tables.reading.options import ReadOptions
 from .learner import sampled_importances
-from .predict import decide, groups_in, read_batches
+from .predict import decisions_of, groups_in, read_batches
 
 
 @dataclass(frozen=True, repr=False)
@@ -180,7 +180,7 @@ def _evaluate_model(
     warn_of_training_rows(model, matrix)
     importances, sample = sampled_importances(model, matrix, actual)
     outcome = predict_outcome(model, matrix, thread_count())
-    metrics = measure(model.target, actual, outcome, decide(model, outcome, groups), model.levels)
+    metrics = measure(model.target, actual, outcome, decisions_of(model, outcome, groups), model.levels)
     return ModelEvaluation(metrics, importances, model, sample)
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from ..explain.explanation import Explanation
 from ..explain.one_row import explain
 from ..fairness.groups import find_groups
-from ..model.decision import Groups
+from ..model.decision import Groups, decide
 from ..model.fitted import Model
 from ..model.schema import Column
 from ..predict.intervals import predict_interval
@@ -109,11 +109,9 @@ def deciding_groups(model: Model, typed: pl.DataFrame) -> Groups | None:
     )
 
 
-def decide(model: Model, outcome: np.ndarray, groups: Groups | None) -> np.ndarray | None:
+def decisions_of(model: Model, outcome: np.ndarray, groups: Groups | None) -> np.ndarray | None:
     """Class numbers: by the groups' thresholds if the model has them. None for a numeric target."""
-    if model.thresholds and groups:
-        return model.thresholds.decide(outcome, model.target.positive, groups)
-    return outcome.argmax(axis=1) if model.target.classes else None
+    return decide(outcome, model.thresholds, model.target.positive, groups) if model.target.classes else None
 
 
 def predict_table(
@@ -128,7 +126,7 @@ def predict_table(
     for batch in read_batches(model, data, options):
         outcome = predict_outcome(model, batch.matrix, threads)
         added: dict[str, Any] = {"prediction": outcome[:, target.middle] if target.quantiles else outcome}
-        if (decided := decide(model, outcome, deciding_groups(model, batch.typed))) is not None:
+        if (decided := decisions_of(model, outcome, deciding_groups(model, batch.typed))) is not None:
             added["prediction"] = pl.Series(target.classes, strict=False).gather(decided)
         labels = [f"probability_{label}" for label in target.classes]
         labels += [f"quantile_{each}" for each in target.quantiles]
