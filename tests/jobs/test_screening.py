@@ -112,9 +112,12 @@ def test_compas(public):
 
 
 def test_public_tables(public):
-    flagged = {}
+    flagged, entities = {}, {}
     for entry in json.loads((public / "manifest.json").read_text()):
-        found = verdicts(public / entry["file"], entry["target"])
+        check = hb.check_columns(public / entry["file"], entry["target"])
+        found = {column.name: column.verdict for column in check.columns}
+        entities |= {entry["name"]: check.entity.column} if check.entity else {}
         assert [name for name, verdict in found.items() if verdict in ("id", "leak")] == entry["id_columns"]
         flagged[entry["name"]] = {name for name, verdict in found.items() if verdict == "suspect"}
     assert {"casual", "registered"} <= flagged["bike_sharing_hourly"] and "arr_time" in flagged["flights"]
+    assert entities == {"diabetes_130": "patient_nbr", "verbal_aggression": "id", "movielens": "movieId"}

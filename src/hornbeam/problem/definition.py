@@ -23,6 +23,8 @@ from .positive import with_positive
 MOST_NUMBERED_CLASSES = 10
 MANY_LABELS = 100
 GLANCE_ROWS = 1000
+RANDOM_ROWS = "none"
+"""As `split_by`, it asks for random rows even where a column marks entities."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Problem:
     def cells(self, name: str) -> Cells:
         if name in self._cells:
             return self._cells[name]
-        cells = cells_of(self.table.frame[name], name)
+        is_unused = name in self.table.unused.columns
+        cells = cells_of((self.table.unused if is_unused else self.table.frame)[name], name)
         if name in self.table.categorical:
             cells = cells.as_category()
         if cells.kind != "number":  # numbers cost nothing to read again
@@ -62,6 +65,11 @@ class Problem:
         narrowed = replace(self, inputs=inputs)
         narrowed._cells.update(self._cells)
         return narrowed
+
+    def split(self, by: str | None) -> "Problem":
+        divided = replace(self, split_by=by)
+        divided._cells.update(self._cells)
+        return divided
 
     def frame(self, rows: np.ndarray | None = None) -> Frame:
         return Frame(
@@ -99,6 +107,11 @@ class SampleSize(NamedTuple):
         return max(size, min(self.rare_rows * problem.rows // rarest, self.most_growth * size))
 
 
+def split_columns(split_by: str | None) -> list[str]:
+    """What a job must set aside, to split its rows as asked."""
+    return [split_by] if split_by and split_by != RANDOM_ROWS else []
+
+
 def define_problem(
     data: Any,
     target: str,
@@ -124,7 +137,7 @@ def define_problem(
         if absent == frame.height:
             raise HornbeamError(f"The target {quote(name)} is missing in every row.")
         notify(f"Left out {count_of(absent, 'row')} where the target {quote(name)} is missing.")
-        frame = frame.filter(~missing)
+        table = table.filter(~missing)
         cells = cells.take(np.flatnonzero(~missing))
     has_classes = positive is not None or name in table.categorical
     described, actual = encode_target(name, cells, _is_classification(name, cells, task, has_classes))
@@ -137,7 +150,7 @@ def define_problem(
     inputs = _usable_inputs(frame, reserved={name, *resolve_names(aside, frame.columns)})
     if not inputs:
         raise HornbeamError(f"There is no column to learn from beside the target {quote(name)}.")
-    return Problem(replace(table, frame=frame), inputs, described, actual)
+    return Problem(table, inputs, described, actual)
 
 
 def _usable_inputs(frame: pl.DataFrame, reserved: set[str]) -> list[str]:

@@ -4,6 +4,11 @@ import re
 from collections.abc import Iterable
 
 KEY_WORDS = frozenset({"id", "ids", "key", "pk", "uuid", "guid", "nbr", "index", "idx", "rowid", "serial"})
+_ENTITY_WORDS = frozenset(
+    """account acct applicant borrower client cust customer device driver employee household machine member
+    participant patient person player pupil respondent speaker student subject subscriber user""".split()
+)
+NUMBER_WORDS = frozenset({"no", "nr", "number", "num", "code", "ref"})
 _TIME_WORDS = frozenset("t time timestamp ts epoch date year yr quarter month week day period".split())
 
 
@@ -17,3 +22,17 @@ def time_columns(names: Iterable[str]) -> tuple[str, ...]:
 
 def is_named_as_time(name: str) -> bool:
     return not _TIME_WORDS.isdisjoint(words_of(name)) and KEY_WORDS.isdisjoint(words_of(name))
+
+
+def is_named_as_key(name: str) -> bool:
+    words = words_of(name)
+    if words[-1:] == ["index"]:
+        return len(words) == 1  # a price index is a measurement
+    return not KEY_WORDS.isdisjoint(words[:1] + words[-1:])
+
+
+def is_named_as_entity(name: str) -> bool:
+    """As "store_id", "patient", "account_no" and "USERID" are, but not "patient_age"."""
+    suffixes = "|".join([*NUMBER_WORDS, "id", "name"])
+    stem = re.sub(f"({suffixes})$", "", "".join(words_of(name)))
+    return is_named_as_key(name) or stem in _ENTITY_WORDS

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..metrics.statistics import ranks
-from ..problem.definition import Problem, SampleSize, define_problem
+from ..problem.definition import RANDOM_ROWS, Problem, SampleSize, define_problem
 from ..support.errors import HornbeamError, quote
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import in_order, thread_count
-from ..tables.reading.names import resolve_names
+from ..tables.reading.names import resolve_name, resolve_names
+from .entities import find_entity
 from .identifiers import clock_remark, id_evidence
 from .leaks import find_leak, shares_information
 from .profile import Profile, profile_of
@@ -41,6 +42,11 @@ def check(problem: Problem) -> Check:
         in_order(lambda name: profile_of(problem, name, sample), problem.inputs, threads, "Checking columns")
     )
     found = _find_unusable(problem, profiles, actual, actual_ranks)
+    entity = find_entity(problem)
+    if entity and entity.column in problem.inputs:
+        verdict = found[entity.column][0] if entity.column in found else "entity"
+        if verdict != "leak":
+            found[entity.column] = verdict, entity.evidence
     usable = [profile for profile in profiles if profile.name not in found]
     suspects, strengths = find_suspects(usable, problem.target, actual, actual_ranks)
     found |= {name: ("ok", evidence) for name, evidence in strengths.items()}
@@ -51,7 +57,7 @@ def check(problem: Problem) -> Check:
         columns.append(
             ColumnCheck(profile.name, profile.column.kind, profile.missing, verdict, f"{evidence}.")
         )
-    return Check(target=problem.target.name, rows=problem.rows, sampled_rows=len(sample), columns=columns)
+    return Check(problem.target.name, problem.rows, len(sample), columns, entity)
 
 
 def _find_unusable(
@@ -84,16 +90,27 @@ def _find_unusable(
     return found
 
 
-def screen(problem: Problem, keep: Sequence[str] = ()) -> tuple[Problem, Screening]:
-    """Leave out the IDs, leaks and constants, but for those in `keep`."""
-    result = check(problem)
-    kept = resolve_names(keep, problem.table.frame.columns)
-    left_out = [
-        column
-        for column in result.columns
-        if column.verdict in ("id", "leak", "constant") and column.name not in kept
-    ]
+def screen(
+    problem: Problem, keep: Sequence[str] = (), split_by: str | None = None
+) -> tuple[Problem, Screening]:
+    """Leave out the IDs, leaks and constants, but for those in `keep`, and settle how rows are split.
 
+    They are split by `split_by`, else by the column that marks repeated entities; "none" asks for random rows.
+    """
+    result = check(problem)
+    names = problem.table.frame.columns
+    unusable = {"id", "leak", "constant"}
+    if split_by:
+        split_by = None if split_by == RANDOM_ROWS else resolve_name(split_by, names)
+    elif result.entity:
+        split_by = result.entity.column
+        unusable.add("entity")  # no held-out row would have a key that training saw
+        notify(
+            f"{quote(split_by)} marks {result.entity.count:,} repeated entities, so whole ones are held out. "
+            "Pass --split-by none for random rows."
+        )
+    kept = resolve_names(keep, names)
+    left_out = [column for column in result.columns if column.verdict in unusable and column.name not in kept]
     if len(left_out) == len(problem.inputs):
         only = _only_input(left_out)
         left_out.remove(only)
@@ -101,7 +118,8 @@ def screen(problem: Problem, keep: Sequence[str] = ()) -> tuple[Problem, Screeni
     unwanted = {column.name for column in left_out}
     inputs = [name for name in problem.inputs if name not in unwanted]
     # The advice about a suspect is to drop it, which a lone input cannot take.
-    return problem.with_inputs(inputs), Screening(left_out, result.suspects if len(inputs) > 1 else [])
+    suspects = result.suspects if len(inputs) > 1 else []
+    return problem.with_inputs(inputs).split(split_by), Screening(left_out, suspects)
 
 
 def _only_input(columns: list[ColumnCheck]) -> ColumnCheck:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..metrics.statistics import correlation, ranks
-from ..problem.name_hints import KEY_WORDS, is_named_as_time, words_of
+from ..problem.name_hints import NUMBER_WORDS, is_named_as_key, is_named_as_time, words_of
 from ..support.errors import quote
 from .profile import Profile
 
@@ -15,7 +15,6 @@ FIRST_YEAR, LAST_YEAR = 1500, 2200
 CLOCKLIKE = 0.9
 CLOCK_ROWS = 5000
 LEAST_DRIFT = 0.1
-_NUMBER_WORDS = frozenset({"no", "nr", "number", "num", "code", "ref"})
 
 
 def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
@@ -27,7 +26,7 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
     share = profile.distinct / present
     counts = f"{profile.distinct:,} different values in {present:,} rows"
     words = words_of(column.name)
-    is_named = _is_named_as_key(words)
+    is_named = is_named_as_key(column.name)
     if column.kind == "category":
         return f"It has {counts}" if share >= NEARLY_UNIQUE or (is_named and share > 0.5) else None
     if not column.step or is_named_as_time(column.name):
@@ -37,16 +36,10 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
     if profile.is_counter and not are_years:
         return f"It numbers the rows: {counts}"
     is_long = column.origin or abs(low) >= LONG_NUMBER
-    is_named_as_number = not _NUMBER_WORDS.isdisjoint(words[-1:])
+    is_named_as_number = not NUMBER_WORDS.isdisjoint(words[-1:])
     if is_named or (share >= ALL_BUT_UNIQUE and (is_long or is_named_as_number)):
         return f"It is a whole-number key: {counts}"
     return None
-
-
-def _is_named_as_key(words: list[str]) -> bool:
-    if words[-1:] == ["index"]:
-        return len(words) == 1  # a price index is a measurement
-    return not KEY_WORDS.isdisjoint(words[:1] + words[-1:])
 
 
 def clock_remark(profile: Profile, others: list[Profile], signal: np.ndarray) -> str:

@@ -9,9 +9,10 @@ from ..model.schema import Kind
 from ..support.description import Block, Code, Table, Text
 from ..support.errors import count_of, printable, quote
 from ..support.results import Result
+from .entities import Entity
 
-Verdict = Literal["ok", "suspect", "leak", "id", "constant"]
-WORST_FIRST = ("leak", "suspect", "id", "constant", "ok")
+Verdict = Literal["ok", "suspect", "leak", "id", "entity", "constant"]
+WORST_FIRST = ("leak", "suspect", "id", "entity", "constant", "ok")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Check(Result):
     rows: int
     sampled_rows: int
     columns: list[ColumnCheck]
+    entity: Entity | None  # its column may be one that was dropped
 
     def __getitem__(self, name: str) -> ColumnCheck:
         return {column.name: column for column in self.columns}[name]
@@ -69,6 +71,11 @@ class Check(Result):
             (each.name, each.kind, f"{each.missing:,}", each.verdict, each.evidence) for each in self.ranked
         ]
         yield Table(rows, ("column", "kind", "missing", "verdict", "evidence"), left=(0, 1, 3, 4))
+        if self.entity:
+            yield Text(
+                f"{quote(self.entity.column)} marks {self.entity.count:,} repeated entities, so rules, compare "
+                "and fit will hold out whole ones. Pass them --split-by none for random rows."
+            )
         if self.suspects:
             yield Code(drop_options(self.suspects), "To leave the suspects out:")
 
