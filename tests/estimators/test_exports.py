@@ -162,7 +162,7 @@ def test_sql_for_linear_leaves(execute, family):
     X, y = mixed()
     model = getattr(hb, family + "Regressor")(leaves="linear", max_depth=3, random_state=0)
     model.set_params(**{"n_estimators": 5} if family != "DecisionTree" else {}).fit(X, y)
-    assert model.model_.ensemble.slope_columns
+    assert model.model_.slopes
     np.testing.assert_allclose(execute(model, strangers(0)), model.predict(strangers(0)), atol=1e-8)
 
 

@@ -59,7 +59,7 @@ def run_small_kernel(cache):
 import logging, numpy as np
 from hornbeam.kernels.ranks import keep_distinct
 logging.basicConfig(level="INFO")
-assert keep_distinct(np.array([1.0, 1.0, 2.0]), np.empty(4)) == (3, 3)
+assert keep_distinct(np.array([1.0, 1.0, 2.0]), np.empty(4), np.empty(4, np.int32)) == (2, 3)
 """
     return subprocess.Popen(
         [sys.executable, "-c", script],

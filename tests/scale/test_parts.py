@@ -15,11 +15,11 @@ from hornbeam.support import memory
 from hornbeam.tables.cells import cells_of
 from hornbeam.tables.frames import frame_of
 from hornbeam.tables.reading import sources
-from hornbeam.train.binning import codebook
-from hornbeam.train.binning.parts import Batches
-from hornbeam.train.binning.summary import Part
+from hornbeam.train.binning import parts as coding
+from hornbeam.train.binning.parts import Part
 from hornbeam.train.boosting.options import BoostingOptions
 from hornbeam.train.fit import fit_parts
+from hornbeam.train.placement import Batches
 
 
 def fitted(X, y, cuts, **settings):
@@ -30,7 +30,7 @@ def fitted(X, y, cuts, **settings):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_division_into_parts_changes_nothing(seed, monkeypatch):
-    monkeypatch.setattr(codebook, "LEVEL_SCORING_ROWS", 8000)
+    monkeypatch.setattr(coding, "LEVEL_SCORING_ROWS", 8000)
     X, y = mixed(20_000, seed=seed)
     cuts = np.sort(np.random.default_rng(seed).integers(20_000, size=4)).tolist()
     whole, divided = (fitted(X, y, each, max_depth=3, learning_rate=0.3) for each in ([], [0, *cuts]))

@@ -26,7 +26,7 @@ from hornbeam.kernels.ranks import keep_distinct
 logging.basicConfig(level="INFO")
 print(flush=True)
 sys.stdin.read()
-assert keep_distinct(np.array([1.0, 1.0, 2.0]), np.empty(4)) == (3, 3)
+assert keep_distinct(np.array([1.0, 1.0, 2.0]), np.empty(4), np.empty(4, np.int32)) == (2, 3)
 """
 
 

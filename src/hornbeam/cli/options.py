@@ -35,7 +35,8 @@ Seed = Annotated[int, Option(min=0, help="Change it to see how much a result owe
 SplitBy = Annotated[
     str | None,
     Option(
-        metavar="COL", help="Hold out this column's latest dates, or whole groups of it, not random rows."
+        metavar="COL",
+        help="Hold out this column's latest dates, or whole groups of it; none for random rows.",
     ),
 ]
 Keep = Annotated[

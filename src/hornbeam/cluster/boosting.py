@@ -1,10 +1,11 @@
 """The client's side of boosting: workers are the shards, and splits are chosen here."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from distributed import Future
@@ -14,14 +15,8 @@ from ..kernels.levelwise.planning import append_tree, extend_plan, start_tree
 from ..kernels.levelwise.records import APPLYING, NODES, SEARCHING, TreeBuffer
 from ..kernels.levelwise.splits import search_nodes
 from ..kernels.split.records import Codes
-from ..model.fitted import Model
-from ..train.binning.codebook import Codebook
-from ..train.binning.coded_table import CodedTable
-from ..train.boosting.booster import Booster, Holdout
-from ..train.boosting.losses import Loss, loss_for
-from ..train.boosting.options import BoostingOptions
-from ..train.boosting.workspace import BoostingConfig, configure
-from ..train.outcome import Outcome
+from ..train.binning.parts import PartCoder
+from ..train.boosting.workspace import BoostingConfig
 from . import shards
 from .workers import WorkerPool
 
@@ -65,36 +60,32 @@ class ClusterExecutor:
                 return
 
 
-class ClusterBooster(Booster):
-    """Its own table has no rows, and its own outcome only those that the start is read from."""
+class ClusterRows:
+    """Training rows that stay on the workers."""
 
-    def __init__(
-        self, pool: WorkerPool, book: Codebook, parts: list[Future], starting: np.ndarray, seed: int
-    ) -> None:
-        no_rows, _ = book.assemble([], rows=0)
-        super().__init__(no_rows, replace(book.ends, values=starting), seed, threads=1)
-        self.rows = book.layout.training_rows
-        self.pool = pool
-        self.book = book
-        self.parts = parts
+    def __init__(self, pool: WorkerPool, coder: PartCoder, parts: list[Future], starting: np.ndarray) -> None:
+        self.pool, self.coder, self.parts = pool, coder, parts
+        self.table, _ = coder.assemble([], rows=0)
+        self.count = coder.rows.training_rows
+        self.sample, self.least = replace(coder.ends, values=starting), coder.ends.values.min()
         self.key = uuid.uuid4().hex
         self.workers: list[str] = []
 
-    def fit(self, options: BoostingOptions, holdout: Holdout | None = None) -> Model:
-        pool = self.pool
-        placed = self._place_parts()
+    @contextmanager
+    def placed(self) -> Iterator[Self]:
+        futures = self._place_parts()
         try:
-            pool.finish(placed)
+            self.pool.finish(futures)
             self.parts.clear()
-            return super().fit(options, holdout)
+            yield self
         finally:
-            pool.client.cancel(placed)
-            pool.client.run(shards.release, self.key, on_error="ignore")
+            self.pool.client.cancel(futures)
+            self.pool.client.run(shards.release, self.key, on_error="ignore")
 
     def _place_parts(self) -> list[Future]:
         """Each worker takes a run of whole parts, so that its rows' numbers are consecutive."""
         pool = self.pool
-        starts = np.cumsum([0, *self.book.layout.training_sizes])
+        starts = np.cumsum([0, *self.coder.rows.training_sizes])
         owners = (starts[:-1] + starts[1:]) * len(pool.threads) // (2 * starts[-1] + 1)
         placed = []
         for owner, (worker, threads) in enumerate(pool.threads.items()):
@@ -104,16 +95,12 @@ class ClusterBooster(Booster):
             parts = [self.parts[number] for number in own]
             first_row = int(starts[own[0]])
             placed.append(
-                pool.submit(worker, shards.hold, self.key, self.book, parts, first_row, threads, worker)
+                pool.submit(worker, shards.hold, self.key, self.coder, parts, first_row, threads, worker)
             )
             self.workers.append(worker)
         return placed
 
-    def _loss(self, options: BoostingOptions, outcome: Outcome) -> Loss:
-        return loss_for(options, outcome, self.book.ends.values.min())
-
-    def _executor(self, options: BoostingOptions, table: CodedTable, outcome: Outcome) -> ClusterExecutor:
-        config = configure(options, self._loss(options, outcome), table, outcome, self.rows, self.seed)
+    def executor(self, config: BoostingConfig) -> ClusterExecutor:
         return ClusterExecutor(
-            config, table.codes, partial(self.pool.tell, self.workers, shards.call, self.key)
+            config, self.table.codes, partial(self.pool.tell, self.workers, shards.call, self.key)
         )

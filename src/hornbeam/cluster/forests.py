@@ -11,7 +11,8 @@ from ..model.ensemble import concatenate
 from ..model.fitted import Model
 from ..support.errors import HornbeamError
 from ..support.progress import notify
-from ..train.binning.codebook import Codebook, Coded
+from ..train.binning.parts import Coded, PartCoder
+from ..train.rows import scattered_folds
 from ..train.trees.forest import ForestOptions, grow_forest
 from .workers import WorkerPool
 
@@ -20,17 +21,17 @@ USABLE_MEMORY = 0.4  # of a worker's limit; the rest is for the trees and for Da
 
 
 def spread_forest(
-    pool: WorkerPool, book: Codebook, parts: list[Future], options: ForestOptions, seed: int
+    pool: WorkerPool, coder: PartCoder, parts: list[Future], options: ForestOptions, seed: int
 ) -> Model:
     if options.out_of_bag:
         raise HornbeamError(
             "A forest on a cluster has no out-of-bag score. Hold rows out and score on those."
         )
     workers = list(pool.threads)[: options.n_estimators]
-    rows, count = book.layout.training_rows, len(workers)
+    rows, count = coder.rows.training_rows, len(workers)
     limits = pool.tell(workers, lambda dask_worker: dask_worker.memory_manager.memory_limit or np.inf)
     shares = [parts] * count
-    if rows * len(book.ranked) * BYTES_FOR_A_CELL > USABLE_MEMORY * min(limits):
+    if rows * len(coder.book.features) * BYTES_FOR_A_CELL > USABLE_MEMORY * min(limits):
         notify(
             f"The table does not fit one worker, so each of {count} grows trees on a shuffled share of it."
         )
@@ -40,7 +41,7 @@ def spread_forest(
             options = replace(options, max_samples=min(asked * count / rows, 1.0))
     ends = [options.n_estimators * each // count for each in range(count + 1)]
     futures = [
-        pool.submit(worker, _grow, book, share, options, seed, pool.threads[worker], slice(*run))
+        pool.submit(worker, _grow, coder, share, options, seed, pool.threads[worker], slice(*run))
         for worker, share, run in zip(workers, shares, pairwise(ends), strict=True)
     ]
     return _joined(pool.results(futures))
@@ -55,18 +56,18 @@ def _joined(models: list[Model]) -> Model:
 
 def _submit_share(pool: WorkerPool, parts: list[Future], seed: int, share: int, shares: int) -> list[Future]:
     return [
-        pool.client.submit(_share, part, (seed, number), share, shares, pure=False)
+        pool.client.submit(_share, part, seed + number * 2**32, share, shares, pure=False)
         for number, part in enumerate(parts)
     ]
 
 
-def _share(part: Coded, seed: tuple[int, int], share: int, shares: int) -> Coded:
-    rows = np.sort(np.random.default_rng(seed).permutation(len(part.values))[share::shares])
-    return Coded(part.codes[:, rows], part.values[rows])
+def _share(part: Coded, seed: int, share: int, shares: int) -> Coded:
+    rows = np.flatnonzero(scattered_folds(np.arange(len(part.values)) + seed, shares) == share)
+    return part.take(rows)
 
 
 def _grow(
-    book: Codebook, parts: list[Coded], options: ForestOptions, seed: int, threads: int, run: slice
+    coder: PartCoder, parts: list[Coded], options: ForestOptions, seed: int, threads: int, run: slice
 ) -> Model:
-    table, outcome = book.assemble(parts, sum(len(part.values) for part in parts), threads)
+    table, outcome = coder.assemble(parts, sum(len(part.values) for part in parts), threads)
     return grow_forest(table, outcome, options, seed, threads, run).model

@@ -12,9 +12,11 @@ from distributed import Client, LocalCluster
 
 from ..model.fitted import Model
 from ..support.errors import HornbeamError, hide_passwords, quote
-from ..train.binning.codebook import Codebook, join_held_out
+from ..train.binning.parts import HeldOut, PartCoder
+from ..train.boosting.booster import Booster, GivenRows
+from ..train.boosting.options import BoostingOptions
 from ..train.trees.forest import ForestOptions
-from .boosting import ClusterBooster
+from .boosting import ClusterRows
 from .forests import spread_forest
 from .workers import WorkerPool
 
@@ -42,21 +44,22 @@ class Partitions:
             tasks = [*map(delayed(merge), tasks[::2], tasks[1::2]), *odd]
         return self.pool.results(self.pool.client.compute(tasks))[0]
 
-    def coded(self, book: Codebook) -> "CodedPartitions":
-        return CodedPartitions(self.pool, book, self._mapped(book.code))
+    def coded(self, coder: PartCoder) -> "CodedPartitions":
+        return CodedPartitions(self.pool, coder, self._mapped(coder.code))
 
 
 class CodedPartitions:
-    def __init__(self, pool: WorkerPool, book: Codebook, tasks: list[Any]) -> None:
+    def __init__(self, pool: WorkerPool, coder: PartCoder, tasks: list[Any]) -> None:
         futures = pool.client.compute([delayed(getitem)(task, half) for task in tasks for half in (0, 1)])
-        self.pool, self.book, self.parts = pool, book, futures[::2]
-        self.aside = join_held_out(pool.results(futures[1::2]))
+        self.pool, self.coder, self.parts = pool, coder, futures[::2]
+        self.held_out = HeldOut.joined(pool.results(futures[1::2]))
 
-    def booster(self, seed: int) -> ClusterBooster:
-        return ClusterBooster(self.pool, self.book, self.parts, self.aside.starting, seed)
+    def boost(self, options: BoostingOptions, seed: int, validation: GivenRows | None) -> Model:
+        with ClusterRows(self.pool, self.coder, self.parts, self.held_out.starting).placed() as rows:
+            return Booster(rows, seed).fit(options, validation)
 
     def forest(self, options: ForestOptions, seed: int) -> Model:
-        return spread_forest(self.pool, self.book, self.parts, options, seed)
+        return spread_forest(self.pool, self.coder, self.parts, options, seed)
 
 
 @contextmanager

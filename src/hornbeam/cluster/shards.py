@@ -10,7 +10,7 @@ from ..kernels.levelwise.gradients import pack_gradients
 from ..kernels.levelwise.records import NODES, SEARCHING, Plan
 from ..kernels.levelwise.shards import advance_shard
 from ..support.threads import in_order
-from ..train.binning.codebook import Codebook, Coded
+from ..train.binning.parts import Coded, PartCoder
 from ..train.boosting.workspace import BoostingConfig
 
 HELD: dict[str, "WorkerShards"] = {}
@@ -18,8 +18,8 @@ HELD: dict[str, "WorkerShards"] = {}
 
 
 class WorkerShards:
-    def __init__(self, book: Codebook, parts: list[Coded], first_row: int, threads: int) -> None:
-        self.table, self.outcome = book.assemble(parts, sum(len(part.values) for part in parts))
+    def __init__(self, coder: PartCoder, parts: list[Coded], first_row: int, threads: int) -> None:
+        self.table, self.outcome = coder.assemble(parts, sum(len(part.values) for part in parts))
         self.first_row, self.threads = first_row, threads
 
     def start(self, config: BoostingConfig) -> None:
@@ -52,8 +52,8 @@ class WorkerShards:
         return histograms.sum(axis=0), self.spans[:, : plan.counts[NODES]].sum(axis=0)
 
 
-def hold(key: str, book: Codebook, parts: list[Coded], first_row: int, threads: int, worker: str) -> None:
-    HELD[key + worker] = WorkerShards(book, parts, first_row, threads)
+def hold(key: str, coder: PartCoder, parts: list[Coded], first_row: int, threads: int, worker: str) -> None:
+    HELD[key + worker] = WorkerShards(coder, parts, first_row, threads)
 
 
 async def call(key: str, method: str, *arguments: Any, dask_worker: Any) -> Any:

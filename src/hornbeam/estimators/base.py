@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -20,22 +20,28 @@ from ..explain.shap import expected_value, shap_values
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
+from ..model.decision import decide
 from ..model.fitted import Model
 from ..model.storage import save_model
 from ..predict.predictions import find_leaves, predict_outcome, predict_point
 from ..predict.ranges import OutOfRange, out_of_range
+from ..problem.name_hints import time_columns
 from ..support.errors import ExtrapolationWarning, HornbeamError, quote, suggest
 from ..support.threads import thread_count
 from ..tables.cells import name_of_column
 from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import Frame
+from ..train.fit import fit_model
 from ..train.outcome import Outcome, outcome_of
+from ..train.rows import groups_and_times
+from ..train.trees.out_of_bag import Fitted
 from .inputs import (
     notify_of_text_dates,
     read_categorical,
     read_column,
     read_inputs,
     read_labels,
+    read_validation,
     read_weights,
 )
 from .on_dask import fit_on_dask, is_dask, lazy_on_dask
@@ -43,46 +49,71 @@ from .on_dask import fit_on_dask, is_dask, lazy_on_dask
 
 class Estimator(BaseEstimator):
     model_: Model
+    _kind_of_options: ClassVar[type]
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments untouched, as scikit-learn's protocol asks."""
         self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
-    def _options(self, kind: type, **extra: Any) -> Any:
-        names = {field.name for field in dataclasses.fields(kind)}
-        return kind(**{name: value for name, value in self.get_params().items() if name in names} | extra)
+    def _options(self, **extra: Any) -> Any:
+        names = {field.name for field in dataclasses.fields(self._kind_of_options)}
+        return self._kind_of_options(
+            **{name: value for name, value in self.get_params().items() if name in names} | extra
+        )
 
-    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
-        raise NotImplementedError
+    def _seed(self) -> int:
+        seed = self.random_state
+        return int(
+            seed
+            if isinstance(seed, Integral) and int(seed) >= 0
+            else check_random_state(seed).randint(2**31 - 1)
+        )
 
-    def _ensemble_options(self) -> Any:
-        raise HornbeamError("A single tree is not grown on a cluster. Call .compute() on the data first.")
+    def _keep_bags(self, fitted: Fitted, frame: Frame, outcome: Outcome) -> None:
+        """Only forests have any."""
 
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a NumPy array or a pandas, Polars or Arrow table. Text, dates and gaps need no preparation."""
-        return self._fit(X, y, sample_weight)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit to a NumPy array or a pandas, Polars or Arrow table. Text, dates and gaps need no preparation.
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, **extra: Any) -> Self:
-        seed, classify = self.random_state, isinstance(self, Classifier)
-        if not isinstance(seed, Integral) or int(seed) < 0:
-            seed = check_random_state(seed).randint(2**31 - 1)
+        Rows that share a value in `groups` stay on one side of every split that tunes or measures the model.
+        If `groups` holds dates, the latest rows are the ones held out.
+        """
+        return self._fit(X, y, sample_weight, groups)
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, validation: tuple[Any, Any] | None = None
+    ) -> Self:
+        classify = isinstance(self, Classifier)
         if is_dask(X):
-            if sample_weight is not None or getattr(self, "class_weight", None) or any(extra.values()):
-                raise HornbeamError("A fit to Dask data takes no sample_weight, class_weight or X_val.")
-            model = fit_on_dask(
-                X, y, classify, self.categorical_features, self._ensemble_options(), int(seed)
-            )
+            if (
+                sample_weight is not None
+                or groups is not None
+                or getattr(self, "class_weight", None)
+                or validation
+            ):
+                raise HornbeamError(
+                    "A fit to Dask data takes no sample_weight, groups, class_weight or X_val."
+                )
+            model = fit_on_dask(X, y, classify, self.categorical_features, self._options(), self._seed())
         else:
             frame = read_inputs(X)
             target, values = encode_target(
                 name_of_column(y, "y"), read_labels(y, frame.rows, classify), classify
             )
             weights = read_weights(sample_weight, self._class_weight(), target, values)
+            keys = () if groups is None else groups_and_times(read_column(groups, "groups", frame.rows))
+            outcome = outcome_of(target, values, weights, *keys)
             categorical = read_categorical(self.categorical_features, frame)
-            model = self._train(frame, outcome_of(target, values, weights), int(seed), categorical, **extra)
+            options = self._options(
+                time_columns=time_columns(frame.names) if getattr(self, "leaves", "") == "linear" else ()
+            )
+            given = read_validation(target, *validation) if validation else None
+            fitted = fit_model(frame, outcome, options, self._seed(), self._threads, categorical, given)
+            self._keep_bags(fitted, frame, outcome)
+            model = fitted.model
             notify_of_text_dates(model.schema, categorical)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
@@ -128,7 +159,7 @@ class Estimator(BaseEstimator):
 
     def apply(self, X: Any) -> np.ndarray:
         """(rows, trees): the number of the leaf that each row reaches."""
-        return find_leaves(self._model.ensemble, self._encode(X), self._threads)
+        return find_leaves(self._model, self._encode(X), self._threads)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `hornbeam.load` and the command line read."""
@@ -206,8 +237,8 @@ class Classifier(ClassifierMixin, Estimator):
 
     @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class; the first of them in a tie."""
-        chosen = self._outcome(X).argmax(axis=1)
+        """The most probable class; the first of them in a tie. A threshold saved with the model overrides that."""
+        chosen = decide(self._outcome(X), self._model.thresholds, self._model.target.positive)
         return self.classes_[chosen]
 
 

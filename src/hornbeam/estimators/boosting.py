@@ -4,49 +4,35 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..model.fitted import Model
-from ..predict.predictions import predict_raw
+from ..predict.predictions import predict_scores
 from ..support.errors import HornbeamError
-from ..tables.encoding import encode_actual
-from ..tables.frames import Frame
-from ..train.boosting.booster import Holdout
-from ..train.boosting.fitting import fit_boosting
 from ..train.boosting.options import BoostingOptions
-from ..train.outcome import Outcome
 from .base import Classifier, Estimator, Regressor
-from .inputs import read_column, read_inputs
 from .on_dask import lazy_on_dask
 
 
 class _Boosting(Estimator):
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+    _kind_of_options = BoostingOptions
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
         """With `X_val` and `y_val`, those rows stop the rounds and none of X is held out."""
         if (X_val is None) != (y_val is None):
             raise HornbeamError("Pass both X_val and y_val, or neither.")
-        return self._fit(
-            X, y, sample_weight, validation=None if X_val is None else (read_inputs(X_val), y_val)
-        )
-
-    def _ensemble_options(self) -> BoostingOptions:
-        return self._options(BoostingOptions)
-
-    def _train(
-        self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int], validation: Any = None
-    ) -> Model:
-        holdout = validation and Holdout(
-            validation[0],
-            encode_actual(outcome.target, read_column(validation[1], "y_val", validation[0].rows)),
-        )
-        return fit_boosting(
-            frame, outcome, self._ensemble_options(), seed, self._threads, categorical, holdout
-        )
+        return self._fit(X, y, sample_weight, groups, None if X_val is None else (X_val, y_val))
 
     @property
     def n_estimators_(self) -> int:
         """The rounds in the model."""
-        return len(self._model.ensemble) // self._model.target.outputs - bool(
-            self._model.ensemble.slope_columns
-        )
+        return len(self._model.ensemble) // self._model.target.outputs - bool(self._model.slopes)
 
     @property
     def validation_loss_(self) -> np.ndarray:
@@ -85,7 +71,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
     @lazy_on_dask
     def decision_function(self, X: Any) -> np.ndarray:
         """Log-odds: (rows,) for two classes, else (rows, classes)."""
-        scores = predict_raw(self._model.ensemble, self._encode(X), self._threads)
+        scores = predict_scores(self._model, self._encode(X), self._threads)
         return scores if scores.shape[1] > 1 else scores[:, 0]
 
 

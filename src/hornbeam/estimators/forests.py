@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
-from ..model.fitted import Model
+from ..model.decision import decide
 from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
 from ..support.checks import is_word
 from ..tables.encoding import encode_frame
 from ..tables.frames import Frame
 from ..train.outcome import Outcome
-from ..train.trees.forest import ForestOptions, fit_forest
+from ..train.trees.forest import ForestOptions
+from ..train.trees.out_of_bag import Fitted
 from .base import Classifier, Estimator, Regressor
 
 
 class _Forest(Estimator):
+    _kind_of_options = ForestOptions
     _random_cuts = False
 
     @property
@@ -28,16 +30,16 @@ class _Forest(Estimator):
             return None if self.bootstrap else "balanced"
         return super()._class_weight()
 
-    def _ensemble_options(self) -> ForestOptions:
-        return self._options(
-            ForestOptions,
+    def _options(self, **extra: Any) -> ForestOptions:
+        return super()._options(
+            **extra,
             out_of_bag=bool(self.oob_score),
             random_cuts=self._random_cuts,
             balance_samples=self._balances_samples and self.bootstrap,
         )
 
-    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
-        model, bags = fit_forest(frame, outcome, self._ensemble_options(), seed, self._threads, categorical)
+    def _keep_bags(self, fitted: Fitted, frame: Frame, outcome: Outcome) -> None:
+        model, bags = fitted
         for name in ("oob_score_", "oob_prediction_", "oob_decision_function_"):
             self.__dict__.pop(name, None)
         if bags is not None:
@@ -50,7 +52,6 @@ class _Forest(Estimator):
                 everyone[outcome.rows] = out_of_bag
                 out_of_bag = everyone
             setattr(self, "oob_decision_function_" if outcome.class_count else "oob_prediction_", out_of_bag)
-        return model
 
     def _score_out_of_bag(self, predicted: np.ndarray, outcome: Outcome) -> float:
         scored = ~np.isnan(predicted.reshape(len(predicted), -1)[:, 0])
@@ -62,7 +63,7 @@ class _Forest(Estimator):
             return (self.oob_score if callable(self.oob_score) else r2_score)(actual, predicted)
         labels = np.array(outcome.target.classes)
         score = self.oob_score if callable(self.oob_score) else accuracy_score
-        return score(labels[actual.astype(np.intp)], labels[predicted.argmax(axis=1)])
+        return score(labels[actual.astype(np.intp)], labels[decide(predicted)])
 
 
 class RandomForestClassifier(_Forest, Classifier):

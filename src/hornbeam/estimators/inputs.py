@@ -13,7 +13,9 @@ from ..support.checks import check, is_word
 from ..support.errors import HornbeamError, quote, suggest
 from ..support.progress import notify
 from ..tables.cells import Cells, cells_of
+from ..tables.encoding import encode_actual
 from ..tables.frames import Frame, frame_of, is_frame
+from ..train.boosting.booster import GivenRows
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 
@@ -55,6 +57,11 @@ def read_labels(y: Any, rows: int, classify: bool) -> Cells:
                 "Unknown label type: continuous. The target y holds fractions, so use a regressor."
             )
     return cells
+
+
+def read_validation(target: Target, X_val: Any, y_val: Any) -> GivenRows:
+    frame = read_inputs(X_val)
+    return GivenRows(frame, encode_actual(target, read_column(y_val, "y_val", frame.rows)))
 
 
 def read_weights(

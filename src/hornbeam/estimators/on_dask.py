@@ -5,11 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..model.fitted import Model
-from ..support.errors import require_extra
+from ..support.errors import HornbeamError, require_extra
 from ..tables.cells import name_of_column
 from ..tables.frames import frame_of
-from ..train.binning.summary import Part
+from ..train.binning.parts import Part
 from ..train.fit import fit_parts
+from ..train.options import TreeOptions
 from .inputs import read_categorical, read_labels
 
 
@@ -31,6 +32,8 @@ def lazy_on_dask(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
 
 
 def fit_on_dask(X: Any, y: Any, classify: bool, categorical_features: Any, options: Any, seed: int) -> Model:
+    if type(options) is TreeOptions:
+        raise HornbeamError("A single tree is not grown on a cluster. Call .compute() on the data first.")
     require_extra("distributed", "cluster", "Dask collections")
     from ..cluster.collections import pairs_of
 

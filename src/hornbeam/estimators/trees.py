@@ -5,21 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ..model.fitted import Model
 from ..support.results import report, write_page
-from ..tables.frames import Frame
 from ..train.options import TreeOptions
-from ..train.outcome import Outcome
-from ..train.trees.tree import fit_tree
 from .base import Classifier, Estimator, Regressor
 
 
 class _Tree(Estimator):
-    def _train(self, frame: Frame, outcome: Outcome, seed: int, categorical: set[int]) -> Model:
+    _kind_of_options = TreeOptions
+
+    def _seed(self) -> int:
         # One readable tree should not change from run to run just because its folds did.
-        if self.random_state is None and self.max_features is None:
-            seed = 0
-        return fit_tree(frame, outcome, self._options(TreeOptions), seed, self._threads, categorical)
+        return 0 if self.random_state is None and self.max_features is None else super()._seed()
 
     def apply(self, X: Any) -> np.ndarray:
         """(rows,): the number of the leaf that each row reaches."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..metrics.statistics import gini, share_of, squared_errors
 from ..model.fitted import Model
+from ..model.schema import Schema
 from ..support.description import Block, Charts, Table
 from ..support.results import Result
 from ..support.text import percent
@@ -46,6 +47,12 @@ class Importances(Result):
         yield Charts(self)
 
 
+def _features_from(schema: Schema, place: int, width: int) -> list[int]:
+    """A column, and what is derived from it if the rows already hold that."""
+    derived = enumerate(schema.sources[: width - len(schema.columns)], len(schema.columns))
+    return [place, *(feature for feature, sources in derived if place in sources)]
+
+
 def permutation_importance(
     model: Model,
     matrix: np.ndarray,
@@ -64,14 +71,15 @@ def permutation_importance(
 
     def shuffle(place: int) -> ColumnImportance:
         name = model.schema.names[place]
-        is_used = model.importances[place] or place in model.ensemble.slope_columns
+        is_used = model.importances[place] or place in model.slopes.columns
         if not is_used or not scored.any():
             return ColumnImportance(name, 0.0, 0.0)
         if not hasattr(own, "rows"):
             own.rows = np.array(matrix, np.float64, order="C")
-        own.rows[:, place] = matrix[order, place]
+        moved = _features_from(model.schema, place, matrix.shape[1])
+        own.rows[:, moved] = matrix[:, moved][order]
         rise = (squared_errors(predict(own.rows), actual) - before)[scored]
-        own.rows[:, place] = matrix[:, place]
+        own.rows[:, moved] = matrix[:, moved]
         error = share_of(rise.std(), baseline * np.sqrt(len(rise)))
         return ColumnImportance(name, float(rise.mean() / baseline), error)
 

@@ -8,12 +8,11 @@ from ..kernels.inference.node_values import node_values
 from ..model.fitted import Model
 from ..model.paths import branch, turns_to
 from ..model.schema import Column, Level, Target
-from ..predict.predictions import along_slopes, find_leaves, predict_outcome, tree_outputs
+from ..predict.predictions import find_leaves, predict_outcome, tree_outputs
 from .explanation import Contribution, Explanation, PathStep
 from .shap import expected_value, linear_contributions, shap_values
 
 NEW_LEVEL = "(a new level)"
-_UNITS = {"logistic": "log-odds", "softmax": "log-odds", "exp": "logarithm"}
 
 
 def explain(model: Model, row: np.ndarray, threshold: float | None = None) -> Explanation:
@@ -31,8 +30,8 @@ def explain(model: Model, row: np.ndarray, threshold: float | None = None) -> Ex
         probability=float(outcome[spoken]) if target.classes else None,
         threshold=threshold,
         agreement=_agreement(model, row, spoken, chosen),
-        steps=_steps(model, row, spoken, cells) if model.method == "tree" else [],
-        unit=_UNITS.get(model.ensemble.link, "probability" if target.classes else "prediction"),
+        steps=_steps(model, row, spoken) if model.method == "tree" else [],
+        unit=model.outputs.score_unit,
         baseline=baseline,
         contributions=contributions,
     )
@@ -64,7 +63,7 @@ def _spoken_output(target: Target, outputs: np.ndarray, spoken: int) -> np.ndarr
 def _agreement(model: Model, row: np.ndarray, spoken: int, chosen: int) -> dict[str, float]:
     if len(model.ensemble) <= 1 or not model.ensemble.averaged:
         return {}
-    votes = tree_outputs(model.ensemble, row)[:, 0]
+    votes = tree_outputs(model, row)[:, 0]
     low, high = np.quantile(_spoken_output(model.target, votes, spoken), [0.1, 0.9]).tolist()
     if not model.target.classes or model.thresholds:  # a tree's own pick knows no group's threshold
         return {"low": low, "high": high}
@@ -72,17 +71,18 @@ def _agreement(model: Model, row: np.ndarray, spoken: int, chosen: int) -> dict[
     return {"low": low, "high": high, "share": float(np.mean(picks == chosen))}
 
 
-def _steps(model: Model, row: np.ndarray, spoken: int, cells: list[Level | None]) -> list[PathStep]:
+def _steps(model: Model, row: np.ndarray, spoken: int) -> list[PathStep]:
     ensemble = model.ensemble
     tree = ensemble.tree(0)
     means = node_values(tree, len(ensemble.base)) + ensemble.base
-    outputs = along_slopes(ensemble, means, np.repeat(row, len(means), axis=0))
+    outputs = model.slopes.apply(means, np.repeat(row, len(means), axis=0))
     levels = _spoken_output(model.target, outputs, spoken)
-    leaf = int(find_leaves(ensemble, row, threads=1)[0, 0])
-    steps = []
+    leaf = int(find_leaves(model, row, threads=1)[0, 0])
+    steps, features = [], model.schema.with_derived(row)[0].tolist()
     for parent, child, right in turns_to(tree, leaf):
-        cell = cells[tree.nodes[parent]["feature"]]
-        condition = branch(model, tree, parent, right).shortest(cell is None, cell == NEW_LEVEL)
+        condition = branch(model, tree, parent, right)
+        cell = _decoded(condition.column, features[model.schema.features.index(condition.column)])
+        condition = condition.shortest(cell is None, cell == NEW_LEVEL)
         rows = int(tree.stats[child]["rows"])
         steps.append(PathStep(text=str(condition), value=cell, rows=rows, level=float(levels[child])))
     return steps
@@ -92,8 +92,8 @@ def _contributions(
     model: Model, row: np.ndarray, spoken: int, cells: list[Level | None]
 ) -> tuple[float, list[Contribution]]:
     baseline: Any
-    if model.ensemble.slope_columns:
-        baseline, values = linear_contributions(model.ensemble, row)
+    if model.slopes:
+        baseline, values = linear_contributions(model, row)
     else:
         baseline, values = expected_value(model), shap_values(model, row, threads=1)[0]
     if values.ndim == 2:

@@ -11,7 +11,7 @@ from ..kernels.inference.shap import ShapScratch, add_contributions
 from ..kernels.runtime.vectors import LANES
 from ..model.ensemble import Ensemble, Tree
 from ..model.fitted import Model
-from ..predict.predictions import scored_block, slope_offsets
+from ..model.outputs import two_class_shares
 from ..support.errors import HornbeamError
 from ..support.threads import in_order
 
@@ -21,11 +21,11 @@ TREES_AT_ONCE = 16
 
 def _has_class_axis(model: Model) -> bool:
     """Averaged trees explain each class's probability. Boosting explains two classes by one log-odds."""
-    return 0 < len(model.target.classes) <= 2 and model.ensemble.averaged
+    return model.outputs.scores_are_shares and len(model.target.classes) <= 2
 
 
 def _check_constant_leaves(model: Model) -> None:
-    if model.ensemble.slope_columns:
+    if model.slopes:
         raise HornbeamError(
             'SHAP values need constant leaves, and this model has linear ones. Fit it with leaves="constant".'
         )
@@ -35,27 +35,27 @@ def expected_value(model: Model) -> Any:
     _check_constant_leaves(model)
     expected = _expected_outputs(model.ensemble)
     if _has_class_axis(model):
-        return np.array([1 - expected[0], expected[0]][: len(model.target.classes)])
+        return two_class_shares(expected)[0, : len(model.target.classes)]
     return expected if len(expected) > 1 else float(expected[0])
 
 
 def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     _check_constant_leaves(model)
-    values = _values_by_output(model.ensemble, matrix, threads)
+    values = _values_by_output(model, matrix, threads)
     if _has_class_axis(model):
         return np.concatenate([-values, values][: len(model.target.classes)], axis=2)
     return np.ascontiguousarray(values if values.shape[2] > 1 else values[:, :, 0])
 
 
-def linear_contributions(ensemble: Ensemble, row: np.ndarray) -> tuple[float, np.ndarray]:
+def linear_contributions(model: Model, row: np.ndarray) -> tuple[float, np.ndarray]:
     """For linear leaves: a baseline, and a share for each column that add up to the row's prediction.
 
     A column gets its average slope's effect, and its SHAP values in the intercept and in every slope.
     """
-    expected = _expected_outputs(ensemble)
-    offsets = slope_offsets(ensemble, row)[0]
-    shares = _values_by_output(ensemble, row, threads=1)[0] @ np.append(1, offsets)
-    shares[list(ensemble.slope_columns)] += expected[1:] * offsets
+    expected = _expected_outputs(model.ensemble)
+    offsets = model.slopes.offsets(row)[0]
+    shares = _values_by_output(model, row, threads=1)[0] @ np.append(1, offsets)
+    shares[list(model.slopes.columns)] += expected[1:] * offsets
     return float(expected[0]), shares
 
 
@@ -64,12 +64,11 @@ def _expected_outputs(ensemble: Ensemble) -> np.ndarray:
     return ensemble.base + roots / (len(ensemble) if ensemble.averaged else 1)
 
 
-def _values_by_output(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+def _values_by_output(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     """(rows, columns, outputs)"""
-    rows, columns = matrix.shape
+    ensemble, rows, columns = model.ensemble, len(matrix), len(model.schema.features)
     blocks = [
-        scored_block(ensemble.level_scores, matrix[start : start + BLOCK_ROWS])
-        for start in range(0, rows, BLOCK_ROWS)
+        model.schema.with_derived(matrix[start : start + BLOCK_ROWS]) for start in range(0, rows, BLOCK_ROWS)
     ]
     parts = [np.zeros((len(ensemble.base), columns, len(block))) for block in blocks]
     for first in range(0, len(ensemble), TREES_AT_ONCE):
@@ -81,7 +80,8 @@ def _values_by_output(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> n
                 tree.add_to(parts[number], blocks[number])
 
         list(in_order(work, range(len(blocks)), threads))
-    return np.concatenate(parts, axis=2).T / (len(ensemble) if ensemble.averaged else 1)
+    by_column = model.schema.by_column(np.concatenate(parts, axis=2).swapaxes(0, 1))
+    return by_column.transpose(2, 0, 1) / (len(ensemble) if ensemble.averaged else 1)
 
 
 class _Prepared:

@@ -46,6 +46,7 @@ class _Conditions:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.is_continuous = [column.is_plain and not column.step for column in model.schema.columns]
+        self.is_continuous += [False] * len(model.schema.derived)
         self.written: dict[tuple[int, int, bool], list[list[str]]] = {}
 
     def of_splits(self, splits: np.ndarray) -> Iterator[list[str]]:
@@ -60,9 +61,9 @@ class _Conditions:
             yield [number.join(parts) for parts in self.written[key]]
 
     def _sides(self, place: int, cut: int, missing_right: bool) -> list[list[str]]:
-        column, scores = self.model.schema.columns[place], self.model.ensemble.level_scores.get(place)
+        column = self.model.schema.features[place]
         node = np.array([(cut, 0, place, missing_right, column.is_set)], NODE)[0]
-        sides = (Condition.of_split(column, node, scores, right).to_dict() for right in (False, True))
+        sides = (Condition.of_split(column, node, right).to_dict() for right in (False, True))
         texts = (json.dumps({"rule": side["text"], "condition": side})[1:-1] for side in sides)
         return [text.split(repr(STAND_IN)) if self.is_continuous[place] else [text] for text in texts]
 
@@ -83,7 +84,7 @@ def _figures(facts: NodeFacts) -> dict[str, list[str]]:
         "weight": _items(stats["weight"]),
         "impurity": [f"{each:.7g}" if math.isfinite(each) else "null" for each in impurities.tolist()],
     }
-    if model.ensemble.slope_columns:
+    if model.slopes:
         figures["formula"] = [json.dumps(facts.formula(node)) for node in range(len(stats))]
         return figures | {"value": _items(facts.values)}
     if not facts.predicts_class:
@@ -97,7 +98,7 @@ def _figures(facts: NodeFacts) -> dict[str, list[str]]:
             counts.astype(np.int64) if (counts % 1 == 0).all() and counts.max() < EXACT_INTEGERS else counts
         ),
         "probabilities": _items(shares),
-        "prediction": [labels[place] for place in shares.argmax(axis=1).tolist()],
+        "prediction": [labels[place] for place in facts.decided.tolist()],
     }
 
 
@@ -105,7 +106,7 @@ def _tree_text(facts: NodeFacts, conditions: _Conditions, continuations: list[st
     tree = facts.tree
     lefts, splits = tree.nodes["child"].tolist(), np.flatnonzero(~tree.is_leaf)
     tests, depths = ['"rule": "all rows", "condition": null'] * len(lefts), [0] * len(lefts)
-    if not facts.model.ensemble.averaged and not facts.model.ensemble.slope_columns:
+    if facts.model.method == "boosting" and not facts.model.slopes:
         tests[0] += f', "output": {tree.outputs[0]}'
     for node, sides in zip(splits.tolist(), conditions.of_splits(tree.nodes[splits]), strict=True):
         left = lefts[node]
@@ -129,18 +130,23 @@ def to_json(model: Model) -> str:
     continuations: list[str] = []
     head = {
         "format": "hornbeam-json",
-        "version": 1,
+        "version": 2,
         "method": model.method,
         "target": model.target.name,
         "classes": model.target.classes,
         "columns": [describe_column(column) for column in model.schema.columns],
+        "derived": [
+            describe_column(each) | each.recipe()
+            for each in model.schema.derived
+            if each.operation != "score"
+        ],
         "combine": "mean" if ensemble.averaged else "sum",
         "base": ensemble.base,
-        "link": ensemble.link,
+        "link": model.link,
         "quantiles": model.target.quantiles,
         "slopes": [
             {"column": model.schema.names[place], "centre": centre + model.schema.columns[place].origin}
-            for place, centre in zip(ensemble.slope_columns, ensemble.centres, strict=True)
+            for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True)
         ],
         "thresholds": describe_thresholds(model),
     }

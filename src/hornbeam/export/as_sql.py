@@ -62,37 +62,29 @@ class _Writer:
         return ",\n".join([*named, ranked[target.middle]])
 
     def value(self) -> str:
-        ensemble = self.model.ensemble
-        slopes = zip(ensemble.slope_columns, ensemble.centres, strict=True)
+        slopes = zip(self.model.slopes.columns, self.model.slopes.centres, strict=True)
         terms = [
             f"{self.score(output)} * {self.offset(self.model.schema.columns[place], centre)}"
             for output, (place, centre) in enumerate(slopes, 1)
         ]
         total = _grouped([self.score(0), *terms], "(", "\n+ ")
-        return f"exp({total})" if ensemble.link == "exp" else total
+        return f"exp({total})" if self.model.link == "exp" else total
 
     def label(self) -> str:
         labels = [literal(label) for label in self.model.target.classes]
         if self.model.thresholds:
             return self.by_group(self.model.thresholds, labels)
-        if len(self.trees) == 1 and self.model.ensemble.averaged:
+        if len(self.trees) == 1 and self.model.outputs.scores_are_shares:
             facts = self.trees[0]
             leaves = {leaf: labels[facts.probabilities[leaf].argmax()] for leaf in _leaves(facts.tree)}
             return self.case(0, leaves)
         if len(labels) <= 2:
-            even = self.real(self.unlinked(0.5))
+            even = self.real(self.model.outputs.score_at(0.5))
             return f"CASE WHEN {self.score(0)} > {even} THEN {labels[-1]} ELSE {labels[0]} END"
         scores = [self.score(output) for output in range(len(labels))]
         greatest = _grouped(scores, "max(" if self.dialect == "sqlite" else "GREATEST(", ",\n")
         whens = "\n".join(f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True))
         return f"CASE {greatest}\n{whens} END"
-
-    def unlinked(self, probability: float) -> float:
-        if self.model.ensemble.link != "logistic":
-            return probability
-        if 0 < probability < 1:
-            return math.log(probability / (1 - probability))
-        return math.copysign(math.inf, probability - 0.5)
 
     def by_group(self, rule: GroupThresholds, labels: list[str]) -> str:
         """NULL for a group that has no threshold."""
@@ -102,7 +94,7 @@ class _Writer:
                 Condition(column, codes=frozenset({code} - {0}), missing=not code)
                 for column, code in zip(rule.columns, key, strict=True)
             ]
-            cutoff = self.real(self.unlinked(threshold if positive else 1 - threshold))
+            cutoff = self.real(self.model.outputs.score_at(threshold if positive else 1 - threshold))
             cases.append(f"WHEN {' AND '.join(map(self.holds, members))} THEN {cutoff}")
         decided = f"{self.score(0)} {'>=' if positive else '<='} CASE {' '.join(cases)} END"
         yes, no = labels[positive], labels[1 - positive]

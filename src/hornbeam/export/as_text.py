@@ -11,9 +11,9 @@ DEEPEST_INDENT = 40
 def preamble(model: Model) -> list[str]:
     """What a reader needs besides the trees."""
     ensemble, lines = model.ensemble, []
-    if not ensemble.averaged and not ensemble.slope_columns:
+    if model.method == "boosting" and not model.slopes:
         base = ", ".join(f"{value:.6g}" for value in ensemble.base)
-        lines.append(f"score = {base} + the leaves reached; link: {ensemble.link}")
+        lines.append(f"score = {base} + the leaves reached; link: {model.link}")
     if model.thresholds:
         positive = quote(model.target.classes[model.target.positive])
         for name, threshold in model.thresholds.by_name().items():

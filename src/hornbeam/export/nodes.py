@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..kernels.inference.node_values import node_values
+from ..model.decision import decide
 from ..model.fitted import Model
 from ..model.schema import SECONDS_PER_DAY
 from ..support.errors import count_of, printable
@@ -21,14 +22,19 @@ class NodeFacts:
         self.number = tree_number
         self.values = node_values(self.tree, len(model.ensemble.base))
         # Boosted trees hold steps to add up; the others hold predictions.
-        self.predicts_class = bool(model.target.classes) and model.ensemble.averaged
+        self.predicts_class = model.outputs.scores_are_shares
 
     @cached_property
     def probabilities(self) -> np.ndarray:
         """(nodes, classes)"""
-        if self.values.shape[1] > 1:
-            return self.values
-        return np.hstack([1 - self.values, self.values][: len(self.model.target.classes)])
+        return self.model.outputs.outcome(self.values + self.model.ensemble.base)
+
+    @cached_property
+    def decided(self) -> np.ndarray:
+        """Each node's class. A lone tree follows the model's threshold, unless that differs by group."""
+        rule = self.model.thresholds
+        follows_rule = len(self.model.ensemble) == 1 and rule and rule.shared is not None
+        return decide(self.probabilities, rule if follows_rule else None, self.model.target.positive)
 
     def formula(self, node: int) -> str:
         """A linear leaf in the user's units, with the model's overall trend if this is its first or only tree."""
@@ -36,7 +42,9 @@ class NodeFacts:
         base = ensemble.base if ensemble.averaged or self.number == 0 else 0.0
         intercept, *slopes = self.values[node] + base
         terms = []
-        for place, centre, slope in zip(ensemble.slope_columns, ensemble.centres, slopes, strict=True):
+        for place, centre, slope in zip(
+            self.model.slopes.columns, self.model.slopes.centres, slopes, strict=True
+        ):
             column = self.model.schema.columns[place]
             name = printable(column.name)
             if column.kind == "date":
@@ -57,10 +65,10 @@ class NodeFacts:
 
     def caption(self, node: int) -> str:
         size = count_of(int(self.tree.stats[node]["rows"]), "row")
-        if self.model.ensemble.slope_columns:
+        if self.model.slopes:
             return f"{self.formula(node)}, {size}"
         if not self.predicts_class:
             return f"{number(self.values[node, np.abs(self.values[node]).argmax()], 4)}, {size}"
-        shares = self.probabilities[node]
-        likeliest = self.model.target.classes[shares.argmax()]
-        return f"{printable(str(likeliest))} {percent(shares.max(), 0)}, {size}"
+        chosen = self.decided[node]
+        label = printable(str(self.model.target.classes[chosen]))
+        return f"{label} {percent(self.probabilities[node, chosen], 0)}, {size}"

@@ -11,8 +11,9 @@ from ..predict.predictions import predict_outcome
 from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
+from ..train.fit import fit_model
 from ..train.outcome import outcome_of
-from ..train.trees.forest import ForestOptions, fit_forest
+from ..train.trees.forest import ForestOptions
 from .panel import Panel
 from .views import Described, Pairs, View
 
@@ -48,7 +49,7 @@ def _grow(features: np.ndarray, values: np.ndarray, options: ForestOptions) -> M
     if not len(values):
         return None
     outcome = outcome_of(Target("change"), values)
-    return fit_forest(frame_of(features), outcome, options, seed=0, threads=thread_count()).model
+    return fit_model(frame_of(features), outcome, options, seed=0, threads=thread_count()).model
 
 
 def _predict(model: Model, features: np.ndarray) -> np.ndarray:

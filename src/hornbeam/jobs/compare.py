@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..metrics.statistics import squared_errors
+from ..model.decision import decide
 from ..model.fitted import Model
 from ..predict.predictions import predict_outcome
-from ..problem.definition import Problem, define_problem
+from ..problem.definition import Problem, define_problem, split_columns
+from ..problem.holdout import how_split
 from ..screening.check import screen
 from ..support.errors import HornbeamError
 from ..support.progress import report
@@ -20,12 +22,12 @@ from ..support.results import with_notices
 from ..support.text import percent
 from ..support.threads import in_order, thread_count
 from ..tables.encoding import encode_frame
-from ..train.binning.coded_table import code_table
-from ..train.boosting.fitting import fit_boosting
+from ..train.binning.frames import code_frame
 from ..train.boosting.options import BoostingOptions
+from ..train.fit import coding_for, fit_model
 from ..train.options import TreeOptions
-from ..train.rows import assign_folds
-from ..train.trees.forest import ForestOptions, fit_forest
+from ..train.rows import cross_validation
+from ..train.trees.forest import ForestOptions
 from ..train.trees.tree import grow_single_tree
 from .comparison import Comparison, Contender
 
@@ -48,11 +50,12 @@ class Trial:
     nodes: int = 0
     seconds: list[float] = field(default_factory=list)
     tuned: dict[str, Any] = field(default_factory=dict)  # on the first fold
+    groups: np.ndarray | None = None  # of the rows that were tested
 
     def record(self, outcome: np.ndarray, actual: np.ndarray) -> None:
         self.errors.append(squared_errors(outcome, actual))
         if outcome.ndim == 2:
-            self.hits += int((outcome.argmax(axis=1) == actual).sum())
+            self.hits += int((decide(outcome) == actual).sum())
 
     def run(self, fit: Callable[[], Model], matrix: np.ndarray, actual: np.ndarray) -> None:
         start = time.perf_counter()
@@ -68,25 +71,46 @@ class Trial:
 
     def is_worse_than(self, other: "Trial") -> bool:
         excess = np.concatenate(self.errors) - np.concatenate(other.errors)
-        return bool(excess.mean() > NOISE * excess.std() / math.sqrt(len(excess)) + 1e-12 * self.mean)
+        deviations = excess - excess.mean()
+        if self.groups is not None:  # rows of one group err together
+            deviations = np.bincount(self.groups, deviations)
+        return bool(excess.mean() > NOISE * np.linalg.norm(deviations) / len(excess) + 1e-12 * self.mean)
 
 
 @with_notices
-def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, **options: Any) -> Comparison:
+def compare(
+    data: Any,
+    target: str,
+    *,
+    split_by: str | None = None,
+    keep: Sequence[str] = (),
+    seed: int = 0,
+    **options: Any,
+) -> Comparison:
     """Cross-validate trees of many sizes beside ensembles, and recommend the simplest within noise of the best.
 
     `data` is a frame, a path or a database URL. The options are `task`, `positive` and those of `read_table`.
     """
-    problem, screening = screen(define_problem(data, target, keep=keep, **options), keep)
+    problem, screening = screen(
+        define_problem(data, target, keep=keep, aside=split_columns(split_by), **options), keep, split_by
+    )
     if problem.rows < 2 * FOLDS:
         raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
     rows = problem.sample(min(MOST_ROWS, max(MOST_CELLS // len(problem.inputs), FEWEST_ROWS)), seed=seed)
     is_class = bool(problem.target.classes)
     trials = _trials(is_class, len(rows))
-    assigned = assign_folds(problem.outcome(rows), FOLDS, seed)
-    for fold in range(FOLDS):
-        _run_fold(trials, problem, rows[assigned != fold], rows[assigned == fold], seed)
-        report("Cross-validating", fold + 1, FOLDS)
+    splits = cross_validation(problem.outcome(rows), FOLDS, seed)
+    if len(splits) < 2:
+        raise HornbeamError(
+            f"Comparing needs several folds, and the rows give one when split {how_split(problem)}."
+        )
+    for done, split in enumerate(splits, 1):
+        _run_fold(trials, problem, rows[split.training], rows[split.testing], seed)
+        report("Cross-validating", done, len(splits))
+    tested = rows[np.concatenate([split.testing for split in splits])]
+    groups = problem.outcome(tested).group_numbers
+    for trial in trials:
+        trial.groups = groups
 
     best = _best_of(trials)
     recommended = _simplest_like(best, trials)
@@ -94,11 +118,12 @@ def compare(data: Any, target: str, *, keep: Sequence[str] = (), seed: int = 0, 
         target=problem.target.name,
         rows=problem.rows,
         sampled_rows=len(rows),
-        folds=FOLDS,
+        folds=len(splits),
+        split=how_split(problem),
         loss="Brier score" if is_class else "RMSE",
         score="accuracy" if is_class else "R\u00b2",
         models=[
-            _contender(trial, best, len(problem.target.classes), problem.actual[rows]) for trial in trials
+            _contender(trial, best, len(problem.target.classes), problem.actual[tested]) for trial in trials
         ],
         best=best.name,
         recommended=recommended.name,
@@ -142,7 +167,7 @@ def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> C
         loss=float(losses[0]),
         spread=float(losses[1:].std(ddof=1)),
         score=float(score),
-        nodes=round(trial.nodes / FOLDS),
+        nodes=round(trial.nodes / len(trial.errors)),
         # The first fold may load kernels, but only that one tunes boosting.
         fit_seconds=trial.seconds[0] if trial.family == "boosting" else min(trial.seconds, default=0.0),
         within_noise=not trial.is_worse_than(best),
@@ -156,7 +181,7 @@ def _run_fold(
     frame = problem.frame(training)
     outcome = problem.outcome(training)
     actual = problem.actual[testing]
-    table = code_table(frame, outcome, threads, most_values=None, scoring="reliable")
+    table = code_frame(frame, outcome, coding_for(TreeOptions(), len(outcome)), threads).table
     matrix = encode_frame(table.schema, problem.frame(testing), threads)
     if outcome.class_count:
         usual = np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome)
@@ -172,10 +197,10 @@ def _run_fold(
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
     forest, boosting = trials[-2:]
-    forest.run(lambda: fit_forest(frame, outcome, ForestOptions(), seed, threads).model, matrix, actual)
+    forest.run(lambda: fit_model(frame, outcome, ForestOptions(), seed, threads).model, matrix, actual)
     # Tuning is most of boosting's time, so later folds keep the first one's choices.
     boosting.run(
-        partial(fit_boosting, frame, outcome, BoostingOptions(**boosting.tuned), seed, threads),
+        lambda: fit_model(frame, outcome, BoostingOptions(**boosting.tuned), seed, threads).model,
         matrix,
         actual,
     )

@@ -31,6 +31,7 @@ class Comparison(Result):
     rows: int
     sampled_rows: int
     folds: int
+    split: str  # how rows went into folds
     loss: str
     score: str
     models: list[Contender]
@@ -45,7 +46,7 @@ class Comparison(Result):
         sample = f"a sample of {self.sampled_rows:,} of " if self.sampled_rows < self.rows else ""
         yield Text(
             f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation "
-            f"on {sample}{count_of(self.rows, 'row')}.",
+            f"on {sample}{count_of(self.rows, 'row')}, split {self.split}.",
             "headline",
         )
         yield Charts(self)

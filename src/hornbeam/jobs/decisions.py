@@ -32,11 +32,9 @@ def audit_fit(problem: Problem, trained: Trained, groups: Groups) -> Audit:
     return replace(audit, proxies=find_proxies(map(problem.encoded, problem.inputs), groups))
 
 
-def with_thresholds(
-    fit: Fit, learner: Learner, problem: Problem, groups: Groups, policy: Policy, split_by: str | None
-) -> Fit:
+def with_thresholds(fit: Fit, learner: Learner, problem: Problem, groups: Groups, policy: Policy) -> Fit:
     """The thresholds come from all rows. What they cost is measured by repeating the steps on some of them."""
-    holdout = hold_out(problem, HELD_OUT, split_by, learner.seed)
+    holdout = hold_out(problem, HELD_OUT, learner.seed)
     # A group must be among the rows that choose the thresholds before they can be measured on it.
     testing = holdout.testing[np.isin(groups.of_row[holdout.testing], groups.of_row[holdout.training])]
     if not len(testing):

@@ -7,18 +7,17 @@ from typing import Any
 
 from ..fairness.groups import find_groups
 from ..fairness.policy import Policy
-from ..problem.definition import Problem, define_problem
-from ..problem.holdout import hold_out
+from ..problem.definition import Problem, define_problem, split_columns
 from ..screening.check import screen
 from ..support.errors import HornbeamError
 from ..support.results import with_notices
-from ..tables.reading.names import resolve_name, resolve_names
+from ..tables.reading.names import resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import explained, open_source, read
 from .decisions import audit_fit, with_thresholds
 from .fit_in_parts import fit_large
 from .fit_result import Fit
-from .learner import HELD_OUT, Learner
+from .learner import Learner
 from .trends import better_leaves, latest_rows_of_a_trend
 
 LARGE_CELLS = 50_000_000
@@ -42,7 +41,7 @@ def fit_source(
     """`groups` are audited and are not inputs, unless `keep` names them. A `policy` adds thresholds by group."""
     if policy and not groups:
         raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
-    aside = [*groups, split_by] if split_by else list(groups)
+    aside = [*groups, *split_columns(split_by)]
     needs_whole_table = aside or learner.method == "tree" or learner.options.leaves == "linear"
     if cluster and needs_whole_table:
         raise HornbeamError(
@@ -53,7 +52,7 @@ def fit_source(
     with explained(source):
         opened = open_source(source, options)
         in_parts = cluster or (opened.cells >= LARGE_CELLS and not needs_whole_table)
-        if in_parts and (fit := fit_large(opened, options, define, learner, keep, cluster)):
+        if in_parts and (fit := fit_large(opened, options, define, learner, keep, split_by, cluster)):
             return fit
     problem = define(read(source, options, opened))
     del opened  # it may hold a second copy of the table
@@ -74,16 +73,19 @@ def _fit_whole(
         )
     names = problem.table.frame.columns
     inputs = {*problem.inputs, *resolve_names(keep, names)} - {problem.target.name}
-    problem, screening = screen(problem.with_inputs([name for name in names if name in inputs]), keep)
-    split_by = split_by and resolve_name(split_by, names)
-    holdout = hold_out(problem, HELD_OUT, split_by, learner.seed) if split_by else None
+    problem, screening = screen(
+        problem.with_inputs([name for name in names if name in inputs]), keep, split_by
+    )
+    holdout = None
     if latest := latest_rows_of_a_trend(problem, learner):
         learner = learner.asking(leaves=better_leaves(problem, learner, latest))
-        holdout = holdout or latest  # rows picked at random would flatter any model of a trend
+        holdout = (
+            None if problem.split_by else latest
+        )  # rows picked at random would flatter any model of a trend
     trained = learner.train(problem, holdout)
     fit = learner.summed_up(problem, screening, trained)
     if not groups:
         return fit
     members = find_groups({name: problem.cells(name) for name in resolve_names(groups, names)}, problem.rows)
     fit = replace(fit, audit=audit_fit(problem, trained, members))
-    return with_thresholds(fit, learner, problem, members, policy, split_by) if policy else fit
+    return with_thresholds(fit, learner, problem, members, policy) if policy else fit

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..model.schema import Column, Target
-from ..problem.definition import Problem
+from ..problem.definition import RANDOM_ROWS, Problem
 from ..problem.positive import default_positive
 from ..screening.check import screen
 from ..support.errors import HornbeamError, count_of, require_extra
@@ -20,9 +20,9 @@ from ..tables.encoding import against_the_rest, describe
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema, type_opened
 from ..tables.reading.options import Opened, ReadOptions, Table
-from ..train.binning.parts import Batches, Parts
-from ..train.binning.summary import Part
+from ..train.binning.parts import Part
 from ..train.fit import fit_parts
+from ..train.placement import Batches, Parts
 from .fit_result import Fit
 from .learner import TESTING_ROWS, Learner, tested
 from .trends import latest_rows_of_a_trend
@@ -37,9 +37,10 @@ def fit_large(
     define_problem: Callable[[Table], Problem],
     learner: Learner,
     keep: Sequence[str],
+    split_by: str | None,
     cluster: str | None,
 ) -> Fit | None:
-    """None if the target trends, which needs the whole table. With a `cluster`, that is not an option."""
+    """None if a trend or repeated entities call for the whole table, which a `cluster` never holds."""
     with _parts_of(opened, cluster) as parts:
         sample = _sample(parts)
         table = type_opened(opened._replace(batches=lambda: iter([sample]), first_look=None), reading)
@@ -49,7 +50,9 @@ def fit_large(
         if not cluster and latest_rows_of_a_trend(problem, learner):
             return None
         notify(f"Checking the columns on a sample of {count_of(sample.height, 'row')}.")
-        problem, screening = screen(problem, keep)
+        problem, screening = screen(problem, keep, RANDOM_ROWS if cluster else split_by)
+        if problem.split_by:
+            return None
         target, typed = problem.target, parts.converted(_typing(problem, reading))
         model, matrix, actual, rows = fit_parts(
             typed, target.name, bool(target.classes), learner.options, learner.seed, TESTING_ROWS

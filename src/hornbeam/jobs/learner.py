@@ -8,21 +8,21 @@ import numpy as np
 
 from ..explain.importance import Importances, permutation_importance
 from ..metrics.evaluation import measure
-from ..metrics.statistics import random_rows
 from ..model.fitted import Model
 from ..predict.predictions import predict_outcome, predict_point
 from ..problem.definition import Problem
-from ..problem.holdout import Holdout, hold_out
+from ..problem.holdout import Holdout, hold_out, how_split
 from ..problem.name_hints import time_columns
 from ..screening.verdicts import Screening
 from ..support.errors import HornbeamError, count_of
 from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
-from ..train.boosting.fitting import fit_boosting
 from ..train.boosting.options import BoostingOptions
+from ..train.fit import fit_model
 from ..train.options import TreeOptions
-from ..train.trees.forest import Forest, ForestOptions, fit_forest
-from ..train.trees.tree import fit_tree
+from ..train.rows import sample_rows
+from ..train.trees.forest import ForestOptions
+from ..train.trees.out_of_bag import Fitted
 from .fit_result import NAMES, Fit
 
 HELD_OUT = 0.2
@@ -68,28 +68,28 @@ class Learner:
         return kind(**self.parameters)
 
     def fit(self, problem: Problem, rows: np.ndarray | None = None) -> Model:
+        return self._fit(problem, rows).model
+
+    def fit_with_bags(self, problem: Problem, rows: np.ndarray | None = None) -> Fitted:
+        """Only a forest has bags, and not when rows are split by time: a tree's bag holds later rows."""
+        has_bags = self.method == "forest" and problem.outcome(rows).times is None
+        return (self.asking(out_of_bag=True) if has_bags else self)._fit(problem, rows)
+
+    def _fit(self, problem: Problem, rows: np.ndarray | None) -> Fitted:
         options = replace(self.options, time_columns=time_columns(problem.inputs))
-        arguments = (problem.frame(rows), problem.outcome(rows), options, self.seed, thread_count())
-        if self.method == "forest":
-            return fit_forest(*arguments).model
-        return fit_tree(*arguments) if self.method == "tree" else fit_boosting(*arguments)
+        return fit_model(problem.frame(rows), problem.outcome(rows), options, self.seed, thread_count())
 
-    def fit_with_bags(self, problem: Problem, rows: np.ndarray | None = None) -> Forest:
-        """The bags are None for any model but a forest."""
-        if self.method != "forest":
-            return Forest(self.fit(problem, rows), None)
-        options = self.asking(out_of_bag=True, time_columns=time_columns(problem.inputs)).options
-        return fit_forest(problem.frame(rows), problem.outcome(rows), options, self.seed, thread_count())
-
-    def train(self, problem: Problem, holdout: Holdout | None) -> Trained:
-        """Without a `holdout`, the rows to measure on are picked at random."""
-        if self.method == "forest" and not holdout and (trained := self._measured_out_of_bag(problem)):
+    def train(self, problem: Problem, holdout: Holdout | None = None) -> Trained:
+        """Without a `holdout`, the rows to measure on are split off as the problem asks."""
+        in_any_order = not holdout and problem.outcome().times is None
+        if self.method == "forest" and in_any_order and (trained := self._measured_out_of_bag(problem)):
             return trained
-        if not holdout and problem.rows >= PLENTY_OF_ROWS:
-            testing = problem.sample(TESTING_ROWS, seed=self.seed)
-            training = np.delete(np.arange(problem.rows), testing)
-            return _tested(self.fit(problem, training), problem, Holdout(training, testing, "of the fit"))
-        holdout = holdout or hold_out(problem, HELD_OUT, None, self.seed)
+        if in_any_order and problem.rows >= PLENTY_OF_ROWS:
+            holdout = hold_out(problem, TESTING_ROWS / problem.rows, self.seed)
+            return _tested(
+                self.fit(problem, holdout.training), problem, holdout._replace(description="of the fit")
+            )
+        holdout = holdout or hold_out(problem, HELD_OUT, self.seed)
         trial = _tested(self.fit(problem, holdout.training), problem, holdout)
         measured_on = f"{trial.measured_on}, before the final fit on all rows"
         return trial._replace(model=self.fit(problem), fitted_rows=problem.rows, measured_on=measured_on)
@@ -105,6 +105,8 @@ class Learner:
         sample = problem.sample(IMPORTANCE_ROWS, rows)
         importances = bags.importances(problem.actual, sample, thread_count(), IMPORTANCE_COLUMNS)
         measured_on = count_of(len(rows), "out-of-bag row")
+        if problem.outcome().groups is not None:
+            measured_on += f", left out {how_split(problem)}"
         return Trained(
             model, problem.rows, rows, problem.actual[rows], outcomes[rows], measured_on, importances
         )
@@ -156,7 +158,7 @@ def sampled_importances(
     model: Model, matrix: np.ndarray, actual: np.ndarray
 ) -> tuple[Importances, np.ndarray]:
     """With the rows that they were measured on."""
-    some = random_rows(len(actual), IMPORTANCE_ROWS)
+    some = sample_rows(len(actual), IMPORTANCE_ROWS)
     predict = partial(predict_point, model, threads=1)
     importances = permutation_importance(
         model, matrix[some], actual[some], predict, thread_count(), IMPORTANCE_COLUMNS

@@ -7,6 +7,10 @@ from .runtime.jit import inline, kernel
 from .split.records import MISSING
 
 BLOCK = 256
+FEWEST_BINS_FOR_TAILS = 32
+TAIL_BINS = 4
+"""Toward each end of a column, this many bins halve in size, so that a rare tail can be split off."""
+FEWEST_TAIL_ROWS = 10
 
 
 @kernel
@@ -49,14 +53,17 @@ def rank_values(values: np.ndarray, highest: np.ndarray, places: np.ndarray, cod
 
 
 @kernel
-def keep_distinct(ordered: np.ndarray, distinct: np.ndarray) -> tuple[int, int]:
-    """Copy each value of a sorted column once, from place 1 on. Return the places used and the cells present."""
-    count, present, previous = np.uint64(1), 0, np.nan
-    distinct[MISSING] = np.nan
+def keep_distinct(ordered: np.ndarray, distinct: np.ndarray, ends: np.ndarray) -> tuple[int, int]:
+    """Copy each value of a sorted column once, and count in `ends` the cells up to it.
+
+    Return how many values there are, and how many cells are not missing.
+    """
+    count, present, previous = np.uint64(0), 0, np.nan
     while present < len(ordered) and ordered[present] == ordered[present]:
         distinct[count] = ordered[present]
         count += np.uint64(ordered[present] != previous)
         previous, present = ordered[present], present + 1
+        ends[count - np.uint64(1)] = present
     return np.int64(count), present
 
 
@@ -77,3 +84,45 @@ def finite_range(distinct: np.ndarray, steps: np.ndarray) -> tuple[float, float,
         if place == last:
             return distinct[first], distinct[last - 1], step
     return distinct[first], distinct[last - 1], 0
+
+
+@inline
+def heavy_values(ends: np.ndarray, most: int) -> tuple[float, int, int]:
+    """The rows of an ordinary bin; how many values have that many on their own; and the rows of the others."""
+    size, heavy, light_rows = ends[-1] / most, 0, np.int64(ends[-1])
+    while True:
+        found, rest, before = 0, 0, 0
+        for end in ends:
+            is_heavy = end - before >= size
+            found, rest, before = found + is_heavy, rest + (end - before) * (not is_heavy), end
+        if found == heavy or found >= most:
+            return size, found, rest
+        heavy, light_rows = found, rest
+        size = max(light_rows / (most - heavy), 1.0)
+
+
+@kernel
+def choose_bins(ends: np.ndarray, lasts: np.ndarray) -> int:
+    """Fill `lasts` with each bin's last value, and return how many bins there are. `ends` counts rows up to each value.
+
+    A heavy value gets a bin of its own, and the others share the remaining bins evenly by rows.
+    """
+    most, total = len(lasts), np.int64(ends[-1])
+    size, heavy, light_rows = heavy_values(ends, most)
+    tail_bins = TAIL_BINS if most - heavy >= FEWEST_BINS_FOR_TAILS else 0
+    smallest = max(size / 2**tail_bins, FEWEST_TAIL_ROWS) if tail_bins else np.float64(total)
+    count, start, before = 0, 0, 0
+    share = light_rows / max(most - heavy - tail_bins, 1)
+    for place in range(len(ends) - 1):
+        end = np.int64(ends[place])
+        is_heavy, before = end - before >= size, end
+        spare = most - count - heavy - 1
+        wanted = min(share, max(min(start, total - end), smallest))
+        precedes_heavy = ends[place + 1] - end >= size and (spare > heavy or 2 * (end - start) >= share)
+        if (is_heavy or (spare > 0 and (precedes_heavy or end - start >= wanted))) and count < most - 1:
+            heavy -= is_heavy
+            light_rows -= (np.int64(ends[place - 1]) - start if place else 0) if is_heavy else end - start
+            lasts[count], count, start = place, count + 1, end
+            share = light_rows / max(most - count - heavy - tail_bins, 1)
+    lasts[count] = len(ends) - 1
+    return count + 1

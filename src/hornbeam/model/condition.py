@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..support.errors import listing, printable, quote
+from .derived import Derived
 from .ensemble import thresholds_of
 from .schema import Column, Level
 from .sql import identifier, literal
@@ -26,8 +27,11 @@ class Condition:
     missing: bool = False
 
     @classmethod
-    def of_split(cls, column: Column, node: np.void, scores: np.ndarray | None, right: bool) -> "Condition":
-        """One side of a node. `scores` are the column's level scores, if it has any."""
+    def of_split(cls, column: Column, node: np.void, right: bool) -> "Condition":
+        """One side of a node that tests this feature. A threshold on a level score is said as its levels."""
+        scores = None
+        if isinstance(column, Derived) and column.operation == "score":
+            scores, column = column.scores, column.operands[0]
         missing = bool(node["missing_right"]) == right
         threshold = float(thresholds_of(node))
         if column.kind != "category":
@@ -132,6 +136,8 @@ class Condition:
             return f"{name} is missing"
         if not tests:
             return f"{name} is anything" if self.missing else f"{name} is not missing"
+        if self.column.clock:
+            tests = [(operator, self.column.spell(bound)) for operator, bound in tests]
         if len(tests) == 2:
             (operator, low), (_, high) = tests
             text = f"{low} {'<' if operator == '>' else '<='} {name} <= {high}"
@@ -161,6 +167,8 @@ class Condition:
             "text": str(self.as_trained()),
             "missing": self.missing,
         }
+        if isinstance(column, Derived):
+            described["derived"] = column.recipe()
         if column.kind == "category":
             levels, negated = self.named_levels()
             return described | {"not_in" if negated else "in": levels}

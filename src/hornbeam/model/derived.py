@@ -1,20 +1,29 @@
 """Columns that a model computes for itself from the user's own, so that no table has to hold them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from .schema import SECONDS_PER_DAY, Column
 
-Operation = Literal["hour", "weekday", "day", "month", "ratio", "difference", "sum", "product"]
+Operation = Literal["hour", "weekday", "day", "month", "ratio", "difference", "sum", "product", "score"]
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = tuple(
     "January February March April May June July August September October November December".split()
 )
 SIGNS = {"ratio": "/", "difference": "-", "sum": "+", "product": "*"}
-ARITHMETIC = {"ratio": np.divide, "difference": np.subtract, "sum": np.add, "product": np.multiply}
+ARITHMETIC: dict[Operation, np.ufunc] = {
+    "ratio": np.divide,
+    "difference": np.subtract,
+    "sum": np.add,
+    "product": np.multiply,
+}
+DATE_PARTS: tuple[Operation, ...] = ("hour", "weekday", "day", "month")
+OPERAND_KINDS = (
+    dict.fromkeys(ARITHMETIC, "number") | dict.fromkeys(DATE_PARTS, "date") | {"score": "category"}
+)
 THURSDAY = 3  # the weekday of 1 January 1970
 FARTHEST_DAY = 10**7
 SHORTEST_SPANS = {"hour": 2, "weekday": 14, "day": 90, "month": 400}
@@ -27,9 +36,15 @@ class Derived(Column):
 
     operation: Operation
     operands: tuple[Column, ...]
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # by code, for "score"
+
+    def recipe(self) -> dict[str, object]:
+        return {"operation": self.operation, "of": [operand.name for operand in self.operands]}
 
     def compute(self, *operands: np.ndarray) -> np.ndarray:
         """From the operands' encoded cells."""
+        if self.operation == "score":
+            return self.scores.take(operands[0].astype(np.intp))
         if self.operation in ARITHMETIC:
             with np.errstate(all="ignore"):
                 values = ARITHMETIC[self.operation](*operands, dtype=np.float64)
@@ -65,10 +80,15 @@ def date_parts(column: Column) -> list[Derived]:
     if column.kind != "date" or column.low is None or column.high is None:
         return []
     days = (column.high - column.low) / SECONDS_PER_DAY
-    parts: list[Operation] = ["weekday", "day", "month"]
-    if column.step != SECONDS_PER_DAY:
-        parts.insert(0, "hour")
+    parts = DATE_PARTS[1:] if column.step == SECONDS_PER_DAY else DATE_PARTS
     return [date_part(part, column) for part in parts if days >= SHORTEST_SPANS[part]]
+
+
+def level_score(category: Column, scores: np.ndarray) -> Derived:
+    """A number for each code of a category, so that a threshold on it is a set of levels."""
+    return Derived(
+        f"score of {category.name}", "number", operation="score", operands=(category,), scores=scores
+    )
 
 
 def combination(operation: Operation, first: Column, second: Column) -> Derived:
@@ -76,3 +96,8 @@ def combination(operation: Operation, first: Column, second: Column) -> Derived:
     has_missing = first.has_missing or second.has_missing or operation == "ratio"
     name = f"{first.name} {SIGNS[operation]} {second.name}"
     return Derived(name, "number", has_missing=has_missing, operation=operation, operands=(first, second))
+
+
+def derive(operation: Operation, *operands: Column) -> Derived:
+    """Any derived column but a level score."""
+    return combination(operation, *operands) if operation in ARITHMETIC else date_part(operation, *operands)

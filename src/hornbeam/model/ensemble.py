@@ -1,8 +1,8 @@
 """Trees as flat arrays. A single tree is an ensemble of one."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ NODE = np.dtype(
 )
 STAT = np.dtype([("weight", "<f8"), ("rows", "<i4"), ("entries", "<i4"), ("impurity", "<f4")])
 
-Link = Literal["identity", "logistic", "softmax", "exp", "sorted"]
 SPARE_ROOM = 1.25
 
 
@@ -55,7 +54,7 @@ class Tree(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """The prediction is link(base + the sum of the leaves reached), or their mean if `averaged`.
+    """It gives base + the sum of the leaves reached, or their mean if `averaged`.
 
     Leaves are sparse, so a leaf costs only as much as the classes that it holds.
     """
@@ -67,12 +66,6 @@ class Ensemble:
     tree_starts: np.ndarray  # int64 (trees + 1,)
     base: np.ndarray  # float64 (outputs,)
     averaged: bool = True
-    link: Link = "identity"
-    # Categories with too many levels for a set are split by a threshold on each code's score.
-    level_scores: dict[int, np.ndarray] = field(default_factory=dict)
-    # With linear leaves, output 0 is an intercept and each further one is the slope of a column about its centre.
-    slope_columns: tuple[int, ...] = ()
-    centres: tuple[float, ...] = ()
 
     def __len__(self) -> int:
         return len(self.tree_starts) - 1
@@ -120,13 +113,7 @@ class EnsembleBuilder:
             self.buffers[number][start:end] = part.view(np.uint8)  # NumPy copies records a field at a time
             self.used[number] = end
 
-    def build(
-        self,
-        base: np.ndarray,
-        level_scores: dict[int, np.ndarray],
-        averaged: bool = True,
-        link: Link = "identity",
-    ) -> Ensemble:
+    def build(self, base: np.ndarray, averaged: bool = True) -> Ensemble:
         parts = zip(self.buffers, self.used, (NODE, STAT, np.uint16, np.float64), strict=True)
         nodes, stats, outputs, values = (buffer[:used].view(dtype) for buffer, used, dtype in parts)
         return Ensemble(
@@ -137,8 +124,6 @@ class EnsembleBuilder:
             tree_starts=np.array(self.starts),
             base=base,
             averaged=averaged,
-            link=link,
-            level_scores=level_scores,
         )
 
 

@@ -1,13 +1,16 @@
 """Everything that a saved model holds."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from .decision import GroupThresholds
 from .ensemble import Ensemble
+from .outputs import Link, Outputs, Slopes
 from .schema import Schema, Target
+from .training_summary import TrainingSummary
 
 Method = Literal["tree", "forest", "extra_trees", "boosting"]
 
@@ -19,13 +22,20 @@ class Model:
     target: Target
     ensemble: Ensemble
     importances: np.ndarray  # each column's share of the gain
+    link: Link = "identity"
+    slopes: Slopes = field(default_factory=Slopes)
     parameters: dict[str, Any] = field(default_factory=dict)  # as asked for
     tuned: dict[str, Any] = field(default_factory=dict)  # as the data chose them
     thresholds: GroupThresholds | None = None
     # Out-of-bag errors in units of the trees' disagreement plus `floor`, as evenly spaced `quantiles`.
     residuals: dict[str, Any] = field(default_factory=dict)
     curve: list[float] = field(default_factory=list)  # boosting's validation loss after each round
+    summary: TrainingSummary | None = None  # for telling that new rows have shifted
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file spelt its cells
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return Outputs(self.target, self.link)
 
     @property
     def levels(self) -> tuple[float, ...]:

@@ -24,8 +24,7 @@ class Step(NamedTuple):
 
 def branch(model: Model, tree: Tree, node: int, right: bool) -> Condition:
     place = int(tree.nodes[node]["feature"])
-    scores = model.ensemble.level_scores.get(place)
-    return Condition.of_split(model.schema.columns[place], tree.nodes[node], scores, right)
+    return Condition.of_split(model.schema.features[place], tree.nodes[node], right)
 
 
 def walk(model: Model, tree: Tree, with_paths: bool = True) -> Iterator[Step]:

@@ -8,9 +8,12 @@ import math
 import sys
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from .derived import Derived
 
 Kind = Literal["number", "category", "date"]
 Level = str | int | float | bool
@@ -37,6 +40,7 @@ class Column:
     step: int = 0  # every training value was a multiple of this; 0 for none
     origin: int = 0  # keeps integers beyond 2**53 apart
     utc: bool = False  # dates are instants, not readings of a local clock
+    clock: bool = False  # numbers are times of day, in seconds since midnight
 
     @property
     def unseen_code(self) -> int:
@@ -64,6 +68,13 @@ class Column:
             return int(value)
         return max(float(value), -LARGEST_FLOAT)
 
+    def spell(self, value: str | int | float) -> str:
+        """A decoded value as people read it."""
+        if not self.clock or isinstance(value, str) or not 0 <= value < SECONDS_PER_DAY:
+            return str(value)
+        moment = str(np.datetime64(math.floor(value * 1e6), "us"))
+        return moment.partition("T")[2].removesuffix(".000000").removesuffix(":00")
+
     @cached_property
     def code_of(self) -> dict[Level, int]:
         """Levels by value and by their text, since 7 and "7" are one code to a file."""
@@ -75,6 +86,37 @@ class Column:
 class Schema:
     columns: tuple[Column, ...]
     named: bool  # False when the names were made up for an array
+    derived: tuple["Derived", ...] = ()
+
+    @cached_property
+    def features(self) -> tuple[Column, ...]:
+        """What splits test: the user's columns, and then those derived from them."""
+        return (*self.columns, *self.derived)
+
+    @cached_property
+    def sources(self) -> list[list[int]]:
+        """For each derived feature, the places of its operands."""
+        places = {name: place for place, name in enumerate(self.names)}
+        return [[places[operand.name] for operand in each.operands] for each in self.derived]
+
+    def with_derived(self, matrix: np.ndarray) -> np.ndarray:
+        """Encoded rows as the kernels read them: contiguous, writable float64, one cell for each feature."""
+        if not self.derived:
+            return np.require(matrix, np.float64, ["C", "W", "A", "E"])
+        block = np.empty((len(matrix), len(self.features)))
+        block[:, : len(self.columns)] = matrix
+        for place, (feature, sources) in enumerate(
+            zip(self.derived, self.sources, strict=True), len(self.columns)
+        ):
+            block[:, place] = feature.compute(*(block[:, source] for source in sources))
+        return block
+
+    def by_column(self, by_feature: np.ndarray) -> np.ndarray:
+        """Gains or contributions along axis 0, with each derived feature's shared among its operands."""
+        totals = by_feature[: len(self.columns)].copy()
+        for own, sources in zip(by_feature[len(self.columns) :], self.sources, strict=True):
+            totals[sources] += own / len(sources)
+        return totals
 
     @cached_property
     def names(self) -> list[str]:

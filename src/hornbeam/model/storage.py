@@ -15,13 +15,17 @@ import numpy as np
 from ..support.errors import HornbeamError, quote
 from ..support.files import replacing
 from .decision import GroupThresholds
+from .derived import derive, level_score
 from .ensemble import NODE, STAT, Ensemble, thresholds_of
 from .fitted import Model
+from .migration import from_version_1
+from .outputs import Slopes
 from .schema import Column, Schema, Target
+from .training_summary import TrainingSummary
 from .validation import require, validate
 
 FORMAT = "hornbeam-model"
-VERSION = 1
+VERSION = 2
 HEADER = "model.json"
 SPLIT_FIELDS = ("cut", "feature", "missing_right", "is_set")
 PROBE_BYTES = 16_384
@@ -46,20 +50,23 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "thresholds": model.thresholds and dataclasses.asdict(model.thresholds),
         "residuals": model.residuals,
         "curve": model.curve,
-        "slope_columns": ensemble.slope_columns,
-        "centres": ensemble.centres,
-        "schema": {"columns": list(map(_fields_of, model.schema.columns)), "named": model.schema.named},
+        "summary": model.summary and _describe_summary(model.summary),
+        "slope_columns": model.slopes.columns,
+        "centres": model.slopes.centres,
+        "schema": _describe_schema(model.schema),
         "target": dataclasses.asdict(model.target),
         "importances": model.importances.tolist(),
         "tree_starts": ensemble.tree_starts.tolist(),
         "base": ensemble.base.tolist(),
         "averaged": ensemble.averaged,
-        "link": ensemble.link,
-        "scored_columns": list(ensemble.level_scores),
+        "link": model.link,
     }
+    arrays = _arrays(ensemble) | _level_scores(model.schema)
+    if model.summary:
+        arrays["summary_percentiles"] = model.summary.percentiles.reshape(-1)
     with zipfile.ZipFile(file, "w") as archive:
         _write(archive, HEADER, json.dumps(header).encode())
-        for name, array in _arrays(ensemble).items():
+        for name, array in arrays.items():
             # The same byte of every element goes together: high bytes repeat, and so compress well.
             planes = np.ascontiguousarray(array).view(np.uint8).reshape(-1, array.itemsize)
             for number in range(array.itemsize):
@@ -87,7 +94,45 @@ def _arrays(ensemble: Ensemble) -> dict[str, np.ndarray]:
         **{name: ensemble.stats[name] for name in STAT.names or ()},
         "outputs": ensemble.outputs,
         "values": ensemble.values,
-        **{f"level_scores_{column}": scores for column, scores in ensemble.level_scores.items()},
+    }
+
+
+def _level_scores(schema: Schema) -> dict[str, np.ndarray]:
+    return {
+        f"level_scores_{sources[0]}": feature.scores
+        for feature, sources in zip(schema.derived, schema.sources, strict=True)
+        if feature.operation == "score"
+    }
+
+
+def _describe_summary(summary: TrainingSummary) -> dict[str, Any]:
+    return {
+        "rows": summary.rows,
+        "places": summary.places,
+        "base_rates": summary.base_rates,
+        "points": len(summary.percentiles),
+    }
+
+
+def _read_summary(archive: zipfile.ZipFile, described: dict[str, Any]) -> TrainingSummary:
+    points, places = described["points"], tuple(described["places"])
+    percentiles = _read_array(archive, "summary_percentiles", "<f8", points * len(places))
+    return TrainingSummary(
+        rows=described["rows"],
+        places=places,
+        percentiles=percentiles.reshape(points, len(places)),
+        base_rates=tuple(described["base_rates"]),
+    )
+
+
+def _describe_schema(schema: Schema) -> dict[str, Any]:
+    return {
+        "columns": list(map(_fields_of, schema.columns)),
+        "named": schema.named,
+        "derived": [
+            {"operation": feature.operation, "operands": sources}
+            for feature, sources in zip(schema.derived, schema.sources, strict=True)
+        ],
     }
 
 
@@ -125,22 +170,27 @@ def load_model(path: str | os.PathLike[str]) -> Model:
 
 
 def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
-    columns, target = _columns(header["schema"]["columns"]), header["target"]
+    ensemble, target = _read_ensemble(archive, header), header["target"]
+    if header["version"] == 1:
+        header = from_version_1(header, ensemble)
     model = Model(
         method=header["method"],
-        schema=Schema(columns, header["schema"]["named"]),
+        schema=_read_schema(archive, header["schema"]),
         target=Target(
             name=target["name"],
             classes=tuple(target["classes"]),
             positive=target["positive"],
             quantiles=tuple(target["quantiles"]),
         ),
-        ensemble=_read_ensemble(archive, header, columns),
+        ensemble=ensemble,
+        link=header["link"],
+        slopes=Slopes(tuple(header["slope_columns"]), tuple(header["centres"])),
         importances=np.array(header["importances"], np.float64),
         parameters=dict(header["parameters"]),
         tuned=dict(header["tuned"]),
         thresholds=_thresholds(header["thresholds"]),
         residuals=dict(header["residuals"]),
+        summary=_read_summary(archive, header["summary"]) if header["summary"] else None,
         curve=list(header["curve"]),
         reading=dict(header["reading"]),
     )
@@ -155,7 +205,7 @@ def _read_array(archive: zipfile.ZipFile, name: str, dtype: np.dtype | str, leng
     return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
 
 
-def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any], columns: tuple[Column, ...]) -> Ensemble:
+def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any]) -> Ensemble:
     tree_starts = np.array(header["tree_starts"], np.int64)
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
     child_step = _read_array(archive, "child_step", "<u4", tree_starts[-1])
@@ -177,14 +227,21 @@ def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any], columns: tu
         tree_starts=tree_starts,
         base=np.array(header["base"], np.float64),
         averaged=header["averaged"],
-        link=header["link"],
-        level_scores={
-            column: _read_array(archive, f"level_scores_{column}", "<f8", columns[column].unseen_code + 1)
-            for column in header["scored_columns"]
-        },
-        slope_columns=tuple(header["slope_columns"]),
-        centres=tuple(header["centres"]),
     )
+
+
+def _read_schema(archive: zipfile.ZipFile, described: dict[str, Any]) -> Schema:
+    columns, derived = _columns(described["columns"]), []
+    for feature in described["derived"]:
+        places = feature["operands"]
+        require(all(place in range(len(columns)) for place in places), "a derived column names no column")
+        operands = [columns[place] for place in places]
+        if feature["operation"] == "score":
+            scores = _read_array(archive, f"level_scores_{places[0]}", "<f8", operands[0].unseen_code + 1)
+            derived.append(level_score(operands[0], scores))
+        else:
+            derived.append(derive(feature["operation"], *operands))
+    return Schema(columns, described["named"], tuple(derived))
 
 
 def _columns(described: list[dict[str, Any]]) -> tuple[Column, ...]:

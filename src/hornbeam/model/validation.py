@@ -8,8 +8,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from .ensemble import Ensemble, Link, thresholds_of
+from .derived import OPERAND_KINDS
+from .ensemble import Ensemble, thresholds_of
 from .fitted import Method, Model
+from .outputs import Link
 from .schema import Column
 
 HABITS = {"decimal": Literal[".", ","], "date_order": Literal["dmy", "mdy", "ymd"], "missing": list[str]}
@@ -22,7 +24,7 @@ def require(holds: object, fault: str) -> None:
 
 def validate(model: Model) -> None:
     _validate_header(model)
-    _validate_trees(model.ensemble, model.schema.columns)
+    _validate_trees(model.ensemble, model.schema.features)
 
 
 def is_well_typed(value: Any, kind: Any = None) -> bool:
@@ -50,29 +52,35 @@ def _test_for(kind: Any) -> Callable[[Any], bool]:
 def _validate_header(model: Model) -> None:
     ensemble, columns = model.ensemble, model.schema.columns
     require(model.method in get_args(Method), "the kind of model is unknown")
-    require(columns and is_well_typed(model.schema), "a column is malformed")
+    require(
+        columns and is_well_typed(columns, tuple[Column, ...]) and is_well_typed(model.schema.named, bool),
+        "a column is malformed",
+    )
     require(len(set(model.schema.names)) == len(columns), "a column name repeats")
     require(is_well_typed(model.target) and model.target.positive in (0, 1), "the target is malformed")
     require(ensemble.averaged is (model.method != "boosting"), "the trees do not suit the kind of model")
-    require(ensemble.link in _links_for(model), "the link does not suit the target")
+    require(model.link in _links_for(model), "the link does not suit the target")
     require(model.importances.shape == (len(columns),), "importances do not match the columns")
-    outputs = model.target.outputs + len(ensemble.slope_columns)
+    outputs = model.target.outputs + len(model.slopes)
     require(ensemble.base.shape == (outputs,), "outputs do not match the target")
-    scored = {
-        place for place, column in enumerate(columns) if column.kind == "category" and not column.is_set
-    }
-    require(set(ensemble.level_scores) == scored, "level scores do not match the columns")
-    for place, centre in zip(ensemble.slope_columns, ensemble.centres, strict=True):
+    for feature in model.schema.derived:
+        kinds = {operand.kind for operand in feature.operands}
+        require(kinds == {OPERAND_KINDS[feature.operation]}, "a derived column does not suit its operands")
+    for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True):
         is_sound = is_well_typed(place, int) and 0 <= place < len(columns) and math.isfinite(centre)
         require(is_sound and not model.target.classes, "a slope is malformed")
     if model.residuals:
         numbers = [model.residuals["floor"], *model.residuals["quantiles"]]
         require(len(numbers) > 2 and is_well_typed(numbers, list[float]), "intervals are malformed")
+    if summary := model.summary:
+        require(
+            summary.is_sound(len(columns), len(model.target.classes)), "the training summary is malformed"
+        )
     for name, habit in model.reading.items():
         require(is_well_typed(habit, HABITS[name]), "the spelling of the training file is malformed")
     if rule := model.thresholds:
         codes = [code for key in rule.keys for code in key]
-        is_sound = is_well_typed(rule) and bool(rule.by_name()) and min(codes) >= 0
+        is_sound = is_well_typed(rule) and bool(rule.by_name()) and min(codes, default=0) >= 0
         require(is_sound and len(model.target.classes) == 2, "thresholds are malformed")
 
 
@@ -98,6 +106,8 @@ def _validate_trees(ensemble: Ensemble, columns: tuple[Column, ...]) -> None:
     require(nodes["feature"].max() < len(columns), "a split names no column")
     is_set = np.array([column.is_set for column in columns])
     require((nodes["is_set"] == is_set[nodes["feature"]])[is_split].all(), "a split does not suit its column")
+    is_category = np.array([column.kind == "category" for column in columns])
+    require((is_category == is_set)[nodes["feature"][is_split]].all(), "a category is split by a threshold")
     require(not np.isnan(thresholds_of(nodes)[~nodes["is_set"]]).any(), "a threshold is not a number")
     require(np.where(is_split, stats["entries"] == 0, stats["entries"] > 0).all(), "a leaf has no value")
     require(ensemble.outputs.max() < len(ensemble.base), "a leaf names no output")

@@ -9,7 +9,7 @@ import numpy as np
 from ..model.ensemble import Ensemble
 from ..model.fitted import Model
 from ..support.errors import HornbeamError
-from .predictions import predict_raw
+from .predictions import predict_scores
 
 QUANTILES = 401
 FEWEST_ROWS = 20
@@ -20,10 +20,11 @@ FLOOR_SHARES = (0.3, 1.0, 3.0, 10.0)
 Mean = Callable[[Ensemble], np.ndarray]
 
 
-def _centre_and_spread(ensemble: Ensemble, mean: Mean) -> tuple[np.ndarray, np.ndarray]:
+def _centre_and_spread(model: Model, mean: Mean) -> tuple[np.ndarray, np.ndarray]:
     """The trees' mean and standard deviation. Linear leaves have no single value, so theirs is taken as even."""
+    ensemble = model.ensemble
     centre = mean(ensemble)[:, 0]
-    if ensemble.slope_columns:
+    if model.slopes:
         return centre, np.ones_like(centre)
     offset = ensemble.values[0]
     unit = max(ensemble.values.max() - offset, offset - ensemble.values.min()) or 1.0
@@ -41,8 +42,8 @@ def _interval_score(errors: np.ndarray, scales: np.ndarray) -> float:
     return float(np.mean(high - low + FINE_FOR_A_MISS * misses))
 
 
-def calibrate(ensemble: Ensemble, actual: np.ndarray, mean: Mean) -> dict[str, Any]:
-    centre, spread = _centre_and_spread(ensemble, mean)
+def calibrate(model: Model, actual: np.ndarray, mean: Mean) -> dict[str, Any]:
+    centre, spread = _centre_and_spread(model, mean)
     known = ~np.isnan(centre)
     if known.sum() < FEWEST_ROWS:
         return {}
@@ -67,6 +68,6 @@ def predict_interval(model: Model, matrix: np.ndarray, level: float, threads: in
     quantiles = model.residuals["quantiles"]
     reaches = np.interp([(1 - level) / 2, (1 + level) / 2], np.linspace(0, 1, len(quantiles)), quantiles)
     centre, spread = _centre_and_spread(
-        model.ensemble, lambda ensemble: predict_raw(ensemble, matrix, threads)
+        model, lambda ensemble: predict_scores(replace(model, ensemble=ensemble), matrix, threads)
     )
     return centre[:, None] + (spread + model.residuals["floor"])[:, None] * reaches

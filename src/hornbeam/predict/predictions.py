@@ -1,13 +1,14 @@
 """Predictions and leaf numbers for an encoded matrix."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from ..kernels.inference.walk import walk_trees
-from ..model.ensemble import Ensemble, Link
+from ..model.ensemble import Ensemble
 from ..model.fitted import Model
-from ..model.schema import Target
+from ..model.schema import Schema
 from ..support.threads import in_order
 from .sweep import sweeper_for
 
@@ -16,19 +17,8 @@ SMALL_TREE_BLOCK_ROWS = 6000
 LARGE_TREE_BLOCK_ROWS = 24_000
 MOST_BLOCK_CELLS = 2**20
 FEWEST_BLOCK_ROWS = 64
-LOWEST_LOG_ODDS = -700  # below this, exp overflows
 NOTHING_SKIPPED = np.empty((0, 0), np.uint8)
 NO_LEAVES = np.empty((0, 0), np.int64)
-
-
-def scored_block(level_scores: dict[int, np.ndarray], matrix: np.ndarray) -> np.ndarray:
-    """Rows as the kernels read them: contiguous, writable float64, with wide categories as scores."""
-    if not level_scores:
-        return np.require(matrix, np.float64, ["C", "W", "A", "E"])
-    block = np.array(matrix, np.float64, order="C")
-    for column, scores in level_scores.items():
-        block[:, column] = scores[block[:, column].astype(np.intp)]
-    return block
 
 
 def walk_block(
@@ -65,88 +55,72 @@ def row_blocks(ensemble: Ensemble, rows: int, columns: int, threads: int) -> lis
     return [slice(start, min(start + size, rows)) for start in range(0, rows, max(size, 1))]
 
 
-def predict_raw(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
-    """(rows, outputs), before the link."""
-    sums = np.zeros((len(matrix), len(ensemble.base)))
-    sweeper = sweeper_for(ensemble, len(matrix))
-
-    def work(rows: slice) -> None:
-        block = scored_block(ensemble.level_scores, matrix[rows])
-        if sweeper:
-            sums[rows] = sweeper.add_up(block, len(ensemble.base)).T
-        else:
-            walk_block(ensemble, block, sums[rows])
-
-    list(in_order(work, row_blocks(ensemble, len(matrix), matrix.shape[1], threads), threads, "Predicting"))
-    if ensemble.averaged:
-        sums /= len(ensemble)
-    sums += ensemble.base
-    return along_slopes(ensemble, sums, matrix)
+def block_sums(ensemble: Ensemble, block: np.ndarray) -> np.ndarray:
+    """(rows, outputs): the leaves reached, added up. A block has a cell for each feature."""
+    if sweeper := sweeper_for(ensemble, len(block)):
+        return sweeper.add_up(block, len(ensemble.base)).T
+    sums = np.zeros((len(block), len(ensemble.base)))
+    walk_block(ensemble, block, sums)
+    return sums
 
 
-def slope_offsets(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
-    """Each slope column less its centre. A missing or infinite cell sits at the centre."""
-    return np.nan_to_num(
-        matrix[:, ensemble.slope_columns] - np.array(ensemble.centres), posinf=0.0, neginf=0.0
-    )
-
-
-def along_slopes(ensemble: Ensemble, sums: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Turn the intercepts and slopes of linear leaves into values."""
-    if not ensemble.slope_columns:
-        return sums
-    return sums[:, :1] + np.einsum("ij,ij->i", sums[:, 1:], slope_offsets(ensemble, matrix))[:, None]
-
-
-def apply_link(link: Link, raw: np.ndarray) -> np.ndarray:
-    if link == "logistic":
-        return 1 / (1 + np.exp(-np.maximum(raw, LOWEST_LOG_ODDS)))
-    if link == "softmax":
-        shares = np.exp(raw - raw.max(axis=1, keepdims=True))
-        return shares / shares.sum(axis=1, keepdims=True)
-    if link == "sorted":
-        return np.sort(raw, axis=1)  # keeps quantiles from crossing, and never adds to their loss
-    return np.exp(raw) if link == "exp" else raw
-
-
-def tree_outputs(ensemble: Ensemble, matrix: np.ndarray) -> np.ndarray:
-    """(trees, rows, outputs): what each tree says on its own."""
-    block = scored_block(ensemble.level_scores, matrix)
-    sums = np.zeros((len(ensemble), len(matrix), len(ensemble.base)))
-    for number, own in enumerate(sums):
-        tree = ensemble.tree(number)
-        walk_block(tree.alone(len(ensemble.base)), block, own)
-    return np.array([along_slopes(ensemble, own + ensemble.base, matrix) for own in sums])
-
-
-def find_leaves(ensemble: Ensemble, matrix: np.ndarray, threads: int) -> np.ndarray:
+def block_leaves(ensemble: Ensemble, block: np.ndarray) -> np.ndarray:
     """(rows, trees): the node where each row ends in each tree."""
-    leaves = np.empty((len(matrix), len(ensemble)), np.int64)
-
-    def work(rows: slice) -> None:
-        block = scored_block(ensemble.level_scores, matrix[rows])
-        walk_block(ensemble, block, np.empty((len(block), 0)), leaves[rows])
-
-    list(in_order(work, row_blocks(ensemble, len(matrix), matrix.shape[1], threads), threads))
+    leaves = np.empty((len(block), len(ensemble)), np.int64)
+    walk_block(ensemble, block, np.empty((len(block), 0)), leaves)
     return leaves
 
 
-def as_outcome(target: Target, linked: np.ndarray) -> np.ndarray:
-    """(rows, classes) probabilities for a classifier, else (rows,) values or (rows, quantiles)."""
-    if not target.classes:
-        return linked if target.quantiles else linked[:, 0]
-    if len(target.classes) > 2:
-        return linked
-    second = np.minimum(np.maximum(linked, 0.0), 1.0)
-    return np.concatenate([1 - second, second][: len(target.classes)], axis=1)
+def _by_block(
+    work: Callable[[Ensemble, np.ndarray], np.ndarray],
+    ensemble: Ensemble,
+    schema: Schema,
+    matrix: np.ndarray,
+    results: np.ndarray,
+    threads: int,
+) -> np.ndarray:
+    def fill(rows: slice) -> None:
+        results[rows] = work(ensemble, schema.with_derived(matrix[rows]))
+
+    list(
+        in_order(
+            fill, row_blocks(ensemble, len(matrix), len(schema.features), threads), threads, "Predicting"
+        )
+    )
+    return results
+
+
+def predict_sums(ensemble: Ensemble, schema: Schema, matrix: np.ndarray, threads: int) -> np.ndarray:
+    sums = _by_block(
+        block_sums, ensemble, schema, matrix, np.empty((len(matrix), len(ensemble.base))), threads
+    )
+    if ensemble.averaged:
+        sums /= len(ensemble)
+    sums += ensemble.base
+    return sums
+
+
+def predict_scores(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
+    """(rows, outputs), before the link."""
+    return model.slopes.apply(predict_sums(model.ensemble, model.schema, matrix, threads), matrix)
 
 
 def predict_outcome(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
-    raw = predict_raw(model.ensemble, matrix, threads)
-    return as_outcome(model.target, apply_link(model.ensemble.link, raw))
+    return model.outputs.outcome(predict_scores(model, matrix, threads))
 
 
 def predict_point(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     """As `predict_outcome`, with the middle one of several quantiles."""
-    outcome = predict_outcome(model, matrix, threads)
-    return outcome[:, model.target.middle] if model.target.quantiles else outcome
+    return model.outputs.point(predict_outcome(model, matrix, threads))
+
+
+def tree_outputs(model: Model, matrix: np.ndarray) -> np.ndarray:
+    """(trees, rows, outputs): what each tree says on its own."""
+    ensemble, block = model.ensemble, model.schema.with_derived(matrix)
+    trees = (ensemble.tree(number).alone(len(ensemble.base)) for number in range(len(ensemble)))
+    return np.array([model.slopes.apply(block_sums(tree, block) + ensemble.base, matrix) for tree in trees])
+
+
+def find_leaves(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
+    leaves = np.empty((len(matrix), len(model.ensemble)), np.int64)
+    return _by_block(block_leaves, model.ensemble, model.schema, matrix, leaves, threads)

@@ -71,7 +71,7 @@ def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
     columns, beyond = [], np.zeros(len(matrix), bool)
     for place in np.flatnonzero(model.importances >= MATTERS).tolist():
         column = model.schema.columns[place]
-        if column.low is None or column.high is None or place in model.ensemble.slope_columns:
+        if column.low is None or column.high is None or place in model.slopes.columns:
             continue
         margin = MARGIN * column.high - MARGIN * column.low
         least, most = column.low - margin, column.high + margin

@@ -17,7 +17,9 @@ from ..tables.frames import Frame
 from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions, Table
 from ..tables.reading.sources import as_table
+from ..train.copies import with_copies_grouped
 from ..train.outcome import Outcome, outcome_of
+from ..train.rows import groups_and_times, sample_rows
 from .positive import with_positive
 
 MOST_NUMBERED_CLASSES = 10
@@ -80,14 +82,22 @@ class Problem:
         )
 
     def outcome(self, rows: np.ndarray | None = None) -> Outcome:
-        return outcome_of(self.target, self.actual if rows is None else self.actual[rows])
+        """With the groups or times of `split_by`, or else with copies of rows grouped."""
+        groups, times = (each if each is None or rows is None else each[rows] for each in self._keys)
+        return outcome_of(
+            self.target, self.actual if rows is None else self.actual[rows], None, groups, times
+        )
+
+    @cached_property
+    def _keys(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        if self.split_by:
+            return groups_and_times(self.cells(self.split_by))
+        return with_copies_grouped(self.frame(), outcome_of(self.target, self.actual)).groups, None
 
     def sample(self, most: int, among: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
         """Up to `most` row numbers, in rising order."""
         rows = np.arange(self.rows) if among is None else among
-        if len(rows) <= most:
-            return rows
-        return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+        return rows[sample_rows(len(rows), most, seed)]
 
 
 class SampleSize(NamedTuple):

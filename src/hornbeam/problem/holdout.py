@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..support.errors import HornbeamError, quote
-from ..train.rows import assign_folds
+from ..train import rows
 from .definition import Problem
-
-FOLDS = 10
 
 
 class Holdout(NamedTuple):
@@ -18,41 +16,23 @@ class Holdout(NamedTuple):
     groups: np.ndarray | None = None  # for each testing row, where whole groups were held out
 
 
-def hold_out(problem: Problem, share: float, split_by: str | None = None, seed: int = 0) -> Holdout:
-    """Random rows with each class in proportion; or, by a column, its latest dates or whole groups."""
-    groups = None
-    if split_by is None:
-        held = assign_folds(problem.outcome(), FOLDS, seed) < round(share * FOLDS)
-        description = "at random"
-    else:
-        column, values = problem.encoded(split_by)
-        if column.kind == "date":
-            edge = _first_held_date(values, share)
-            held = values >= edge
-            description = f"from {column.decode(edge)} on, by {quote(split_by)}"
-        else:
-            held, groups = _whole_groups(values, share, seed)
-            description = f"in whole groups of {quote(split_by)}"
-    if held.all() or not held.any():
-        cause = f"Column {quote(split_by)} has only one value" if split_by else "There are too few rows"
-        raise HornbeamError(f"{cause}, so none can be held out.")
-    return Holdout(np.flatnonzero(~held), np.flatnonzero(held), description, groups)
+def hold_out(problem: Problem, share: float, seed: int = 0) -> Holdout:
+    """The latest dates or whole groups of the problem's `split_by`, or else random rows."""
+    outcome = problem.outcome()
+    keys = outcome.groups if outcome.times is None else outcome.times
+    if problem.split_by and keys is not None and keys.min() == keys.max():
+        raise HornbeamError(
+            f"Column {quote(problem.split_by)} has only one value, so no rows can be held out."
+        )
+    training, testing = rows.hold_out(outcome, share, seed)
+    if problem.split_by and outcome.times is not None:
+        edge = problem.encoded(problem.split_by, testing[:1])[0].decode(outcome.times[testing].min())
+        return Holdout(training, testing, f"from {edge} on, by {quote(problem.split_by)}")
+    return Holdout(training, testing, how_split(problem), outcome.take(testing).group_numbers)
 
 
-def _first_held_date(dates: np.ndarray, share: float) -> float:
-    known = np.sort(dates[~np.isnan(dates)])
-    if not len(known):
-        return np.inf
-    edge = known[int(len(known) * (1 - share))]
-    # The earliest date must stay, or nothing is left to train on.
-    return known[known > edge].min(initial=np.inf) if edge == known[0] else edge
-
-
-def _whole_groups(values: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows are held out, and the group of each of those."""
-    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    misses = np.abs(np.cumsum(sizes[order])[:-1] - share * len(values))
-    count = int(misses.argmin()) + 1 if len(misses) else 0
-    held = np.isin(groups, order[:count])
-    return held, groups[held]
+def how_split(problem: Problem) -> str:
+    outcome = problem.outcome()
+    if problem.split_by:
+        return f"{'in whole groups' if outcome.times is None else 'in order'} of {quote(problem.split_by)}"
+    return "at random" if outcome.groups is None else "at random, with identical rows together"

@@ -1,15 +1,13 @@
 """One tree as the data that the page's script draws and walks."""
 
 import heapq
-import sys
 from typing import Any
 
-import numpy as np
-
 from ..export.nodes import NodeFacts
-from ..model.ensemble import thresholds_of
+from ..model.condition import Condition
 from ..model.fitted import Model
 from ..model.paths import branch
+from ..model.schema import Column
 from ..support.results import plain
 
 MOST_NODES = 8001
@@ -20,14 +18,18 @@ LONGEST_LABEL = 110
 
 def tree_data(model: Model, captions: dict[int, str] | None = None) -> dict[str, Any]:
     """The nodes with the most rows, as far as the page's size allows. `captions` replace the training figures."""
-    ensemble, target = model.ensemble, model.target
+    target = model.target
     nodes = _largest_nodes(model, captions)
-    used = {node["column"] for node in nodes if "column" in node} | set(ensemble.slope_columns)
+    used = {name for node in nodes if "right" in node for name in _columns_of(node["right"])}
+    used |= {model.schema.names[place] for place in model.slopes.columns}
     data = {
         "nodes": nodes,
-        "columns": {place: _column_data(model, place) for place in sorted(used)},
+        "columns": [_column_data(column) for column in model.schema.columns if column.name in used],
         "classes": list(map(str, target.classes)),
-        "slopes": list(zip(ensemble.slope_columns, ensemble.centres, strict=True)),
+        "slopes": [
+            (model.schema.names[place], centre)
+            for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True)
+        ],
         "target": target.name,
         "positive": target.positive,
     }
@@ -59,11 +61,11 @@ def _largest_nodes(model: Model, captions: dict[int, str] | None) -> list[dict[s
         if len(nodes) >= MOST_NODES or characters > MOST_CHARACTERS:
             nodes[place]["cutShort"] = True
             continue
-        nodes[place] |= _split_data(tree.nodes[node]) | {"child": len(nodes)}
+        nodes[place] |= {"child": len(nodes), "right": _condition_data(branch(model, tree, node, right=True))}
         for child, right in ((left, False), (left + 1, True)):
             heapq.heappush(pending, (-int(tree.stats[child]["rows"]), child, len(nodes)))
             nodes.append(describe(child, str(branch(model, tree, node, right).as_trained())))
-        characters += CHARACTERS_PER_SPLIT + len(str(nodes[-2:]))
+        characters += CHARACTERS_PER_SPLIT + len(str(nodes[-2:])) + len(str(nodes[place]["right"]))
     return nodes
 
 
@@ -74,23 +76,25 @@ def _value_and_level(model: Model, facts: NodeFacts, node: int) -> tuple[list[fl
         return outputs, outputs[0]
     shares = facts.probabilities[node]
     level = shares[model.target.positive] if len(shares) == 2 else shares.max()
-    return [int(shares.argmax()), float(shares.max())], level
+    return [int(facts.decided[node]), float(shares[facts.decided[node]])], level
 
 
-def _split_data(record: np.void) -> dict[str, Any]:
-    routing = {"column": int(record["feature"]), "missingRight": bool(record["missing_right"])}
-    if record["is_set"]:
-        return {"levels": str(int(record["cut"]))} | routing  # a JavaScript number cannot hold 64 bits
-    threshold = float(thresholds_of(record))
-    return {"above": min(threshold, sys.float_info.max)} | routing  # JSON has no infinity
+def _condition_data(condition: Condition) -> dict[str, Any]:
+    """Levels and bounds go as text, as the form gives them. A JavaScript number cannot hold every integer."""
+    described = condition.to_dict()
+    del described["text"]
+    levels = {key: list(map(str, described[key])) for key in ("in", "not_in") if key in described}
+    return described | levels | {key: str(described[key]) for key in ("above", "at_most") if key in described}
 
 
-def _column_data(model: Model, place: int) -> dict[str, Any]:
-    column = model.schema.columns[place]
+def _columns_of(condition: dict[str, Any]) -> list[str]:
+    return condition["derived"]["of"] if "derived" in condition else [condition["column"]]
+
+
+def _column_data(column: Column) -> dict[str, Any]:
     return {
         "name": column.name,
         "kind": column.kind,
         "levels": list(map(str, column.levels)),
         "origin": str(column.origin),
-        "scores": model.ensemble.level_scores.get(place),
     }

@@ -16,8 +16,9 @@ from ..support.checks import check, is_whole
 from ..support.results import with_notices
 from ..support.threads import thread_count
 from ..tables.reading.names import resolve_name
-from ..train.options import FEWEST_ROWS_TO_TUNE, TreeOptions
-from ..train.trees.tree import fit_tree
+from ..train.fit import fit_model
+from ..train.options import TreeOptions
+from ..train.tuning.constants import FEWEST_ROWS_TO_TUNE
 from .confirming import Examiner
 from .mining import Miner
 from .rule_list import Rules, TreeNode
@@ -58,7 +59,7 @@ def find_rules(
         holdout = Holdout(training=np.arange(problem.rows), testing=np.arange(problem.rows), description="")
     else:
         split_by = split_by and resolve_name(split_by, problem.table.frame.columns)
-        holdout = hold_out(problem, HELD_OUT, split_by, seed)
+        holdout = hold_out(problem.split(split_by or problem.split_by), HELD_OUT, seed)
     rows = problem.sample(SEARCH.rows_for(problem), holdout.training, seed)
     least = _fewest_search_rows(min_rows, len(rows), len(holdout.testing))
     result = Rules(
@@ -111,7 +112,7 @@ def _fewest_search_rows(min_rows: int | None, search_rows: int, held_out_rows: i
 def _with_tree(
     result: Rules, problem: Problem, holdout: Holdout, rows: np.ndarray, options: TreeOptions, seed: int
 ) -> Rules:
-    model = fit_tree(problem.frame(rows), problem.outcome(rows), options, seed, thread_count())
+    model = fit_model(problem.frame(rows), problem.outcome(rows), options, seed, thread_count()).model
     facts = NodeFacts(model, 0)
     examiner = Examiner(problem, holdout, int(facts.tree.is_leaf.sum()))
     is_multiclass = len(problem.target.classes) > 2
@@ -123,7 +124,7 @@ def _with_tree(
             for each in step.path
         ]
         outcome = int(facts.probabilities[step.node].argmax()) if is_multiclass else problem.target.positive
-        formula = facts.formula(step.node) if model.ensemble.slope_columns else None
+        formula = facts.formula(step.node) if model.slopes else None
         return TreeNode(
             id=step.node,
             depth=step.depth,

@@ -13,7 +13,8 @@ from ..model.paths import branch, turns_to
 from ..model.schema import Target
 from ..problem.definition import Problem
 from ..support.progress import report
-from ..train.binning.coded_table import code_table
+from ..train.binning.codebook import Coding
+from ..train.binning.frames import code_frame
 from ..train.outcome import outcome_of
 from ..train.trees.forest import ForestOptions, grow_forest
 from .cover import Cover, signal_of
@@ -51,9 +52,8 @@ class Miner:
     ) -> None:
         self.target, self.actual = problem.target, problem.actual[rows]
         self.seed, self.threads = seed, threads
-        self.table = code_table(
-            problem.frame(rows), problem.outcome(rows), threads, most_values=None, scoring="reliable"
-        )
+        coding = Coding(None, "reliable", underived=frozenset(problem.inputs))
+        self.table = code_frame(problem.frame(rows), problem.outcome(rows), coding, threads).table
         encoded = {name: problem.encoded(name, rows)[1] for name in problem.inputs}
         self.refiner = Refiner(self.table, encoded, min_rows)
         self.options = ForestOptions(

@@ -14,11 +14,10 @@ from ..support.checks import check, check_choice, is_amount, is_share, is_whole,
 from ..support.errors import HornbeamError, quote, suggest
 from .outcome import Outcome
 from .trees.grower import x_log_x_table
+from .tuning.constants import FEWEST_ROWS_TO_TUNE
 
 AUTO = "auto"
 UNLIMITED = 2**31 - 1
-FEWEST_ROWS_TO_TUNE = 50
-"""With fewer rows, held-out losses are mostly noise, and "auto" means a leaf size of 1."""
 
 
 Rule = tuple[Callable[[Any], bool], str]
@@ -83,7 +82,7 @@ class TreeOptions:
 
     def settings(self, schema: Schema, outcome: Outcome, whole_weight: float | None) -> Settings:
         """Settings for an exact tree. `whole_weight` bounds its total weight if all weights are whole."""
-        rows, columns = len(outcome), len(schema.columns)
+        rows, columns = len(outcome), len(schema.features)
         criteria = ("gini", "entropy", "log_loss") if outcome.class_count else ("squared_error",)
         check_choice("criterion", self.criterion, criteria)
         entropy = self.criterion in ("entropy", "log_loss")
@@ -110,13 +109,6 @@ class TreeOptions:
         return float(self.ccp_alpha) / outcome.unit / outcome.unit
 
 
-def total_whole_weight(outcome: Outcome) -> float | None:
-    weights = outcome.weights
-    if weights is None:
-        return len(outcome)
-    return float(weights.sum()) if (weights == np.rint(weights)).all() else None
-
-
 def row_count(value: float, rows: int) -> int:
     return min(int(value), UNLIMITED) if isinstance(value, Integral) else math.ceil(value * rows)
 
@@ -129,10 +121,16 @@ def column_count(value: Any, columns: int) -> int:
     return min(int(value), columns) if isinstance(value, Integral) else max(int(value * columns), 1)
 
 
+def constrained_columns(constraints: Any, names: list[str]) -> frozenset[str]:
+    if isinstance(constraints, Mapping):
+        return frozenset(name for name, sign in constraints.items() if sign)
+    return frozenset(name for name, sign in zip(names, np.ravel(constraints), strict=False) if sign)
+
+
 def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray:
-    """`monotonic_cst`, given by position or by name, as int8 for each column."""
+    """`monotonic_cst`, given by position or by name, as int8 for each feature."""
     if constraints is None:
-        return np.zeros(len(schema.columns), np.int8)
+        return np.zeros(len(schema.features), np.int8)
     if isinstance(constraints, Mapping):
         if unknown := set(constraints) - set(schema.names):
             name = unknown.pop()
@@ -153,4 +151,4 @@ def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray
                 f"Column {quote(column.name)} is a category, so it has no order to keep. "
                 "Set its constraint to 0."
             )
-    return signs.astype(np.int8)
+    return np.append(signs, np.zeros(len(schema.derived))).astype(np.int8)

@@ -1,11 +1,14 @@
-"""The target and the row weights, scaled for the kernels."""
+"""The target, scaled for the kernels, and what else belongs to each row: its weight, group and time."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ..model.schema import Target
 from ..support.errors import HornbeamError
+
+PER_ROW = ("values", "weights", "groups", "times")
 
 
 @dataclass(frozen=True)
@@ -16,17 +19,15 @@ class Outcome:
     unit: float
     weight_unit: float
     rows: np.ndarray | None  # the rows of the frame that have weight; None for all
+    groups: np.ndarray | None = None  # whole numbers; rows that share one stay on one side of every split
+    times: np.ndarray | None = None  # float64; with these, validation rows are the latest
 
     def __len__(self) -> int:
         return len(self.values)
 
     def take(self, rows: np.ndarray | slice) -> "Outcome":
-        return replace(
-            self,
-            values=self.values[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            rows=None,
-        )
+        taken = {name: own[rows] for name in PER_ROW if (own := getattr(self, name)) is not None}
+        return replace(self, **taken, rows=None)
 
     def with_values(self, values: np.ndarray) -> "Outcome":
         """The same rows and weights, with another numeric target in the user's units."""
@@ -37,8 +38,26 @@ class Outcome:
     def class_count(self) -> int:
         return len(self.target.classes)
 
+    @cached_property
+    def group_numbers(self) -> np.ndarray | None:
+        """The groups that occur, numbered from 0."""
+        return None if self.groups is None else (np.cumsum(np.bincount(self.groups) > 0) - 1)[self.groups]
 
-def outcome_of(target: Target, values: np.ndarray, weights: np.ndarray | None = None) -> Outcome:
+    @property
+    def whole_weight(self) -> float | None:
+        """The total weight, if all weights are whole numbers."""
+        if self.weights is None:
+            return len(self)
+        return float(self.weights.sum()) if (self.weights == np.rint(self.weights)).all() else None
+
+
+def outcome_of(
+    target: Target,
+    values: np.ndarray,
+    weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    times: np.ndarray | None = None,
+) -> Outcome:
     """Scale by powers of two, which is exact, so that squares neither overflow nor vanish."""
     rows, weight_unit = None, 1.0
     if weights is not None:
@@ -49,6 +68,7 @@ def outcome_of(target: Target, values: np.ndarray, weights: np.ndarray | None = 
         if not weights.all():
             rows = np.flatnonzero(weights)
             values, weights = values[rows], weights[rows]
+            groups, times = (None if each is None else each[rows] for each in (groups, times))
         if (weights == weights[0]).all():
             weight_unit = float(weights[0])
             weights = None
@@ -57,7 +77,7 @@ def outcome_of(target: Target, values: np.ndarray, weights: np.ndarray | None = 
             weight_unit = 1.0 if counts_rows else _power_of_two_near(weights.mean())
             weights = weights / weight_unit
     unit = 1.0 if target.classes else _power_of_two_near(np.abs(values).max())
-    return Outcome(target, values / unit, weights, unit, weight_unit, rows)
+    return Outcome(target, values / unit, weights, unit, weight_unit, rows, groups, times)
 
 
 def _power_of_two_near(value: float) -> float:

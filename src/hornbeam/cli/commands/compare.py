@@ -7,6 +7,7 @@ from ..options import (
     Output,
     Reading,
     Seed,
+    SplitBy,
     Target,
     given,
 )
@@ -19,10 +20,11 @@ def compare(
     columns: Columns,
     reading: Reading,
     output: Output,
+    split_by: SplitBy = None,
     keep: Keep = None,
     seed: Seed = 0,
 ) -> None:
     """Cross-validate trees of many sizes beside ensembles, and recommend one."""
     from ...jobs.compare import compare
 
-    show(compare(data, target, seed=seed, **given(columns, reading, keep=keep)), output)
+    show(compare(data, target, seed=seed, **given(columns, reading, keep=keep, split_by=split_by)), output)

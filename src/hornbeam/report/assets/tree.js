@@ -9,21 +9,37 @@ function element(parent, name, attributes = {}, text = "") {
   return parent.appendChild(made);
 }
 
-// A field's text in the model's encoding.
-function encode(column, text) {
+// A field's text as a level, a number less its column's origin, or seconds since 1970; null if it is empty.
+function read(column, text) {
+  if (text === "") return null;
   if (column.kind === "category") {
-    const place = column.levels.findIndex((level) => level === text || level.toLowerCase() === text.trim().toLowerCase());
-    const code = text === "" ? 0 : place < 0 ? column.levels.length + 1 : Math.max(place, column.levels.indexOf(text)) + 1;
-    return column.scores ? (column.scores[code] ?? NaN) : code;
+    return column.levels.includes(text) ? text : (column.levels.find((level) => level.toLowerCase() === text.trim().toLowerCase()) ?? text);
   }
-  if (text === "") return NaN;
-  if (column.kind === "date") return Date.parse(`${text}Z`) / 1000;
+  if (column.kind === "date") return Date.parse(text.replace(" ", "T").replace(/(T[^+]*)(\+00:00)?$/, "$1Z")) / 1000;
   return /^-?\d+$/.test(text) ? Number(BigInt(text) - BigInt(column.origin)) : Number(text) - Number(column.origin);
 }
 
-function goesRight(node, value) {
-  if ("levels" in node) return (BigInt(node.levels) >> BigInt(value)) % 2n === 1n;
-  return Number.isNaN(value) ? node.missingRight : value > node.above;
+const named = (date, options) => date.toLocaleDateString("en", { timeZone: "UTC", ...options });
+const DATE_PARTS = {
+  hour: (date) => date.getUTCHours(),
+  day: (date) => date.getUTCDate(),
+  weekday: (date) => named(date, { weekday: "long" }),
+  month: (date) => named(date, { month: "long" }),
+};
+
+// Whether a case meets a condition, as the JSON export describes one.
+function passes(condition, columns, cellOf) {
+  const { derived } = condition;
+  const source = cellOf(derived?.of[0] ?? condition.column);
+  if (source === null) return condition.missing;
+  const cell = derived ? DATE_PARTS[derived.operation](new Date(source * 1000)) : source;
+  const bound = (text) => (derived ? Number(text) : read(columns.find(({ name }) => name === condition.column), text));
+  return (
+    (!("above" in condition) || cell > bound(condition.above)) &&
+    (!("at_most" in condition) || cell <= bound(condition.at_most)) &&
+    (condition.in?.includes(cell) ?? true) &&
+    !condition.not_in?.includes(cell)
+  );
 }
 
 function connect(section) {
@@ -75,15 +91,16 @@ function connect(section) {
   }
 
   function follow() {
-    const cell = (place) => encode(columns[place], form.elements[`column${place}`].value);
+    const cells = new Map(columns.map((column, place) => [column.name, read(column, form.elements[`column${place}`].value)]));
+    const cell = (name) => cells.get(name);
     let node = nodes[0];
     path = new Set([0]);
     for (let id = 0; node.child; node = nodes[id]) {
       open.add(id);
-      id = node.child + goesRight(node, cell(node.column));
+      id = node.child + passes(node.right, columns, cell);
       path.add(id);
     }
-    const value = slopes.reduce((sum, [place, centre], slope) => sum + (node.value[slope + 1] * (cell(place) - centre) || 0), node.value[0]);
+    const value = slopes.reduce((sum, [name, centre], slope) => sum + node.value[slope + 1] * ((cell(name) ?? centre) - centre), node.value[0]);
     output.dataset.prediction = classes.length ? classes[value] : value;
     output.textContent = `${node.cutShort ? "Roughly, as far as this page shows the tree" : "Prediction"}: ${target} = ` +
       (classes.length ? `${classes[value]}, with probability ${(100 * node.value[1]).toFixed(1)}%` : Number(value.toPrecision(5)));

@@ -1,159 +1,118 @@
-"""One coding for every part, drawn up from their merged summaries."""
+"""How a table's cells become codes. One codebook serves a frame, or every part of a larger table."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.ranks import BLOCK, rank_values
-from ...model.schema import Column
-from ...support.errors import HornbeamError, quote
-from ...tables.encoding import encode, encode_actual, encode_target
-from ..boosting.losses import starting_stride
-from ..outcome import Outcome, outcome_of
-from .coded_table import CodedTable, Ranked, code_type, empty_cells, rank_levels, rank_numbers, table_of
-from .layout import TRAINING, Layout
-from .level_scores import score_levels
-from .summary import Part, Sketch, Summary
+from ...model.derived import Derived, date_parts, level_score
+from ...model.schema import MOST_COLUMNS, Column, Schema
+from ...support.errors import HornbeamError
+from ..outcome import Outcome
+from ..tuning.constants import SCORE_BINS
+from .bins import BYTE_VALUES, NARROW_VALUES, Bins
+from .level_scores import NEW_ROWS, Scoring, score_levels
+from .sketch import Sketch
 
-LEVEL_SCORING_ROWS = 1_000_000
+MOST_ROWS = 2**30
 
 
-class Coded(NamedTuple):
-    """A part's training rows."""
+@dataclass(frozen=True)
+class Coding:
+    """What a method asks of its codes."""
 
-    codes: np.ndarray  # (columns, rows)
-    values: np.ndarray  # as in `Outcome`
+    most_values: int | None = NARROW_VALUES  # for one feature; None keeps every value apart
+    scoring: Scoring = "out_of_fold"
+    categorical: frozenset[int] = frozenset()  # the places of numbers to take as levels
+    underived: frozenset[str] = frozenset()  # columns that nothing is derived from, as a constraint must hold
+    holds_rows_out: bool = False
+
+    @property
+    def code_type(self) -> type:
+        return np.uint8 if self.most_values is not None and self.most_values <= BYTE_VALUES else np.uint16
 
 
-class HeldOut(NamedTuple):
-    """The few rows that the one who leads the fit needs to see."""
+class Scored(NamedTuple):
+    """The rows that level scores are read from."""
 
-    matrix: np.ndarray  # the rows that are not for training, encoded
-    actual: np.ndarray
-    uses: np.ndarray
-    starting: np.ndarray  # the targets that boosting reads its start from
+    levels: Mapping[int, np.ndarray]  # each wide category's codes, by its place
+    outcome: Outcome
+    folds: np.ndarray
 
 
 @dataclass(frozen=True)
 class Codebook:
-    layout: Layout
+    coding: Coding
     named: bool
-    columns: list[Column]
-    ends: Outcome  # the least and the greatest target
-    most_values: int
-    ranked: list[Ranked] = field(default_factory=list)
-    # For each wide category, the out-of-fold scores of the rows that its levels were scored on.
-    own_scores: dict[int, np.ndarray] = field(default_factory=dict)
+    columns: list[Bins]
+    derived: list[Bins]
+    fold_scores: dict[int, np.ndarray]  # for each wide category, as `score_levels` gives them
 
-    @property
-    def wide(self) -> list[int]:
-        return [
-            place for place, each in enumerate(self.columns) if each.kind == "category" and not each.is_set
+    @classmethod
+    def of(cls, coding: Coding, named: bool, columns: list[Bins], scored: Scored | None) -> "Codebook":
+        derived = [
+            _part_bins(part, coding)
+            for bins in columns
+            if bins.column.name not in coding.underived
+            for part in date_parts(bins.column)
         ]
+        fold_scores = {}
+        for place, codes in scored.levels.items() if scored else ():
+            assert scored is not None
+            column = columns[place].column
+            fold_scores[place] = score_levels(
+                codes, column.unseen_code + 1, scored.outcome, scored.folds, coding.scoring
+            )
+            derived.append(_score_bins(column, fold_scores[place], codes, scored.folds, coding))
+        check_size(0, len(columns) + len(derived))
+        return cls(coding, named, columns, derived, fold_scores)
 
-    @property
-    def _scoring_stride(self) -> int:
-        return self.layout.rows // LEVEL_SCORING_ROWS + 1
+    @cached_property
+    def features(self) -> list[Bins]:
+        return self.columns + self.derived
 
-    def _values(self, part: Part) -> np.ndarray:
-        if not part.frame.rows:
-            return np.empty(0)
-        return encode_actual(self.ends.target, part.target) / self.ends.unit
+    @cached_property
+    def schema(self) -> Schema:
+        derived = tuple(bins.column for bins in self.derived if isinstance(bins.column, Derived))
+        return Schema(tuple(bins.column for bins in self.columns), self.named, derived)
 
-    def scoring_sample(self, number: int, part: Part) -> np.ndarray:
-        """For some training rows: their places in the sample, their targets and their wide categories."""
-        places, skipped = np.divmod(self.layout.numbers(number), self._scoring_stride)
-        rows = np.flatnonzero((skipped == 0) & (self.layout.uses(number) == TRAINING))
-        levels = (encode(self.columns[place], part.frame.cells(place).take(rows)) for place in self.wide)
-        return np.array([places[rows], self._values(part)[rows], *levels])
-
-    def with_ranks(self, summary: Summary, size: int, scoring_sample: np.ndarray | None) -> "Codebook":
-        scored, own_scores = {}, {}
-        if scoring_sample is not None:
-            places, values, *levels = scoring_sample
-            for place, codes in zip(self.wide, levels, strict=True):
-                column = self.columns[place]
-                outcome = replace(self.ends, values=values)
-                scores, own = score_levels(
-                    codes.astype(np.intp), column.unseen_code + 1, outcome, "out_of_fold"
-                )
-                # A level that the sample lacks is taken to be average.
-                present = slice(int(not column.has_missing), column.unseen_code)
-                scores[present] = np.nan_to_num(scores[present])
-                own_scores[place] = np.zeros(int(places.max()) + 1)
-                own_scores[place][places.astype(np.intp)] = own
-                every_score = np.append(own, scores[present])
-                scored[place] = rank_numbers(column, every_score, self.most_values, scores)
-        every = [
-            scored.get(place) or _rank(sketch, size, self.most_values)
-            for place, sketch in enumerate(summary.sketches[:-1])
-        ]
-        return replace(self, ranked=every, own_scores=own_scores)
-
-    def code(self, number: int, part: Part) -> tuple[Coded, HeldOut]:
-        if part.frame.rows != self.layout.sizes[number]:
-            raise HornbeamError("The table changed while it was being read. Fit to a copy that holds still.")
-        numbers = self.layout.numbers(number)
-        uses = self.layout.uses(number)
-        actual = self._values(part)
-        others = np.flatnonzero(uses != TRAINING)
-        training = np.flatnonzero(uses == TRAINING) if len(others) else slice(None)
-        codes: np.ndarray = np.empty((len(self.ranked), len(uses) - len(others)), code_type(self.most_values))
-        matrix = np.empty((len(others), len(self.ranked)))
-        scratch = np.empty(BLOCK, np.uint32)
-        for place, ranked in enumerate(self.ranked):
-            values = encode(ranked.column, part.frame.cells(place))
-            matrix[:, place] = values[others]
-            values = np.require(values[training], requirements=["C", "W", "A"])
-            if ranked.level_scores is not None:
-                places, skipped = np.divmod(numbers[training], self._scoring_stride)
-                values = ranked.level_scores[values.astype(np.intp)]
-                values[skipped == 0] = self.own_scores[place][places[skipped == 0]]
-            if ranked.column.is_set:
-                codes[place] = values
+    def code_derived(
+        self, operands: Mapping[int, np.ndarray], folds: np.ndarray | None, codes: np.ndarray
+    ) -> None:
+        """Fill `codes` (derived features, rows), from the encoded columns that they are derived from."""
+        for bins, feature, sources, own in zip(
+            self.derived, self.schema.derived, self.schema.sources, codes, strict=True
+        ):
+            if feature.operation == "score":
+                bins.code(self.fold_scores[sources[0]][operands[sources[0]].astype(np.intp), folds], own)
             else:
-                rank_values(values, ranked.highest[1:], scratch, codes[place])
-        starting = actual[training][numbers[training] % starting_stride(self.layout.rows) == 0]
-        aside = HeldOut(matrix, actual[others] * self.ends.unit, uses[others], starting)
-        return Coded(codes, actual[training]), aside
-
-    def assemble(self, parts: Iterable[Coded], rows: int, threads: int = 1) -> tuple[CodedTable, Outcome]:
-        columns, start = len(self.ranked), 0
-        cells = empty_cells(rows, columns, self.most_values)
-        values = np.empty(rows)
-        by_column = cells[: rows * columns].reshape(columns, rows)
-        for part in parts:
-            stop = start + len(part.values)
-            by_column[:, start:stop] = part.codes
-            values[start:stop] = part.values
-            start = stop
-        return table_of(self.ranked, self.named, cells, rows, threads), replace(self.ends, values=values)
+                bins.code(feature.compute(*(operands[source] for source in sources)), own)
 
 
-def outline(summary: Summary, layout: Layout, classify: bool, most_values: int) -> Codebook:
-    """A codebook that still lacks its ranks."""
-    *inputs, target = summary.sketches
-    name = target.column.name
-    if target.column.has_missing:
+def check_size(rows: int, columns: int) -> None:
+    if columns > MOST_COLUMNS:
         raise HornbeamError(
-            f"The target {quote(name)} contains NaN or is missing in some rows. Drop them first."
+            f"The table has {columns:,} columns, derived ones included; the limit is {MOST_COLUMNS:,}."
         )
-    ends = outcome_of(*encode_target(name, target.as_cells(), classify))
-    return Codebook(layout, summary.named, [each.column for each in inputs], ends, most_values)
+    if rows > MOST_ROWS:
+        raise HornbeamError(f"The table has {rows:,} rows; the limit is {MOST_ROWS:,}.")
 
 
-def join_held_out(asides: Iterable[HeldOut]) -> HeldOut:
-    return HeldOut(*map(np.concatenate, zip(*asides, strict=True)))
+def _part_bins(part: Derived, coding: Coding) -> Bins:
+    values = np.arange(part.low or 0, (part.high or 0) + 1, dtype=np.float64)
+    return Bins.of(Sketch.of(part, values), coding.most_values)._replace(column=part)
 
 
-def _rank(sketch: Sketch, size: int, most_values: int) -> Ranked:
-    if sketch.column.is_set:
-        return rank_levels(sketch.column)
-    ranked = rank_numbers(sketch.column, sketch.values(), most_values)
-    if len(sketch.hashes) <= size:
-        return ranked
-    # Values that the sample lacks lie between its own, so a bin starts right where the last one ends.
-    lowest = np.append(ranked.lowest[:2], np.nextafter(ranked.highest[1:-1], np.inf))
-    return ranked._replace(column=replace(ranked.column, step=0), lowest=lowest)
+def _score_bins(
+    category: Column, scores: np.ndarray, codes: np.ndarray, folds: np.ndarray, coding: Coding
+) -> Bins:
+    """Out of fold, the bins are coarse: a fine score would tell a row's level and fold, and so the labels left out."""
+    feature = level_score(category, scores[:, NEW_ROWS].copy())
+    most = (
+        min(SCORE_BINS, coding.most_values or SCORE_BINS)
+        if coding.scoring == "out_of_fold"
+        else coding.most_values
+    )
+    return Bins.of(Sketch.of(feature, scores[codes.astype(np.intp), folds]), most)._replace(column=feature)

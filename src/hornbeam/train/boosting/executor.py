@@ -1,5 +1,6 @@
 """Who does the rounds. Here the shards are threads."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ from ...kernels.levelwise.records import TreeBuffer
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
 from ..outcome import Outcome
+from .losses import starting_stride
 from .workspace import BoostingConfig
 
 
@@ -47,3 +49,46 @@ class ThreadExecutor:
 
         list(in_order(work, range(len(self.shards)), len(self.shards), stop=stop))
         return buffer
+
+
+class TrainingRows(Protocol):
+    """The rows to boost on, wherever they are held."""
+
+    @property
+    def table(self) -> CodedTable:
+        """Says how they are coded. It need not hold them."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def sample(self) -> Outcome:
+        """Every `starting_stride`th row."""
+
+    @property
+    def least(self) -> float:
+        """The smallest target."""
+
+    def executor(self, config: BoostingConfig) -> Executor: ...
+
+
+@dataclass(frozen=True)
+class LocalRows:
+    table: CodedTable
+    outcome: Outcome
+    threads: int
+
+    @property
+    def count(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def sample(self) -> Outcome:
+        return self.outcome.take(slice(None, None, starting_stride(self.count)))
+
+    @property
+    def least(self) -> float:
+        return self.outcome.values.min()
+
+    def executor(self, config: BoostingConfig) -> Executor:
+        return ThreadExecutor(config, self.table, self.outcome, self.threads)

@@ -1,27 +1,22 @@
-"""Each loss: where boosting starts, and how predictions are scored on validation rows."""
+"""One class for each loss: where boosting starts, and how predictions are scored on validation rows.
 
-from dataclasses import dataclass, field, replace
+Its gradient and Hessian are in `kernels/levelwise/gradients.py`, under its `kind`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
 from ...kernels.levelwise.records import HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
-from ...model.ensemble import Link
-from ...model.schema import Target
+from ...model.outputs import Link
 from ...support.checks import check_choice
 from ...support.errors import HornbeamError, quote
 from ..outcome import Outcome
 from .options import BoostingOptions
 
-KINDS = {
-    "squared_error": SQUARED,
-    "absolute_error": QUANTILE,
-    "huber": HUBER,
-    "quantile": QUANTILE,
-    "poisson": POISSON,
-}
-LINKS: dict[int, Link] = {LOGISTIC: "logistic", SOFTMAX: "softmax", POISSON: "exp"}
-LONGEST_STEPS = {LOGISTIC: 4.0, SOFTMAX: 3.0, POISSON: 1.5}
-"""In log units. Where curvature vanishes, as it does for a rare class, Newton's step would overshoot without end."""
 STARTING_ROWS = 200_000
 
 
@@ -30,89 +25,147 @@ def starting_stride(rows: int) -> int:
     return rows // STARTING_ROWS + 1
 
 
-@dataclass(frozen=True)
-class Loss:
-    kind: int
-    target: Target
-    start: np.ndarray  # the first scores, in the scaled target's units
-    unit: float = 1.0
-    levels: np.ndarray = field(default_factory=lambda: np.empty(0))
-    width: float = 1.0  # of the parabola in a quantile or Huber loss, at the start
+class Loss(ABC):
+    kind: ClassVar[int]
+    link: Link = "identity"
+    longest_step = math.inf
+    """In log units. Where curvature vanishes, as for a rare class, Newton's step would overshoot without end."""
+    fewest_rows = 20  # for a leaf
+    levels = np.empty(0)  # the kernel's parameters
+    width = 1.0  # of the parabola in a quantile or Huber loss, at the start
 
-    @property
-    def link(self) -> Link:
-        return "sorted" if self.target.quantiles else LINKS.get(self.kind, "identity")
+    def __init__(self, options: BoostingOptions, sample: Outcome, least: float) -> None:
+        """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
+        self.target, self.unit, self.least = sample.target, sample.unit, least
+        self.start = self.prepare(options, sample)
 
-    @property
-    def fewest_rows(self) -> int:
-        """For a leaf. A quantile is learnt from the rows beyond it, so a far one needs larger leaves."""
-        tail = min(self.levels.min(), 1 - self.levels.max()) if self.kind == QUANTILE else 0.5
-        return round(10 / tail)
+    @abstractmethod
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        """Return the first scores, in the scaled target's units."""
+
+    @abstractmethod
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        """(rounds, rows) losses, from (rounds, outputs, rows) scores and the target in the user's units."""
 
     @property
     def step_unit(self) -> float:
-        return 1.0 if self.kind in LINKS else self.unit
+        """What turns the kernel's steps into the model's."""
+        return self.unit if self.link in ("identity", "sorted") else 1.0
 
     @property
     def base(self) -> np.ndarray:
-        return self.start + np.log(self.unit) if self.kind == POISSON else self.start * self.step_unit
+        return self.start + np.log(self.unit) if self.link == "exp" else self.start * self.step_unit
+
+
+class SquaredError(Loss):
+    kind = SQUARED
+
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        return np.array([np.average(sample.values, weights=sample.weights)])
 
     def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
-        """(rounds, rows) losses, from (rounds, outputs, rows) scores and the target in the user's units."""
-        if self.kind == SOFTMAX:
-            shifted = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
-            own_class = shifted[:, actual.astype(np.intp), np.arange(len(actual))]
-            return np.log(np.exp(shifted).sum(axis=1)) - own_class
-        if self.kind == QUANTILE:
-            levels = self.levels[:, None]
-            return np.maximum((actual - scores) * levels, (scores - actual) * (1 - levels)).mean(axis=1)
-        score = scores[:, 0]
-        if self.kind == LOGISTIC:
-            return np.log1p(np.exp(np.minimum(score * (1 - 2 * actual), 700)))
-        if self.kind == POISSON:
-            return np.exp(score) - actual * (score + 1 - np.log(np.maximum(actual, 1e-300)))
-        distance = np.abs(score - actual)
-        inner = np.minimum(distance, self.width * self.unit) if self.kind == HUBER else distance
+        return (scores[:, 0] - actual) ** 2
+
+
+class Poisson(Loss):
+    kind, link, longest_step = POISSON, "exp", 1.5
+
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        mean = np.average(sample.values, weights=sample.weights)
+        if self.least < 0 or mean <= 0:
+            raise HornbeamError(
+                "The Poisson loss needs a target that is never negative and not all zero, "
+                f"and {quote(self.target.name)} is not."
+            )
+        return np.log([mean])
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        return np.exp(scores[:, 0]) - actual * (scores[:, 0] + 1 - np.log(np.maximum(actual, 1e-300)))
+
+
+class Quantile(Loss):
+    kind = QUANTILE
+
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        self.levels = np.unique(
+            np.asarray(options.quantile if options.loss == "quantile" else 0.5, np.float64)
+        )
+        # A quantile is learnt from the rows beyond it, so a far one needs larger leaves.
+        self.fewest_rows = round(10 / min(self.levels.min(), 1 - self.levels.max()))
+        if len(self.levels) > 1:
+            self.target, self.link = replace(self.target, quantiles=tuple(self.levels.tolist())), "sorted"
+        start = _quantiles(sample, self.levels)
+        self.width = _typical(np.abs(sample.values - start.mean())) / 2
+        return start
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        levels = self.levels[:, None]
+        return np.maximum((actual - scores) * levels, (scores - actual) * (1 - levels)).mean(axis=1)
+
+
+class Huber(Loss):
+    kind = HUBER
+
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        self.levels, start = np.array([options.alpha]), _quantiles(sample, np.array([0.5]))
+        distances = np.abs(sample.values - start[0])
+        self.width = float(np.quantile(distances, options.alpha) or _typical(distances))
+        return start
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        distance = np.abs(scores[:, 0] - actual)
+        inner = np.minimum(distance, self.width * self.unit)
         return inner * (2 * distance - inner)
 
 
+class Logistic(Loss):
+    kind, link, longest_step = LOGISTIC, "logistic", 4.0
+
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        return np.diff(_log_shares(sample))
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        return np.log1p(np.exp(np.minimum(scores[:, 0] * (1 - 2 * actual), 700)))
+
+
+class Softmax(Loss):
+    kind, link, longest_step = SOFTMAX, "softmax", 3.0
+
+    def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
+        return _log_shares(sample)
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        shifted = (scores - scores.max(axis=1, keepdims=True)).astype(np.float32)
+        own_class = shifted[:, actual.astype(np.intp), np.arange(len(actual))]
+        return np.log(np.exp(shifted).sum(axis=1)) - own_class
+
+
+AMOUNT_LOSSES: dict[str, type[Loss]] = {
+    "squared_error": SquaredError,
+    "absolute_error": Quantile,
+    "huber": Huber,
+    "quantile": Quantile,
+    "poisson": Poisson,
+}
+
+
 def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
-    """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
-    target = sample.target
-    check_choice("loss", options.loss, ("log_loss",) if target.classes else tuple(KINDS))
-    if target.classes:
-        return _class_loss(sample)
-    kind = KINDS[options.loss or "squared_error"]
-    if kind in (QUANTILE, HUBER):
-        return _robust_loss(kind, options, sample)
-    mean = np.average(sample.values, weights=sample.weights)
-    if kind == POISSON and (least < 0 or mean <= 0):
-        raise HornbeamError(
-            "The Poisson loss needs a target that is never negative and not all zero, "
-            f"and {quote(target.name)} is not."
-        )
-    start = np.log(mean) if kind == POISSON else mean
-    return Loss(kind, target, np.array([start]), sample.unit)
+    check_choice("loss", options.loss, ("log_loss",) if sample.class_count else tuple(AMOUNT_LOSSES))
+    if sample.class_count:
+        return (Softmax if sample.class_count > 2 else Logistic)(options, sample, least)
+    return AMOUNT_LOSSES[options.loss or "squared_error"](options, sample, least)
 
 
-def _class_loss(sample: Outcome) -> Loss:
+def _log_shares(sample: Outcome) -> np.ndarray:
     sizes = np.bincount(sample.values.astype(np.intp), sample.weights, max(sample.class_count, 2))
-    logs = np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
-    if len(sizes) > 2:
-        return Loss(SOFTMAX, sample.target, logs)
-    return Loss(LOGISTIC, sample.target, logs[1:] - logs[0])
+    return np.log(np.maximum(sizes, 1e-6 * sizes.sum()) / sizes.sum())
 
 
-def _robust_loss(kind: int, options: BoostingOptions, sample: Outcome) -> Loss:
-    target = sample.target
-    levels = np.unique(np.asarray(options.quantile if options.loss == "quantile" else 0.5, np.float64))
-    start = np.quantile(sample.values, levels, weights=sample.weights, method="inverted_cdf")
-    distances = np.abs(sample.values - start.mean())
+def _quantiles(sample: Outcome, levels: np.ndarray) -> np.ndarray:
+    return np.quantile(sample.values, levels, weights=sample.weights, method="inverted_cdf")
+
+
+def _typical(distances: np.ndarray) -> float:
+    """Their mean, with the few largest capped."""
     cap = np.quantile(distances, 0.99) or distances.max()
-    typical = np.minimum(distances, cap).mean() or 1.0
-    if kind == HUBER:
-        width = float(np.quantile(distances, options.alpha) or typical)
-        return Loss(kind, target, start, sample.unit, levels=np.array([options.alpha]), width=width)
-    if len(levels) > 1:
-        target = replace(target, quantiles=tuple(levels.tolist()))
-    return Loss(kind, target, start, sample.unit, levels=levels, width=float(typical / 2))
+    return float(np.minimum(distances, cap).mean() or 1.0)

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from ...support.checks import is_amount, is_share, is_whole, is_word
-from ..binning.coded_table import BYTE_VALUES
-from ..options import AUTO, FEWEST_ROWS_TO_TUNE, Rule, check_fields
+from ..binning.bins import BYTE_VALUES
+from ..options import AUTO, Rule, check_fields
+from ..tuning.constants import FEWEST_ROWS_TO_TUNE, MOST_VALIDATION_ROWS
 
 DEFAULT_RATE, DEFAULT_DEPTH, DEFAULT_ROUNDS = 0.1, 6, 100
 """What "auto" means when there is no validation to choose by."""
@@ -80,6 +81,9 @@ class BoostingOptions:
         if self.early_stopping == AUTO:
             return self.n_estimators == AUTO and rows >= FEWEST_ROWS_TO_TUNE
         return bool(self.early_stopping)
+
+    def validation_size(self, rows: int) -> int:
+        return max(min(round(rows * self.validation_fraction), MOST_VALIDATION_ROWS), 1)
 
     def bins(self, rows: int) -> int:
         """Finer bins than a small table can tell apart only slow the search."""

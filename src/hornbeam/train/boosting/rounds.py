@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ...model.ensemble import Ensemble, EnsembleBuilder
-from ...predict.predictions import find_leaves
+from ...predict.predictions import block_leaves
 from ...predict.sweep import sweeper_for
 from ...support.progress import report
 from .executor import Executor
@@ -22,7 +22,7 @@ WORK_PER_STRETCH = 5_000_000
 
 @dataclass
 class Validation:
-    block: np.ndarray  # encoded rows, with wide categories as their scores
+    block: np.ndarray  # encoded rows, with their derived features
     actual: np.ndarray  # in the user's units
     weights: np.ndarray | None
     scores: np.ndarray = field(init=False)
@@ -35,7 +35,7 @@ class Validation:
         if sweeper := sweeper_for(stretch, len(self.block)):
             scores = sweeper.add_up(self.block, None)
         else:
-            leaves = find_leaves(stretch, self.block, 1).T + stretch.tree_starts[:-1, None]
+            leaves = block_leaves(stretch, self.block).T + stretch.tree_starts[:-1, None]
             scores = stretch.values[stretch.entry_starts[leaves]]
         scores = scores.reshape(-1, *self.scores.shape)
         for steps in scores:
@@ -99,4 +99,4 @@ def run(
             if is_done(curve):
                 report(label, rounds, rounds)
                 break
-    return Run(trees.build(loss.base, {}, averaged=False, link=loss.link), np.concatenate(gains), curve)
+    return Run(trees.build(loss.base, averaged=False), np.concatenate(gains), curve)

@@ -1,6 +1,5 @@
 """The settings that the boosting kernels work by, and the memory that they work in."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,11 +11,12 @@ from ...kernels.split.records import GROWN, Codes, Sample
 from ...model.ensemble import NODE, STAT, Tree
 from ...support.memory import require_memory
 from ...support.threads import in_order
-from ..binning.coded_table import BYTE_VALUES, CodedTable
+from ..binning.bins import BYTE_VALUES
+from ..binning.coded_table import CodedTable
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
 from ..trees.grower import LEVEL_SMOOTHING, empty_prefix_sums
-from .losses import LONGEST_STEPS, Loss
+from .losses import Loss
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
 BYTE = BYTE_VALUES + 1
@@ -204,7 +204,7 @@ def configure(
         learning_rate=float(options.learning_rate),
         l2=float(options.l2_regularization),
         min_gain=float(options.min_split_gain) / loss.step_unit / loss.step_unit,
-        longest_step=LONGEST_STEPS.get(loss.kind, math.inf),
+        longest_step=loss.longest_step,
         level_smoothing=LEVEL_SMOOTHING,
         monotone=directions(options.monotonic_cst, table.schema, outcome),
     )

@@ -15,10 +15,6 @@ def finite_means(values: np.ndarray) -> np.ndarray:
     return np.where(finite, values, 0).sum(axis=0) / np.maximum(finite.sum(axis=0), 1)
 
 
-def offsets_from(centres: np.ndarray, values: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(values - centres, posinf=0.0, neginf=0.0)
-
-
 def spreads_of(offsets: np.ndarray) -> np.ndarray:
     return np.maximum(offsets.std(axis=0), 1e-300)
 

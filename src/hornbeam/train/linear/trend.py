@@ -4,21 +4,21 @@ Taking the trend out first lets the trees stay small where it explains the targe
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ...kernels.depthwise.slopes import MOMENTS, SLOPES, fit_slopes
 from ...kernels.runtime.vectors import LANES
-from ...model.ensemble import Ensemble, Tree
-from ...predict.predictions import along_slopes, walk_block
+from ...model.ensemble import Tree
+from ...model.fitted import Model
+from ...model.outputs import Slopes, offsets_from
 from ...support.errors import HornbeamError
 from ..binning.coded_table import CodedTable
 from ..boosting.options import BoostingOptions
-from ..options import TreeOptions
+from ..options import TreeOptions, constrained_columns
 from ..outcome import Outcome
 from ..trees.grower import Grower, shares
-from .least_squares import finite_means, offsets_from, regress, spreads_of
+from .least_squares import finite_means, regress, spreads_of
 from .trend_choice import TrendChoice, choose_trend
 
 
@@ -55,10 +55,12 @@ class Trend:
         tree.stats["entries"][leaves] = np.bincount(places // (1 + local))
         return tree._replace(outputs=(places % (1 + local)).astype(np.uint16), values=values.take(places))
 
-    def add_to(self, ensemble: Ensemble) -> Ensemble:
-        base = self.base + np.append(ensemble.base[0], np.zeros(len(self.columns)))
+    def add_to(self, model: Model) -> Model:
+        """`model` holds the trees that were grown on the residuals."""
+        base = self.base + np.append(model.ensemble.base[0], np.zeros(len(self.columns)))
+        slopes = Slopes(tuple(self.columns), tuple(self.centres.tolist()))
         return replace(
-            ensemble, base=base, slope_columns=tuple(self.columns), centres=tuple(self.centres.tolist())
+            model, ensemble=replace(model.ensemble, base=base), slopes=slopes, importances=self.shares
         )
 
 
@@ -70,18 +72,12 @@ def find_trend(
         return None
     if outcome.class_count:
         raise HornbeamError("Linear leaves need a numeric target.")
-    if _is_constrained(options.monotonic_cst):
+    if constrained_columns(options.monotonic_cst, table.schema.names):
         raise HornbeamError(
             'Linear leaves cannot keep a monotone constraint. Use leaves="constant", or remove monotonic_cst.'
         )
     choice = choose_trend(table, outcome, options.time_columns, seed, threads)
     return _fit_trend(table, outcome, choice) if choice else None
-
-
-def _is_constrained(monotonic_cst: Any) -> bool:
-    if monotonic_cst is None:
-        return False
-    return any(monotonic_cst.values() if isinstance(monotonic_cst, dict) else np.ravel(monotonic_cst))
 
 
 def _fit_trend(table: CodedTable, outcome: Outcome, choice: TrendChoice) -> Trend:
@@ -113,10 +109,3 @@ def _fit_trend(table: CodedTable, outcome: Outcome, choice: TrendChoice) -> Tren
         shares=shares(choice.gains),
         trial_loss=choice.loss * outcome.unit * outcome.unit,
     )
-
-
-def predict_block(ensemble: Ensemble, block: np.ndarray) -> np.ndarray:
-    """One linear-leaf tree's values, for rows as the trees saw them."""
-    sums = np.zeros((len(block), len(ensemble.base)))
-    walk_block(ensemble, block, sums)
-    return along_slopes(ensemble, sums + ensemble.base, block)[:, 0]

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...model.outputs import offsets_from
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
 from ..options import TreeOptions
 from ..outcome import Outcome
-from ..rows import sample_rows
+from ..rows import assign_folds, sample_rows
 from ..trees.grower import Grower, predict_tree
-from .least_squares import finite_means, offsets_from, regress, select_forward
+from .least_squares import finite_means, regress, select_forward
 
 TRIAL_ROWS = 4000
 TRIAL_TREES = 6
@@ -42,7 +43,7 @@ def choose_trend(
     table: CodedTable, outcome: Outcome, time_columns: Collection[str], seed: int, threads: int
 ) -> TrendChoice | None:
     """`time_columns` name the numbers that the caller takes for times."""
-    candidates = [place for place in range(table.codes.columns) if _can_slope(table, place)]
+    candidates = [place for place in range(len(table.schema.columns)) if _can_slope(table, place)]
     if not candidates:
         return None
     rows = sample_rows(len(outcome), TRIAL_ROWS, seed)
@@ -135,7 +136,7 @@ class _Trial:
         two_thirds = -(-2 * settings.max_features // 3)
         settings = settings._replace(exact=False, shuffle=True, max_features=two_thirds)
         grower = Grower(self.table, outcome, stop_flag())
-        folds = np.random.default_rng(1).permutation(len(values)) % 2
+        folds = assign_folds(replace(outcome, times=None), 2, seed=1)
 
         def predict(number: int) -> tuple[np.ndarray, np.ndarray]:
             unseen = folds == number % 2
@@ -148,4 +149,4 @@ class _Trial:
         predictions, gains = zip(*trees, strict=True)
         predicted = np.sum(predictions, axis=0) * 2 / TRIAL_TREES
         loss = np.average((predicted - values) ** 2, weights=outcome.weights)
-        return float(loss), np.sum(gains, axis=0)
+        return float(loss), self.table.schema.by_column(np.sum(gains, axis=0))

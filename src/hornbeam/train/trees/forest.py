@@ -1,6 +1,6 @@
 """Random forests and extra trees."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -13,15 +13,14 @@ from ...model.fitted import Method, Model
 from ...support.errors import HornbeamError
 from ...support.memory import require_memory
 from ...support.threads import in_order, stop_flag
-from ...tables.frames import Frame
-from ..bagging import Bagging
-from ..binning.coded_table import CodedTable, code_table
+from ..binning.coded_table import CodedTable
 from ..linear.trend import find_trend
-from ..options import AUTO, TreeOptions, column_count, total_whole_weight
+from ..options import AUTO, TreeOptions, column_count
 from ..outcome import Outcome
+from ..rows import Bagging
 from ..tuning.forest_pilot import Pilot
 from .grower import LEVEL_SMOOTHING, Grower, shares
-from .out_of_bag import OutOfBag
+from .out_of_bag import Fitted, OutOfBag
 from .shrinkage import shrink
 
 ROWS_WORTH_A_TASK = 50_000
@@ -44,26 +43,10 @@ class ForestOptions(TreeOptions):
             raise HornbeamError("oob_score and max_samples need a bootstrap sample. Set bootstrap=True.")
 
 
-class Forest(NamedTuple):
-    model: Model
-    out_of_bag: OutOfBag | None
-
-
 class Bagged(NamedTuple):
     tree: Tree
     gains: np.ndarray
     in_bag: np.ndarray | None  # one bit for each row
-
-
-def fit_forest(
-    frame: Frame,
-    outcome: Outcome,
-    options: ForestOptions,
-    seed: int,
-    threads: int,
-    categorical: Collection[int] = (),
-) -> Forest:
-    return grow_forest(code_table(frame, outcome, threads, categorical), outcome, options, seed, threads)
 
 
 def grow_forest(
@@ -73,7 +56,7 @@ def grow_forest(
     seed: int,
     threads: int,
     only: slice | None = None,
-) -> Forest:
+) -> Fitted:
     """With `only`, just those of the forest's trees."""
     trend = find_trend(table, outcome, options, seed, threads)
     fitted = trend.residuals if trend else outcome
@@ -104,22 +87,22 @@ def grow_forest(
     # A tree's seed depends only on its number, so threads cannot change the forest.
     seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators)
     ensemble, gains, bags = _grow_all(grow, seeds[only or slice(None)].tolist(), grower, threads)
-    if trend:
-        ensemble, gains = trend.add_to(ensemble), trend.shares
     method: Method = "extra_trees" if options.random_cuts else "forest"
-    model = Model(method, table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
+    model = Model(
+        method, table.schema, outcome.target, ensemble, shares(table.schema.by_column(gains)), tuned=tuned
+    )
+    model = trend.add_to(model) if trend else model
     if not keeps_bags:
-        return Forest(model, None)
+        return Fitted(model)
     out_of_bag = OutOfBag(model, table, np.array(bags))
     if not outcome.class_count:
         model = replace(model, residuals=out_of_bag.residuals(outcome.values * outcome.unit))
-    return Forest(model, out_of_bag if options.out_of_bag else None)
+    return Fitted(model, out_of_bag if options.out_of_bag else None)
 
 
 def _settings(options: ForestOptions, table: CodedTable, bagging: Bagging) -> Settings:
     outcome = bagging.outcome
-    whole_weight = bagging.draws if options.bootstrap else total_whole_weight(outcome)
-    settings = options.settings(table.schema, outcome, None if options.balance_samples else whole_weight)
+    settings = options.settings(table.schema, outcome, bagging.whole_weight)
     if options.max_features == AUTO and outcome.class_count:
         settings = settings._replace(max_features=column_count("sqrt", table.codes.columns))
     return settings._replace(
@@ -164,4 +147,4 @@ def _grow_all(
         trees.add(grown.tree)
         bags.append(grown.in_bag)
         gains += grown.gains
-    return trees.build(np.zeros(outcome.target.outputs), table.level_scores), gains, bags
+    return trees.build(np.zeros(outcome.target.outputs)), gains, bags

@@ -1,7 +1,7 @@
 """Predicting each training row with only the trees that did not see it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from ...explain.importance import Importances, permutation_importance
 from ...model.ensemble import Ensemble
 from ...model.fitted import Model
 from ...predict.intervals import calibrate
-from ...predict.predictions import along_slopes, as_outcome, row_blocks, walk_block
+from ...predict.predictions import row_blocks, walk_block
 from ...support.threads import in_order
 from ..binning.coded_table import CodedTable
 from ..rows import sample_rows
@@ -48,9 +48,7 @@ class OutOfBag:
         """What prediction intervals need, from a sample of the rows."""
         rows = sample_rows(len(actual), CALIBRATION_ROWS, seed=0)
         block, skipped = self.table.decode(rows), self._bits(rows)
-        return calibrate(
-            self.model.ensemble, actual[rows], lambda ensemble: self._means(ensemble, block, skipped)
-        )
+        return calibrate(self.model, actual[rows], lambda ensemble: self._means(ensemble, block, skipped))
 
     def _bits(self, rows: np.ndarray) -> np.ndarray:
         bits = (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1
@@ -61,7 +59,12 @@ class OutOfBag:
         walk_block(ensemble, block, sums, skipped=np.ascontiguousarray(skipped))
         seen = np.unpackbits(skipped, axis=1, count=len(block), bitorder="little")
         votes = len(ensemble) - seen.sum(axis=0, dtype=np.int32)
-        return along_slopes(ensemble, sums / np.where(votes, votes, np.nan)[:, None] + ensemble.base, block)
+        return self.model.slopes.apply(sums / np.where(votes, votes, np.nan)[:, None] + ensemble.base, block)
 
     def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
-        return as_outcome(self.model.target, self._means(self.model.ensemble, block, skipped))
+        return self.model.outputs.outcome(self._means(self.model.ensemble, block, skipped))
+
+
+class Fitted(NamedTuple):
+    model: Model
+    out_of_bag: OutOfBag | None = None  # for a forest that was asked to keep its bags

@@ -1,34 +1,17 @@
 """A single tree."""
 
-from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ...model.fitted import Model
 from ...support.threads import in_order, stop_flag
-from ...tables.frames import Frame
-from ..binning.coded_table import CodedTable, code_table
-from ..binning.level_scores import Scoring
+from ..binning.coded_table import CodedTable
 from ..linear.trend import Trend, find_trend
-from ..options import TreeOptions, total_whole_weight
+from ..options import TreeOptions
 from ..outcome import Outcome
 from ..tuning.tree_size import choose_size
 from .grower import Grower, Grown, shares
-
-
-def fit_tree(
-    frame: Frame,
-    outcome: Outcome,
-    options: TreeOptions,
-    seed: int,
-    threads: int,
-    categorical: Collection[int] = (),
-) -> Model:
-    scoring: Scoring = "reliable" if options.is_tuned(len(outcome)) else "plain"
-    table = code_table(frame, outcome, threads, categorical, most_values=None, scoring=scoring)
-    return grow_single_tree(table, outcome, options, seed, threads)
 
 
 def grow_single_tree(
@@ -41,7 +24,7 @@ def grow_single_tree(
 def grow_on_trend(
     table: CodedTable, outcome: Outcome, trend: Trend | None, options: TreeOptions, seed: int, threads: int
 ) -> Model:
-    settings = options.settings(table.schema, outcome, total_whole_weight(outcome))
+    settings = options.settings(table.schema, outcome, outcome.whole_weight)
     grower = Grower(table, outcome, stop_flag())
     price = options.price(outcome)
     tuned: dict[str, Any] = {}
@@ -60,7 +43,8 @@ def grow_on_trend(
 
     # On a thread of its own, so that this one can take Ctrl-C.
     ((tree, gains),) = in_order(grow, [None], 1, stop=grower.stop)
-    ensemble = replace(tree.alone(outcome.target.outputs), level_scores=table.level_scores)
-    if trend:
-        ensemble, gains = trend.add_to(ensemble), trend.shares
-    return Model("tree", table.schema, outcome.target, ensemble, shares(gains), tuned=tuned)
+    importances = shares(table.schema.by_column(gains))
+    model = Model(
+        "tree", table.schema, outcome.target, tree.alone(outcome.target.outputs), importances, tuned=tuned
+    )
+    return trend.add_to(model) if trend else model

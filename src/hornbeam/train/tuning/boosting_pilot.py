@@ -8,66 +8,53 @@ from typing import NamedTuple
 import numpy as np
 
 from ...support.errors import HornbeamError
-from ..binning.coded_table import CodedTable
-from ..boosting.executor import Executor
+from ..boosting.executor import Executor, LocalRows, TrainingRows
 from ..boosting.losses import Loss
 from ..boosting.options import DEFAULT_DEPTH, BoostingOptions
 from ..boosting.rounds import Run, Validation, run
 from ..options import AUTO
-from ..outcome import Outcome
-from ..rows import assign_folds
+from ..rows import Split, tuning_splits
+from .constants import (
+    COLUMNS_IN_ALL_FOLDS,
+    DEPTHS,
+    ENOUGH_VALIDATION_ROWS,
+    FLAT,
+    LONG_DISTANCE,
+    MOST_FOLDS_USED,
+    NEGLIGIBLE_FOR_DEPTH,
+)
 
-DEPTHS = (2, 4, 6, 9)
-MOST_VALIDATION_ROWS = 20_000
-ENOUGH_VALIDATION_ROWS = 3000
-MOST_FOLDS, MOST_FOLDS_USED = 250, 4
-COLUMNS_IN_ALL_FOLDS = 1000
-"""A round's time goes with the columns, however few the rows."""
-NEGLIGIBLE = 0.002
-"""The least share of the loss that another depth must gain."""
-FLAT = 2e-4
-"""The share of the loss that further rounds must gain."""
-LONG_DISTANCE = 20
-"""In rounds x learning rate."""
-
-ExecutorFor = Callable[[BoostingOptions, CodedTable, Outcome], Executor]
+ExecutorFor = Callable[[BoostingOptions, TrainingRows], Executor]
 
 
-class Split(NamedTuple):
-    table: CodedTable
-    outcome: Outcome
+class Fold(NamedTuple):
+    training: TrainingRows
     validation: Validation
 
 
-def split_rows(table: CodedTable, outcome: Outcome, options: BoostingOptions, seed: int) -> list[Split]:
-    """A small table gets several folds, since one would be mostly noise."""
-    rows = len(outcome)
-    if rows < 4:
+def validation_folds(rows: LocalRows, options: BoostingOptions, seed: int) -> list[Fold]:
+    """A small table gets several, since one would be mostly noise."""
+    outcome, count = rows.outcome, rows.count
+    if count < 4:
         raise HornbeamError(
-            f"Early stopping needs rows to hold out, and there are only {rows}. Set early_stopping=False."
+            f"Early stopping needs rows to hold out, and there are only {count}. Set early_stopping=False."
         )
-    size = min(validation_size(options, rows), rows - 1)
-    if options.validation == "latest":
-        return [_split(table, outcome, np.arange(rows) >= rows - size)]
-    folds = min(max(round(rows / size), 2), MOST_FOLDS)
+    if options.validation == "latest" and outcome.times is None:
+        outcome = replace(outcome, times=np.arange(count, dtype=np.float64))
+    size = min(options.validation_size(count), count - 1)
     used = min(
         -(-ENOUGH_VALIDATION_ROWS // size),
-        folds,
         MOST_FOLDS_USED,
-        -(-COLUMNS_IN_ALL_FOLDS // table.codes.columns),
+        -(-COLUMNS_IN_ALL_FOLDS // rows.table.codes.columns),
     )
-    assigned = assign_folds(outcome, folds, seed)
-    return [_split(table, outcome, assigned == fold) for fold in range(used)]
+    return [_fold(rows, split) for split in tuning_splits(outcome, max(round(count / size), 2), seed, used)]
 
 
-def validation_size(options: BoostingOptions, rows: int) -> int:
-    return max(min(round(rows * options.validation_fraction), MOST_VALIDATION_ROWS), 1)
-
-
-def _split(table: CodedTable, outcome: Outcome, is_held: np.ndarray) -> Split:
-    training, held = np.flatnonzero(~is_held), outcome.take(is_held)
-    validation = Validation(table.decode(np.flatnonzero(is_held)), held.values * held.unit, held.weights)
-    return Split(table.take(training), outcome.take(training), validation)
+def _fold(rows: LocalRows, split: Split) -> Fold:
+    table, block = rows.table.divided(rows.outcome, split)
+    held = rows.outcome.take(split.testing)
+    training = LocalRows(table, rows.outcome.take(split.training), rows.threads)
+    return Fold(training, Validation(block, held.values * held.unit, held.weights))
 
 
 def most_rounds(options: BoostingOptions, loss: Loss, for_one_output: int) -> int:
@@ -91,15 +78,14 @@ def run_until_flat(executor: Executor, options: BoostingOptions, validation: Val
 
 
 def choose_depth(
-    executor_for: ExecutorFor, options: BoostingOptions, splits: list[Split], most: int
+    executor_for: ExecutorFor, options: BoostingOptions, folds: list[Fold], most: int
 ) -> tuple[int | None, Run]:
     """Step from the usual depth toward shallower or deeper trees, for as long as that helps."""
 
     def attempt(depth: int | None) -> Run:
         chosen = replace(options, max_depth=depth)
         runs = [
-            run_until_flat(executor_for(chosen, table, outcome), chosen, validation, most)
-            for table, outcome, validation in splits
+            run_until_flat(executor_for(chosen, rows), chosen, validation, most) for rows, validation in folds
         ]
         longest = max(len(each.curve) for each in runs)
         curves = [np.pad(each.curve, (0, longest - len(each.curve)), "edge") for each in runs]
@@ -111,7 +97,7 @@ def choose_depth(
     best = attempt(DEFAULT_DEPTH)
     # Trees that keep learning for long are short of depth; those that soon overfit have too much.
     first_way = 1 if best.curve.argmin() * options.learning_rate > LONG_DISTANCE else -1
-    margin = _margin(best.curve.min(), splits)
+    margin = _margin(best.curve.min(), folds)
     for way in (first_way, -first_way):
         while 0 <= place + way < len(DEPTHS):
             trial = attempt(DEPTHS[place + way])
@@ -123,9 +109,9 @@ def choose_depth(
     return DEPTHS[place], best
 
 
-def _margin(loss: float, splits: list[Split]) -> float:
+def _margin(loss: float, folds: list[Fold]) -> float:
     """A loss made of few mistakes is a noisy one, and must be beaten by more."""
-    if not splits[0].outcome.class_count:
-        return NEGLIGIBLE
-    mistakes = loss * sum(len(split.validation.actual) for split in splits)
-    return max(NEGLIGIBLE, 0.1 / math.sqrt(mistakes + 0.1), 3 / (mistakes + 6))
+    if not folds[0].training.sample.class_count:
+        return NEGLIGIBLE_FOR_DEPTH
+    mistakes = loss * sum(len(fold.validation.actual) for fold in folds)
+    return max(NEGLIGIBLE_FOR_DEPTH, 0.1 / math.sqrt(mistakes + 0.1), 3 / (mistakes + 6))

@@ -14,22 +14,22 @@ from ...kernels.runtime.vectors import LANES
 from ...kernels.split.records import Settings
 from ...model.ensemble import Tree
 from ...support.threads import in_order
-from ..bagging import Bagging
 from ..options import column_count
+from ..rows import Bagging, sample_rows
 from ..trees.grower import Grower
+from .constants import (
+    CUTOFFS,
+    MOST_SHRUNK_CLASSES,
+    NEGLIGIBLE_FOR_SIZE,
+    PILOT_TREES,
+    STRENGTHS,
+    WORTH_MORE_COLUMNS,
+)
 
-CUTOFFS = np.array([512, 256, 128, 64, 32, 16, 8, 4, 2])
-STRENGTHS = np.array([0.0, 4.0, 20.0, 100.0])
-MOST_SHRUNK_CLASSES = 32
-"""Shrinkage gives every leaf every class, which beyond this costs more memory than it is worth."""
-PILOT_TREES = 12
 SCORED_CELLS = 60_000
 FEWEST_SCORED_ROWS = 1000
 DECODED_CELLS = 2**22
 PILOT_CELLS = 50_000_000
-NEGLIGIBLE = 0.001
-"""Within this share of the best loss, the smaller forest wins."""
-WORTH_MORE_COLUMNS = 0.01
 
 
 class Choice(NamedTuple):
@@ -50,12 +50,14 @@ class Pilot:
         self.seeds = random.integers(2**63, size=PILOT_TREES).tolist()
         wanted = max(SCORED_CELLS // max(self.outputs, 2), FEWEST_SCORED_ROWS)
         scored = min(wanted, DECODED_CELLS // grower.table.codes.columns + 500)
-        self.rows = np.sort(random.choice(len(outcome), min(scored, len(outcome)), replace=False))
+        among = np.arange(len(outcome)) if bagging.latest is None else bagging.latest
+        self.rows = among[sample_rows(len(among), scored, random)]
         self.block = grower.table.decode(self.rows)
         # Pilot trees hold every class at every node, so with very many classes they see fewer rows.
         self.seen_rows = None
         if len(outcome) * self.outputs > PILOT_CELLS:
-            self.seen_rows = random.random(len(outcome)) < PILOT_CELLS / len(outcome) / self.outputs
+            self.seen_rows = np.zeros(len(outcome), bool)
+            self.seen_rows[sample_rows(len(outcome), PILOT_CELLS // self.outputs, random)] = True
 
     def column_counts(self) -> list[int]:
         """The values of `max_features` worth trying, cheapest first."""
@@ -92,7 +94,7 @@ class Pilot:
             )
             votes[unseen] += 1
         losses = self._losses(sums, squares, votes)
-        cutoff = int(np.argmax(losses.min(axis=1) <= losses.min() + abs(losses.min()) * NEGLIGIBLE))
+        cutoff = int(np.argmax(losses.min(axis=1) <= losses.min() + abs(losses.min()) * NEGLIGIBLE_FOR_SIZE))
         strength = int(losses[cutoff].argmin())
         # Without a bootstrap the real trees see all rows, where the pilots saw two in three.
         growth = 1.0 if self.bagging.bootstrap or CUTOFFS[cutoff] == 2 else 1.5
@@ -106,7 +108,7 @@ class Pilot:
     def _grow(self, settings: Settings, seed: int) -> tuple[Tree, np.ndarray, np.ndarray]:
         grower = self.grower
         grower.seed(seed)
-        weights = self.bagging.draw(grower.scratch.random, grower.counts, hold_out=True)
+        weights = self.bagging.draw(grower.scratch.random, grower.counts, trial=True)
         if self.seen_rows is not None:
             grower.counts *= self.seen_rows
         grower.grow(settings, grower.counts, weights)

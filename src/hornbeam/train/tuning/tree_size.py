@@ -7,18 +7,12 @@ import numpy as np
 from ...kernels.split.records import Settings
 from ...metrics.statistics import squared_errors
 from ...support.threads import in_order
-from ..outcome import Outcome
-from ..rows import assign_folds
+from ..rows import tuning_splits
 from ..trees.grower import Grower, predict_tree
+from .constants import ENOUGH_HELD_OUT, SMALLEST_PRICE, WITHIN_NOISE
 
 FOLDS = 5
-ENOUGH_HELD_OUT = 30_000
-"""Folds beyond those that hold out this many rows would not change the choice."""
-SMALLEST_PRICE = 0.25
-"""In units of one row's share of the loss; a split of pure noise gains several."""
 MOST_HELD_OUT_CELLS = 2**23
-WITHIN_NOISE = 0.5
-"""In standard errors of the difference from the best loss."""
 
 
 class Pruning(NamedTuple):
@@ -37,14 +31,16 @@ def choose_size(
     leaf_sizes = sorted({1, max(round(rows**0.25 / 1.5), 2), round(rows**0.5 / 2)})
     doublings = np.arange(0, np.log2(rows / SMALLEST_PRICE) + 1, 0.7)
     prices = np.append(0.0, SMALLEST_PRICE / rows * 2**doublings)
-    assigned = assign_folds(outcome, FOLDS, seed)
-    held_out = _held_out_rows(outcome, assigned)
+    budget = max(min(ENOUGH_HELD_OUT, MOST_HELD_OUT_CELLS // outcome.target.outputs), 1)
+    splits = tuning_splits(outcome, FOLDS, seed, most=-(-budget * FOLDS // rows))
+    held_out = [split.testing[:: -(-len(split.testing) // budget)] for split in splits]
     blocks = [grower.table.decode(part) for part in held_out]
     folds = len(held_out)
 
     def try_prices(job: tuple[int, int]) -> Pruning:
         leaf, fold = job
-        counts = (assigned != fold).astype(np.uint32)
+        counts = np.zeros(rows, np.uint32)
+        counts[splits[fold].training] = 1
         grower.seed(seed)
         grower.grow(settings._replace(min_leaf=leaf, exact=False), counts, outcome.weights)
         return _prune_in_steps(grower, prices, least_price, blocks[fold], outcome.values[held_out[fold]])
@@ -62,14 +58,6 @@ def choose_size(
     leaf, step = divmod(_smallest_within_noise(errors, sizes), len(prices))
     price = float(prices[step] * np.mean([each.root_loss for each in prunings]))
     return leaf_sizes[leaf], max(price, least_price)
-
-
-def _held_out_rows(outcome: Outcome, assigned: np.ndarray) -> list[np.ndarray]:
-    """The rows to score, for each of the folds that are worth growing."""
-    budget = max(min(ENOUGH_HELD_OUT, MOST_HELD_OUT_CELLS // outcome.target.outputs), 1)
-    folds = min(FOLDS, -(-budget * FOLDS // len(outcome)))
-    parts = [np.flatnonzero(assigned == fold) for fold in range(folds)]
-    return [part[:: -(-len(part) // budget)] for part in parts]
 
 
 def _prune_in_steps(

@@ -1,0 +1,21 @@
+"""Bringing earlier versions of the model file up to date as they are read."""
+
+from typing import Any
+
+import numpy as np
+
+from .ensemble import Ensemble
+
+
+def from_version_1(header: dict[str, Any], ensemble: Ensemble) -> dict[str, Any]:
+    """Return the new header, and change the nodes in place.
+
+    A wide category's splits named the column itself, but tested its level score, which is now a feature.
+    """
+    scored, schema = header["scored_columns"], header["schema"]
+    features = ensemble.nodes["feature"]
+    is_split = ensemble.stats["entries"] == 0
+    for number, place in enumerate(scored):
+        features[is_split & (features == place)] = np.uint16(len(schema["columns"]) + number)
+    derived = [{"operation": "score", "operands": [place]} for place in scored]
+    return header | {"schema": schema | {"derived": derived}, "summary": None}

@@ -1,0 +1,63 @@
+"""Every constant that was fitted to experience, each with its reason."""
+
+import numpy as np
+
+# Any method
+FEWEST_ROWS_TO_TUNE = 50
+"""With fewer rows, held-out losses are mostly noise, and "auto" means a leaf size of 1."""
+
+# Copies of rows
+MOST_COPIES_ON_AVERAGE = 12
+"""A table whose rows come more often than this lists a few kinds of case, which new rows will repeat."""
+MOST_FROM_CHANCE = 0.25
+"""Repeated rows are copies if chance explains no more than this share of them."""
+
+# Wide categories
+LEVEL_FALSE_ALARMS = 0.5
+"""How many levels of pure noise a tuned tree expects to single out."""
+SCORE_BINS = 63
+"""Enough to order the levels, and too few to tell one level's folds apart."""
+
+# A single tree's size
+ENOUGH_HELD_OUT = 30_000
+"""Folds beyond those that hold out this many rows would not change the choice."""
+SMALLEST_PRICE = 0.25
+"""In units of one row's share of the loss; a split of pure noise gains several."""
+WITHIN_NOISE = 0.5
+"""In standard errors of the difference from the best loss."""
+
+# Forests
+CUTOFFS = np.array([512, 256, 128, 64, 32, 16, 8, 4, 2])
+"""The smallest node that may split, from the smallest forest to the largest."""
+STRENGTHS = np.array([0.0, 4.0, 20.0, 100.0])
+"""Of shrinkage, in rows. The four fill one vector."""
+MOST_SHRUNK_CLASSES = 32
+"""Shrinkage gives every leaf every class, which beyond this costs more memory than it is worth."""
+PILOT_TREES = 12
+"""They leave each row out about four times, which is enough to estimate the whole forest."""
+NEGLIGIBLE_FOR_SIZE = 0.001
+"""Within this share of the best loss, the smaller forest wins."""
+WORTH_MORE_COLUMNS = 0.01
+"""The share of the loss that trying more columns must gain, since it costs time."""
+
+# Boosting
+DEPTHS = (2, 4, 6, 9)
+MOST_VALIDATION_ROWS = 20_000
+ENOUGH_VALIDATION_ROWS = 3000
+MOST_FOLDS_USED = 4
+"""A small table is validated on several folds, until this many rows or folds: one would be mostly noise."""
+COLUMNS_IN_ALL_FOLDS = 1000
+"""A round's time goes with the columns, however few the rows."""
+NEGLIGIBLE_FOR_DEPTH = 0.002
+"""The least share of the loss that another depth must gain."""
+FLAT = 2e-4
+"""The share of the loss that further rounds must gain."""
+LONG_DISTANCE = 20
+"""In rounds x learning rate."""
+PILOT_RATE, FINAL_RATE = 0.15, 0.05
+MOST_PILOT_ROUNDS = 500
+MOST_FINAL_ROUNDS = 1000
+FURTHER_ON_ALL_ROWS = 1.1
+"""The final fit also sees the rows that the pilots held out, so it can go further before it overfits."""
+PLENTY_OF_ROWS = 500_000
+"""From here on the pilot is the model: a final fit would double the time for a fraction of a percent of the loss."""
