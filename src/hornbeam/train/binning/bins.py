@@ -22,7 +22,7 @@ class Bins(NamedTuple):
         """With more values than `most`, neighbours share a code."""
         column, lowest, highest = sketch.column, sketch.lowest, sketch.highest
         if column.kind == "category":
-            codes = np.arange(column.unseen_code if column.is_set else 1, dtype=np.float64)
+            codes = np.arange(column.unseen_code if column.is_set else 2, dtype=np.float64)
             return cls(column, codes, codes)
         if most and len(lowest) > most:
             lasts = np.empty(most, np.int64)
@@ -38,7 +38,7 @@ class Bins(NamedTuple):
     def code(self, values: np.ndarray, codes: np.ndarray) -> None:
         """Fill `codes`, from encoded cells. The table keeps a wide category's levels apart."""
         if self.column.kind == "category":
-            codes[:] = values if self.column.is_set else 0
+            codes[:] = values if self.column.is_set else 1
         else:
             values = np.require(values, np.float64, ["C", "W", "A"])
             rank_values(values, self.highest[1:], np.empty(BLOCK, np.uint32), codes)
