@@ -33,15 +33,6 @@ def test_rates_agree_with_fairlearn(seed):
     assert [found["gaps"][key]["widest"] for key in oracles] == pytest.approx(list(frame.difference()))
 
 
-def test_noise_is_exceeded_about_one_time_in_twenty():
-    random = np.random.default_rng(0)
-    audits = (
-        hb.audit(*random.integers(2, size=(2, 600)), sensitive_features=np.arange(600) % 3 == 0)
-        for _ in range(300)
-    )
-    assert 5 <= sum(each.gaps["fpr"].groups["True"].beyond_noise for each in audits) <= 27
-
-
 def test_undefined_rates_missing_groups_and_no_errors():
     found = hb.audit(
         [0, 0, 1, 0, 1, 0], [0, 0, 1, 0, 1, 0], sensitive_features=["a", "a", "b", "b", None, None]

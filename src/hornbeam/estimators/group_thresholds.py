@@ -6,26 +6,31 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..fairness.groups import find_groups, group_columns
-from ..fairness.policy import DEFAULT_TOLERANCE, Policy
-from ..fairness.threshold_search import Chooser
+from ..fairness.held_out import held_out_chooser
+from ..fairness.policy import DEFAULT_TOLERANCE, SAVED_TERMS, Policy
 from ..fairness.trade_off import TradeOff, trade_off
-from ..model.decision import Groups, GroupThresholds, decide
+from ..model.decision import NO_CONSTRAINT, Groups, GroupThresholds, decide
 from ..model.fitted import Model
+from ..model.outputs import two_class_shares
 from ..model.schema import Target
 from ..model.storage import save_model
-from ..problem.positive import find_class
+from ..problem.positive import with_positive
+from ..support.checks import check, is_whole
 from ..support.errors import HornbeamError
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_actual
+from ..train.copies import with_copies_grouped
+from ..train.outcome import outcome_of
+from ..train.rows import groups_and_times
+from .base import Estimator
 from .forests import RandomForestClassifier
-
-SAVED_TERMS = ("tolerance", "false_positive_cost", "false_negative_cost")
+from .inputs import read_column, read_inputs, read_weights
 
 
 class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
@@ -33,12 +38,13 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
 
     `constraint` is "equalized_odds", "equal_opportunity", "equal_fpr" or "demographic_parity". Of the
     thresholds whose rates differ by at most `tolerance`, those with the least cost of errors are taken.
+    With None, all rows share the one threshold that costs least.
     """
 
     def __init__(
         self,
         estimator: Any = None,
-        constraint: str = "equalized_odds",
+        constraint: str | None = "equalized_odds",
         *,
         tolerance: float = DEFAULT_TOLERANCE,
         false_positive_cost: float = 1.0,
@@ -48,28 +54,55 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
-    def fit(self, X: Any, y: Any, *, sensitive_features: Any) -> Self:
-        policy = Policy(self.constraint, self.tolerance, self.false_positive_cost, self.false_negative_cost)
-        groups = find_groups(group_columns(sensitive_features), len(y))
-        estimator = (
-            RandomForestClassifier(random_state=0) if self.estimator is None else clone(self.estimator)
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, sensitive_features: Any = None
+    ) -> Self:
+        """`sensitive_features` say whose rates to even out. `groups` say which rows no fold may split."""
+        constraint = NO_CONSTRAINT if self.constraint is None else self.constraint
+        policy = Policy(constraint, self.tolerance, self.false_positive_cost, self.false_negative_cost)
+        check("cv", self.cv, is_whole(self.cv, 2), "a number of folds, at least 2")
+        people = Groups.of_all(len(y))
+        if policy.is_by_group:
+            people = find_groups(group_columns(sensitive_features), len(y))
+        keys = (None, None) if groups is None else groups_and_times(read_column(groups, "groups", len(y)))
+        base = RandomForestClassifier(random_state=0) if self.estimator is None else self.estimator
+        extras = {
+            "sample_weight": sample_weight,
+            "groups": groups if has_fit_parameter(base, "groups") else None,
+        }
+        extras = {name: cells for name, cells in extras.items() if cells is not None}
+        # A bag is a fair test only if it leaves out whole groups, and it never leaves out the future.
+        has_bags = getattr(base, "bootstrap", False) and hasattr(base, "oob_score")
+        has_bags = has_bags and keys[1] is None and (groups is None or "groups" in extras)
+        estimator = clone(base).set_params(**{"oob_score": True} if has_bags else {}).fit(X, y, **extras)
+        target, actual = self._target_of(estimator, y)
+        outcome = outcome_of(target, actual, read_weights(sample_weight, None, target, actual), *keys)
+        if isinstance(base, Estimator):
+            outcome = with_copies_grouped(read_inputs(X), outcome)
+        rows = np.arange(len(actual)) if outcome.rows is None else outcome.rows
+
+        def refit(training: np.ndarray, testing: np.ndarray) -> np.ndarray:
+            own = {
+                name: _safe_indexing(cells, rows[training])
+                for name, cells in {"X": X, "y": y, **extras}.items()
+            }
+            return _shares(
+                clone(base).fit(own.pop("X"), own.pop("y"), **own), _safe_indexing(X, rows[testing])
+            )
+
+        out_of_bag = estimator.oob_decision_function_[rows] if has_bags else None
+        seed: Any = getattr(base, "random_state", None)
+        self._chooser = held_out_chooser(
+            outcome, people.take(rows), policy, out_of_bag, refit, seed if is_whole(seed, 0) else 0, self.cv
         )
-        has_bags = getattr(estimator, "bootstrap", False) and hasattr(estimator, "oob_score")
-        if has_bags:
-            estimator.set_params(oob_score=True)
-        estimator.fit(X, y)
+        return self._adopt(estimator, target, self._chooser.choose())
+
+    def _target_of(self, estimator: Any, y: Any) -> tuple[Target, np.ndarray]:
         classes = tuple(np.asarray(estimator.classes_).tolist())
         if len(classes) != 2:
             raise HornbeamError(f"Thresholds decide between two classes, and y has {len(classes)}.")
-        target = Target("y", classes, 1 if self.positive is None else find_class(classes, self.positive))
-        shares = (
-            _out_of_bag_shares(estimator, X)
-            if has_bags
-            else _cross_validated_shares(estimator, X, y, self.cv)
-        )
-        truth = encode_actual(target, cells_of(y, "y")) == target.positive
-        self._chooser = Chooser(truth, shares[:, target.positive], groups, policy)
-        return self._adopt(estimator, target, self._chooser.choose())
+        target = Target("y", classes)
+        return with_positive(target, encode_actual(target, cells_of(y, "y")), self.positive)
 
     def _adopt(self, estimator: Any, target: Target, rule: GroupThresholds) -> Self:
         self.estimator_ = estimator
@@ -79,7 +112,8 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _groups(self, X: Any, sensitive_features: Any, rows: int) -> Groups:
-        names = [column.name for column in self._rule.columns]
+        if not (names := [column.name for column in self._rule.columns]):
+            return Groups.of_all(rows)
         if sensitive_features is None and set(names) <= set(getattr(X, "columns", ())):
             sensitive_features = {name: X[name] for name in names}
         columns = group_columns(sensitive_features)
@@ -105,6 +139,10 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
     def trade_off(self, X: Any, y: Any, *, sensitive_features: Any = None) -> TradeOff:
         """On held-out rows: before and after, the best shared threshold, and the curve over tolerances."""
         shares = self.predict_proba(X)
+        if not self._rule.columns:
+            raise HornbeamError(
+                "With no constraint there is no trade-off between groups. Use evaluate or audit."
+            )
         if not hasattr(self, "_chooser"):
             raise HornbeamError(
                 "A saved model keeps its thresholds but not the scores behind them. "
@@ -128,6 +166,12 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         parameters = model.parameters | {name: float(getattr(self, name)) for name in SAVED_TERMS}
         return replace(model, thresholds=self._rule, target=target, parameters=parameters)
 
+    def reasons(self, X: Any, count: int = 3) -> Any:
+        """As the estimator's own, for this classifier's positive class."""
+        from ..explain.reasons import reasons
+
+        return reasons(self._model, self.estimator_._encode(X), count, self.estimator_._threads)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         save_model(self._model, path)
 
@@ -138,31 +182,9 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         return to_sql(self._model, table, dialect)
 
 
-def _scoring_method(estimator: Any) -> str:
-    return "predict_proba" if hasattr(estimator, "predict_proba") else "decision_function"
-
-
 def _shares(estimator: Any, X: Any) -> np.ndarray:
-    return _as_shares(getattr(estimator, _scoring_method(estimator))(X))
-
-
-def _out_of_bag_shares(forest: Any, X: Any) -> np.ndarray:
-    """A row that every tree saw has none, and takes the whole forest's."""
-    shares = forest.oob_decision_function_
-    is_scored = shares.sum(axis=1, keepdims=True) > 0
-    return shares if is_scored.all() else np.where(is_scored, shares, _shares(forest, X))
-
-
-def _cross_validated_shares(estimator: Any, X: Any, y: Any, folds: int) -> np.ndarray:
-    splits = StratifiedKFold(folds, shuffle=True, random_state=0)
-    return _as_shares(
-        cross_val_predict(estimator, X, np.asarray(y), cv=splits, method=_scoring_method(estimator))
-    )
-
-
-def _as_shares(scores: np.ndarray) -> np.ndarray:
     """Margins keep their order when squashed to 0..1, which is all that a threshold needs."""
-    if scores.ndim == 2:
-        return scores
-    second = 0.5 + 0.5 * scores / (1 + np.abs(scores))
-    return np.column_stack([1 - second, second])
+    if hasattr(estimator, "predict_proba"):
+        return estimator.predict_proba(X)
+    margins = estimator.decision_function(X)
+    return two_class_shares(0.5 + 0.5 * margins / (1 + np.abs(margins)))

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ..fairness.policy import SAVED_TERMS
 from ..forecast import saving
 from ..forecast.forecaster import Forecaster
 from ..model import storage
@@ -12,7 +13,7 @@ from ..support.errors import quote
 from .base import Estimator
 from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from .group_thresholds import SAVED_TERMS, GroupThresholdClassifier
+from .group_thresholds import GroupThresholdClassifier
 from .trees import DecisionTreeClassifier, DecisionTreeRegressor
 
 _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
@@ -39,7 +40,7 @@ def _as_estimator(model: Model) -> Any:
         value = model.parameters[name]
         setattr(estimator, name, dict(value["pairs"]) if isinstance(value, dict) else value)
     estimator._adopt(model)
-    if model.thresholds:
+    if model.thresholds and model.thresholds.columns:  # one threshold for all needs no wrapper
         terms = {name: model.parameters[name] for name in SAVED_TERMS if name in model.parameters}
         terms["positive"] = model.target.classes[model.target.positive]
         return GroupThresholdClassifier(estimator, model.thresholds.constraint, **terms)._adopt(

@@ -34,12 +34,14 @@ class Explanation(Result):
     prediction: Level
     outcome: Level | None  # the class that the figures speak of
     probability: float | None
-    threshold: float | None  # the row's group's, if the model has them
+    threshold: float | None  # if the model has one
     agreement: dict[str, float]  # among a forest's trees
     steps: list[PathStep]
     unit: str  # of the baseline and the contributions
     baseline: float
     contributions: list[Contribution]  # the largest first
+    group: str | None = None  # whose threshold it is, if the model has one for each
+    row: int | None = None  # as the caller numbers it
 
     def amount(self, value: float, signed: bool = False) -> str:
         text = percent(value) if self.unit == "probability" else number(value, 3 if signed else 4)
@@ -47,14 +49,18 @@ class Explanation(Result):
 
     @property
     def headline(self) -> str:
+        subject = f"Predicted {printable(self.target)}" + (
+            "" if self.row is None else f" for row {self.row:,}"
+        )
         if self.outcome is None:
-            return f"Predicted {printable(self.target)}: {number(float(self.prediction), 4)}."
+            return f"{subject}: {number(float(self.prediction), 4)}."
         text = (
-            f"Predicted {printable(self.target)}: {quote(self.prediction)}. "
+            f"{subject}: {quote(self.prediction)}. "
             f"The probability of {quote(self.outcome)} is {percent(self.probability)}."
         )
         if self.threshold is not None:
-            text += f" This group's threshold is {percent(self.threshold)}."
+            whose = "" if self.group is None else f" for {quote(self.group)}"
+            text += f" The threshold{whose} is {percent(self.threshold)}."
         return text
 
     @property
@@ -92,8 +98,11 @@ class Explanation(Result):
         if any(rest):
             rows.append((count_of(len(rest), "other column"), "", self.amount(sum(rest), signed=True)))
         baseline = self.amount(self.baseline or 0)  # never "-0"
+        subject = "" if self.outcome is None else f" for {quote(self.outcome)}"
         return Table(
-            rows, caption=f"From the average {self.unit} of {baseline}, each column adds:", left=(0, 1)
+            rows,
+            caption=f"From the average {self.unit} of {baseline}{subject}, each column adds:",
+            left=(0, 1),
         )
 
 

@@ -17,7 +17,8 @@ def preamble(model: Model) -> list[str]:
     if model.thresholds:
         positive = quote(model.target.classes[model.target.positive])
         for name, threshold in model.thresholds.by_name().items():
-            lines.append(f"{printable(name)}: decide {positive} from a probability of {threshold}")
+            who = printable(name) if model.thresholds.columns else "all rows"
+            lines.append(f"{who}: decide {positive} from a probability of {threshold}")
     return lines
 
 

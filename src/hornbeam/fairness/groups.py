@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..model.decision import Groups
-from ..support.errors import HornbeamError, listing
+from ..model.schema import Column
+from ..support.errors import HornbeamError, listing, quote
+from ..support.progress import notify
 from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import describe, encode
 from ..tables.frames import frame_of
+from .bands import in_bands
 
 MOST_GROUPS = 1000
 
@@ -29,14 +32,21 @@ def group_columns(features: Any) -> dict[str, Cells]:
     return {name: cells_of(features, name)}
 
 
-def find_groups(cells_by_name: Mapping[str, Cells], rows: int) -> Groups:
-    """Missing cells form a group of their own."""
-    columns, of_row = [], np.zeros(rows, np.intp)
+def find_groups(cells_by_name: Mapping[str, Cells], rows: int, banded: bool = False) -> Groups:
+    """Missing cells form a group of their own. With `banded`, many numbers or dates make a few groups."""
+    columns, of_row, ordered = [], np.zeros(rows, np.intp), False
     keys: list[tuple[int, ...]] = [()]
     for name, cells in cells_by_name.items():
         if len(cells.values) != rows:
             raise HornbeamError(f"There are {rows:,} rows, but {len(cells.values):,} in the group column.")
-        columns.append(column := describe(name, cells := cells.as_category()))
+        ordered |= banded and cells.kind != "category"
+        if banded and (bands := in_bands(cells)):
+            if cells.kind == "number":
+                notify(f"Put the numbers of {quote(name)} in bands. If they are codes, pass --categorical.")
+            cells, column = bands, Column(name, "category", bands.labels)
+        else:
+            column = describe(name, cells := cells.as_category())
+        columns.append(column)
         if len(column.levels) <= MOST_GROUPS:
             crossed = of_row * column.unseen_code + encode(column, cells).astype(np.intp)
             occurs = np.bincount(crossed) > 0
@@ -48,6 +58,6 @@ def find_groups(cells_by_name: Mapping[str, Cells], rows: int) -> Groups:
         if max(len(column.levels), len(keys)) > MOST_GROUPS:
             raise HornbeamError(
                 f"Grouping by {listing(cells_by_name)} makes over {MOST_GROUPS:,} groups, the limit. "
-                "Put the values in bands first."
+                "Merge some of the values first."
             )
-    return Groups(tuple(columns), keys, of_row)
+    return Groups(tuple(columns), keys, of_row, ordered)

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ..metrics.statistics import random_rows
 from ..model.decision import Groups
 from ..model.schema import Column, Target
 from ..screening.judge import Judge
 from ..screening.profile import bins_of
+from ..train.rows import sample_rows
 from .audit_result import Proxy
 
 SAMPLE_ROWS = 20_000
@@ -18,7 +18,7 @@ MOST_PROXIES = 8
 
 def find_proxies(inputs: Iterable[tuple[Column, np.ndarray]], groups: Groups) -> list[Proxy]:
     """`inputs` are encoded columns. Each of the larger groups is guessed against the rest."""
-    rows = random_rows(len(groups.of_row), SAMPLE_ROWS)
+    rows = sample_rows(len(groups.of_row), SAMPLE_ROWS)
     members = groups.of_row[rows]
     sizes = np.bincount(members)
     larger = [

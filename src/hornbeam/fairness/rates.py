@@ -1,7 +1,6 @@
-"""One group's error rates, and how far two groups' differ."""
+"""One group's error rates."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +21,10 @@ class Estimate:
     interval: tuple[float, float]
     cases: int
     variance: float | None = None  # of one case; None for a proportion
+
+    @property
+    def is_rough(self) -> bool:
+        return self.cases < SMALL_GROUP
 
     @classmethod
     def of_share(cls, hits: int, cases: int) -> "Estimate":
@@ -44,6 +47,10 @@ class GroupRates:
     counts: dict[str, int]
     estimates: dict[str, Estimate]
     calibration: list[dict[str, float]] = field(default_factory=list)
+
+    @staticmethod
+    def is_small(rows: int, positives: int) -> bool:
+        return rows < SMALL_GROUP or min(positives, rows - positives) < FEW_CASES
 
     def __getattr__(self, name: str) -> Any:
         fields = vars(self)  # empty while an instance is being unpickled
@@ -71,9 +78,9 @@ class GroupRates:
 def decision_rates(
     truth: np.ndarray,
     decided: np.ndarray,
-    scores: np.ndarray | None,
-    bins: np.ndarray | None,
-    are_probabilities: bool,
+    scores: np.ndarray | None = None,
+    bins: np.ndarray | None = None,
+    are_probabilities: bool = False,
 ) -> GroupRates:
     rows = len(truth)
     positives, selected, tp = (int(np.count_nonzero(each)) for each in (truth, decided, truth & decided))
@@ -93,10 +100,11 @@ def decision_rates(
     curve = []
     if scores is not None:
         estimates["auc"] = _auc(truth, scores, positives)
+        estimates["mean_score"] = Estimate.of_mean(scores)
         curve = calibration_curve(truth, scores, bins)
         if are_probabilities:
             estimates["calibration_error"] = Estimate.of_mean(scores - truth)
-    small = rows < SMALL_GROUP or min(positives, rows - positives) < FEW_CASES
+    small = GroupRates.is_small(rows, positives)
     return GroupRates(rows, small, {"tn": tn, "fp": fp, "fn": fn, "tp": tp}, estimates, curve)
 
 
@@ -128,30 +136,3 @@ def error_rates(errors: np.ndarray) -> GroupRates:
         {},
         {"mae": Estimate.of_mean(np.abs(errors)), "rmse": rmse, "bias": Estimate.of_mean(errors)},
     )
-
-
-@dataclass(frozen=True)
-class Gap:
-    difference: float  # the group less the reference
-    ratio: float
-    noise: float  # the difference that sampling alone exceeds one time in twenty
-    beyond_noise: bool
-
-
-def gap_between(group: Estimate, reference: Estimate) -> Gap:
-    difference = group.value - reference.value
-    if group.variance is None or reference.variance is None:
-        pooled = share_of(
-            group.value * group.cases + reference.value * reference.cases, group.cases + reference.cases
-        )
-        variance = pooled * (1 - pooled) * (share_of(1, group.cases) + share_of(1, reference.cases))
-    else:
-        variance = share_of(group.variance, group.cases) + share_of(reference.variance, reference.cases)
-    noise = Z * math.sqrt(abs(variance))
-    return Gap(difference, share_of(group.value, reference.value), noise, abs(difference) > noise)
-
-
-def widest_gap(groups: Iterable[GroupRates], measure: str) -> float:
-    """Between any two groups where the measure is defined."""
-    values = [group.estimates[measure].value for group in groups]
-    return float(np.fmax.reduce(values) - np.fmin.reduce(values))

@@ -4,38 +4,26 @@ from typing import Any
 
 import numpy as np
 
+from ..metrics.ranking import Ranking, round_thresholds
 from ..model.decision import Groups
-
-MOST_THRESHOLDS = 60
-SAMPLE_ROWS = 50_000
 
 
 def sweep_thresholds(
-    truth: np.ndarray, decided: np.ndarray, scores: np.ndarray, threshold: float | None, groups: Groups
+    truth: np.ndarray, selected: np.ndarray, scores: np.ndarray, thresholds: np.ndarray | None, groups: Groups
 ) -> dict[str, Any]:
-    """For a range of thresholds: each group's true and false positives, and the one that matches its decisions."""
-    cuts = _thresholds(scores)
-    cuts = np.unique(cuts if threshold is None else np.append(cuts, threshold))
-    shape = (len(groups.keys), 2, len(cuts) + 1)
-    cells = (groups.of_row * 2 + truth) * shape[2] + np.searchsorted(cuts, scores, "right")
-    counts = np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
-    at_least = np.cumsum(counts[:, :, ::-1], axis=2)[:, :, ::-1][:, :, 1:]
-    if threshold is None:
-        selected = np.bincount(groups.of_row, decided, len(groups.keys))
-        starts = np.abs(at_least.sum(axis=1) - selected[:, None]).argmin(axis=1)
-    else:
-        starts = np.full(len(groups.keys), np.searchsorted(cuts, threshold))
-    by_group = {
-        name: {"fp": at_least[group, 0], "tp": at_least[group, 1], "start": starts[group]}
-        for group, name in enumerate(groups.names)
-    }
+    """For a range of thresholds: each group's true and false positives, and the one nearest its decisions.
+
+    `thresholds` gave the selection, if any did: one for all, or each row's.
+    """
+    own = None if thresholds is None else np.broadcast_to(thresholds, scores.shape)
+    cuts = round_thresholds(scores, () if thresholds is None else np.unique(thresholds))
+    by_group = {}
+    for name, rows in groups.members().items():
+        tp, fp = Ranking(truth[rows], scores[rows]).counts_at(cuts)
+        if own is None:
+            start = np.abs(tp + fp - np.count_nonzero(selected[rows])).argmin()
+        else:
+            start = np.searchsorted(cuts, own[rows[0]])
+        is_exact = own is not None and bool((own[rows] == own[rows[0]]).all())
+        by_group[name] = {"fp": fp, "tp": tp, "start": start, "exact": is_exact}
     return {"thresholds": cuts, "groups": by_group}
-
-
-def _thresholds(scores: np.ndarray) -> np.ndarray:
-    sample = np.sort(scores[:: len(scores) // SAMPLE_ROWS + 1])
-    if len(distinct := np.unique(sample)) <= MOST_THRESHOLDS:
-        return distinct
-    if sample[0] >= 0 and sample[-1] <= 1:
-        return np.arange(101) / 100
-    return np.array([float(f"{cut:.3g}") for cut in sample[:: len(sample) // MOST_THRESHOLDS]])

@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from ..metrics.statistics import fit_logistic, ranks
+from ..metrics.ranking import Ranking
 from ..model.decision import Groups, GroupThresholds
 from ..support.errors import HornbeamError
 from ..support.progress import notify
 from .policy import CONSTRAINTS, Policy
+from .smoothing import smoothed
 
 CANDIDATES = 500
-SMOOTHING_CELLS = 1000
-CASES_FOR_A_BEND = 400
-PULL_TO_SHARED_SHAPE = 400.0
+SMALL_THRESHOLDS = np.concatenate([np.arange(10, 100) / 10**decimals for decimals in (6, 5, 4, 3)])
+SHORT_THRESHOLDS = np.union1d(SMALL_THRESHOLDS, [0, *np.arange(100, 1001, 5) / 1000, 0.998, 0.999])
+"""A threshold for all rows is one that people will read and type."""
 NEGLIGIBLE_COST = 0.004
 WINDOW_STEP = 0.0025
 GRID = np.linspace(0, 1, round(1 / WINDOW_STEP) + 1)
@@ -33,25 +34,33 @@ class Curve:
     """One group's rates and cost at each threshold. Rates that are undefined for it are NaN."""
 
     def __init__(
-        self, chances: np.ndarray, scores: np.ndarray, thresholds: np.ndarray, policy: Policy
+        self,
+        chances: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray,
+        thresholds: np.ndarray,
+        policy: Policy,
     ) -> None:
         self.thresholds = thresholds
         passed = np.searchsorted(thresholds, scores, "right")
         fn, tn = (
-            np.cumsum(np.bincount(passed, share, len(thresholds) + 1)) for share in (chances, 1 - chances)
+            np.cumsum(np.bincount(passed, share * weights, len(thresholds) + 1))
+            for share in (chances, 1 - chances)
         )
         negatives = tn[-1]
         positives = fn[-1]
         fn = fn[:-1]
         fp = tn[-1] - tn[:-1]
         self.costs = fp * policy.false_positive_cost + fn * policy.false_negative_cost
-        cases = {"fpr": negatives, "fnr": positives, "selection_rate": len(scores)}
+        cases = {"fpr": negatives, "fnr": positives, "selection_rate": positives + negatives}
         counted = {"fpr": fp, "fnr": fn, "selection_rate": fp + positives - fn}
         names = CONSTRAINTS[policy.constraint]
         self.rates = np.array([counted[name] / (cases[name] or np.nan) for name in names])
         self.errors = np.array([0.5 / np.sqrt(max(cases[name], 1)) for name in names])
         # A point of leeway must save the group a point of errors, so it is taken only where it matters.
-        self.leeway_price = len(scores) * (policy.false_positive_cost + policy.false_negative_cost) / 2
+        self.leeway_price = (
+            (positives + negatives) * (policy.false_positive_cost + policy.false_negative_cost) / 2
+        )
 
     @cached_property
     def cheapest(self) -> np.ndarray:
@@ -89,31 +98,6 @@ class Curve:
         return float(self.thresholds[first + self.costs[first : last + 1].argmin()])
 
 
-def smoothed(truth: np.ndarray, scores: np.ndarray, members: list[np.ndarray]) -> list[np.ndarray]:
-    """For each group, its rows' chances of being positive, as a smooth curve in the score.
-
-    Counting raw outcomes would let the search pick the thresholds where luck hides a gap. Each group has its
-    own level, and departs from the shared shape only as far as its rows insist.
-    """
-    cells = (ranks(scores) * SMOOTHING_CELLS).astype(np.intp)
-    size = SMOOTHING_CELLS
-    sizes = np.bincount(cells, minlength=size)
-    means = np.clip(np.bincount(cells, scores, size) / np.maximum(sizes, 1), 1e-3, 1 - 1e-3)
-    bends = np.linspace(0, 1, 2 + min(min(truth.sum(), (~truth).sum()) // CASES_FOR_A_BEND, 12))[:-1]
-    hinges = np.maximum((np.arange(size)[:, None] + 0.5) / size - bends, 0)
-    design = np.column_stack([np.ones(size), np.log(means / (1 - means)), hinges])
-    shared = np.clip(fit_logistic(design, sizes, np.bincount(cells, truth, size)), 1e-9, 1 - 1e-9)
-    offsets = np.log(shared / (1 - shared))
-
-    def own(rows: np.ndarray) -> np.ndarray:
-        if truth[rows].all() or not truth[rows].any():
-            return truth[rows] * 1.0
-        counts = np.bincount(cells[rows], minlength=size), np.bincount(cells[rows], truth[rows], size)
-        return fit_logistic(design, *counts, offsets, PULL_TO_SHARED_SHAPE)[cells[rows]]
-
-    return list(map(own, members))
-
-
 def candidate_thresholds(scores: np.ndarray) -> np.ndarray:
     """Short decimals between scores, so that no training row sits on one, from "always" to "never"."""
     ordered = np.sort(scores)
@@ -135,17 +119,32 @@ def is_blunt(selected: float, selected_before: float) -> bool:
 
 
 class Chooser:
-    def __init__(self, truth: np.ndarray, scores: np.ndarray, groups: Groups, policy: Policy) -> None:
-        self.policy, self.groups, self.scores = policy, groups, scores
+    def __init__(
+        self,
+        truth: np.ndarray,
+        scores: np.ndarray,
+        groups: Groups,
+        policy: Policy,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        """With no constraint, `groups` is the one group of all rows."""
+        self.policy, self.groups, self.truth, self.scores = policy, groups, truth, scores
+        self.weights = np.ones(len(truth)) if weights is None else weights / weights.mean()
         self.present = np.unique(groups.of_row).tolist()
         if len(self.present) > MOST_GROUPS:
             raise HornbeamError(
                 f"There are {len(self.present):,} groups; thresholds can be fitted for at most {MOST_GROUPS}."
             )
         self.members = [np.flatnonzero(groups.of_row == group) for group in self.present]
-        self.chances = smoothed(truth, scores, self.members)
+        self.chances = smoothed(truth, scores, self.weights, self.members)
         self.curves = [
-            Curve(chances, scores[rows], candidate_thresholds(scores[rows]), policy)
+            Curve(
+                chances,
+                scores[rows],
+                self.weights[rows],
+                candidate_thresholds(scores[rows]) if groups.columns else SHORT_THRESHOLDS,
+                policy,
+            )
             for chances, rows in zip(self.chances, self.members, strict=True)
         ]
 
@@ -180,11 +179,24 @@ class Chooser:
 
     def choose(self) -> GroupThresholds:
         """The policy's own thresholds."""
+        if not self.policy.is_by_group:
+            return self.shared(self._for_all())
         rule = self.by_group(self.policy.tolerance)
         selected = np.mean(self.scores >= rule.for_rows(self.groups))
         if is_blunt(float(selected), float(np.mean(self.scores >= self.policy.break_even))):
             notify(BLUNT)
         return rule
+
+    def _for_all(self) -> float:
+        policy, (curve,) = self.policy, self.curves
+        if policy.threshold is not None:
+            return float(policy.threshold)
+        if policy.top:
+            return Ranking(self.truth, self.scores).threshold_for(policy.top.rows_of(len(self.scores)))
+        # Between two scores the cost is flat, and new rows are best served where the probabilities break even.
+        return float(
+            curve.thresholds[np.lexsort((np.abs(curve.thresholds - policy.break_even), curve.costs))[0]]
+        )
 
     def by_group(self, tolerance: float) -> GroupThresholds:
         """Slack that buys next to nothing is left unused, as a margin for new rows."""
@@ -202,7 +214,7 @@ class Chooser:
         """The one threshold for everyone with the smallest gap, among those no costlier than thresholds by group."""
         thresholds = candidate_thresholds(self.scores)
         curves = [
-            Curve(chances, self.scores[rows], thresholds, self.policy)
+            Curve(chances, self.scores[rows], self.weights[rows], thresholds, self.policy)
             for chances, rows in zip(self.chances, self.members, strict=True)
         ]
         costs = np.sum([curve.costs for curve in curves], axis=0)

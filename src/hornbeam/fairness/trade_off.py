@@ -1,19 +1,26 @@
 """What evening out the errors costs, measured on held-out rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from ..metrics.class_measures import selects_almost_nobody
 from ..model.decision import Groups, GroupThresholds, decide
-from ..model.schema import Target
-from ..support.errors import count_of, listing, printable
+from ..model.schema import Level, Target
+from ..support.description import Block, Charts, Table, Text
+from ..support.errors import count_of, listing, printable, quote
 from ..support.results import Result
-from ..support.text import paragraphs, percent, text_table
-from .auditing import audit_outcomes
+from ..support.text import is_defined, percent
+from .gaps import gap_between, widest_gap
 from .policy import CONSTRAINTS
-from .rates import GroupRates, gap_between, widest_gap
+from .rates import GroupRates, decision_rates
 from .threshold_search import BLUNT, Chooser, is_blunt
 
+ALMOST_NOBODY = (
+    "Almost nobody is selected, which makes any groups look alike. "
+    "If a missed case costs more than a false alarm, say so with --false-negative-cost."
+)
 TOLERANCES = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)
 MEASURES = {"fpr": "FPR gap", "fnr": "FNR gap", "selection_rate": "selection gap", "ppv": "PPV gap"}
 
@@ -32,11 +39,18 @@ class Operation:
     small_groups: list[str]  # left out of the gaps
     tolerance: float | None = None
 
+    def cells(self) -> tuple[str, ...]:
+        shares = map(percent, (self.accuracy, self.ppv, self.selection_rate))
+        gaps = (self.gaps[measure] * 100 for measure in MEASURES)
+        return (*shares, *(f"{gap:.1f}" if is_defined(gap) else "n/a" for gap in gaps))
+
 
 @dataclass(frozen=True, repr=False)
 class TradeOff(Result):
     constraint: str
     tolerance: float
+    positive: Level
+    base_rate: float
     rows: int
     before: Operation
     after: Operation
@@ -45,55 +59,56 @@ class TradeOff(Result):
 
     @property
     def headline(self) -> str:
+        return (
+            f"Thresholds by group take the widest gap from {self.before.gap * 100:.1f} to "
+            f"{self.after.gap * 100:.1f} points, for a tolerance of {self.tolerance * 100:g}."
+        )
+
+    def _findings(self) -> Iterator[str]:
         before, after = self.before, self.after
-        sentences = [
-            f"Thresholds by group take the widest gap from {before.gap * 100:.1f} to {after.gap * 100:.1f} points."
-        ]
         if after.gap > self.tolerance:
-            sentences.append(f"That is over the tolerance; noise alone gives up to {after.noise * 100:.1f}.")
+            yield f"That is over the tolerance; noise alone gives up to {after.noise * 100:.1f}."
         if before.gap <= before.noise:
-            sentences.append(
-                "The gap was within noise to begin with, so the thresholds may only be fitting chance."
-            )
-        sentences.append(
+            yield "The gap was within noise to begin with, so the thresholds may only be fitting chance."
+        yield (
             f"Accuracy goes from {percent(before.accuracy)} to {percent(after.accuracy)}, "
-            f"and PPV from {percent(before.ppv)} to {percent(after.ppv)}."
+            f"PPV from {percent(before.ppv)} to {percent(after.ppv)}, "
+            f"and the share selected from {percent(before.selection_rate)} to {percent(after.selection_rate)}."
         )
         if after.small_groups:
-            sentences.append(f"The gaps leave out small groups: {listing(after.small_groups)}.")
-        return " ".join(sentences)
+            yield f"The gaps leave out small groups: {listing(after.small_groups)}."
 
-    @property
-    def warning(self) -> str:
-        return BLUNT if is_blunt(self.after.selection_rate, self.before.selection_rate) else ""
-
-    def __str__(self) -> str:
-        def cells(name: str, each: Operation) -> tuple[str, ...]:
-            return (
-                name,
-                percent(each.accuracy),
-                percent(each.ppv),
-                *(f"{each.gaps[measure] * 100:.1f}" for measure in MEASURES),
-            )
-
-        head = ("", "accuracy", "PPV", *MEASURES.values())
+    def describe(self) -> Iterator[Block]:
+        yield Text(self.headline, "headline")
+        yield Text(" ".join(self._findings()))
+        if is_blunt(self.after.selection_rate, self.before.selection_rate):
+            yield Text(BLUNT, "caution")
+        if selects_almost_nobody(self.after.selection_rate, self.base_rate):
+            yield Text(ALMOST_NOBODY, "caution")
+        head = ("accuracy", "PPV", "selected", *MEASURES.values())
         shared, before = (
             f"{next(iter(each.thresholds.values())):.3g}" for each in (self.shared, self.before)
         )
-        rules = [
-            cells(f"before: {before} for all", self.before),
-            cells("after: by group", self.after),
-            cells(f"best shared: {shared} for all", self.shared),
-        ]
-        return paragraphs(
-            f"{self.constraint.replace('_', ' ').capitalize()} within {self.tolerance * 100:g} points, on "
-            f"{count_of(self.rows, 'held-out row')}. {self.headline}",
-            self.warning,
-            text_table([head, *rules]),
-            "The trade-off, by tolerance:\n"
-            + text_table([head, *(cells(f"{each.tolerance:g}", each) for each in self.curve)]),
-            "Thresholds by group are not lawful everywhere. Check before you use them.",
+        rules = {
+            f"before: {before} for all": self.before,
+            "after: by group": self.after,
+            f"best shared: {shared} for all": self.shared,
+        }
+        yield Table(
+            [(name, *each.cells()) for name, each in rules.items()],
+            ("", *head),
+            f"{self.constraint.replace('_', ' ').capitalize()} for {quote(self.positive)}, on "
+            f"{count_of(self.rows, 'held-out row')}. Gaps are in points.",
+            marked=[1],
         )
+        yield Charts(self)
+        yield Table(
+            [(f"{each.tolerance:g}", *each.cells()) for each in self.curve],
+            ("tolerance", *head),
+            "The trade-off, by tolerance:",
+            marked=[place for place, each in enumerate(self.curve) if each.tolerance == self.tolerance],
+        )
+        yield Text("Thresholds by group are not lawful everywhere. Check before you use them.", "method")
 
 
 def thresholds_text(rule: GroupThresholds) -> str:
@@ -108,27 +123,26 @@ def trade_off(
     chooser: Chooser, target: Target, actual: np.ndarray, shares: np.ndarray, groups: Groups
 ) -> TradeOff:
     """Choose on the chooser's rows, and measure on these."""
-    policy = chooser.policy
+    policy, truth, members = chooser.policy, actual == target.positive, groups.members()
 
     def operate(rule: GroupThresholds, tolerance: float | None = None) -> Operation:
-        result = audit_outcomes(
-            target, actual, None, decide(shares, rule, target.positive, groups), groups, None
-        )
+        selected = decide(shares, rule, target.positive, groups) == target.positive
+        overall = decision_rates(truth, selected)
+        by_group = {name: decision_rates(truth[rows], selected[rows]) for name, rows in members.items()}
         # A small group's rates are mostly luck, and would hide what happened to the others.
-        compared = [rates for rates in result.groups.values() if not rates.small]
-        compared = compared if len(compared) > 1 else list(result.groups.values())
+        large = {name: rates for name, rates in by_group.items() if not rates.small}
+        large = large if len(large) > 1 else by_group
+        compared = list(large.values())
         gaps = {measure: widest_gap(compared, measure) for measure in MEASURES}
         return Operation(
             thresholds=rule.by_name(),
-            accuracy=result.overall.accuracy,
-            ppv=result.overall.ppv,
-            selection_rate=result.overall.selection_rate,
+            accuracy=overall.accuracy,
+            ppv=overall.ppv,
+            selection_rate=overall.selection_rate,
             gaps=gaps,
             gap=float(np.fmax.reduce([gaps[measure] for measure in CONSTRAINTS[policy.constraint]])),
             noise=_noise(compared, CONSTRAINTS[policy.constraint]),
-            small_groups=[
-                name for name, rates in result.groups.items() if not any(rates is each for each in compared)
-            ],
+            small_groups=[name for name in by_group if name not in large],
             tolerance=tolerance,
         )
 
@@ -141,6 +155,8 @@ def trade_off(
     return TradeOff(
         policy.constraint,
         policy.tolerance,
+        target.classes[target.positive],
+        float(truth.mean()),
         len(actual),
         before,
         curve[policy.tolerance],
@@ -151,7 +167,7 @@ def trade_off(
 
 def _noise(groups: list[GroupRates], measures: tuple[str, ...]) -> float:
     gaps = [
-        gap_between(group.estimates[each], groups[0].estimates[each])
+        gap_between(group.estimates[each], groups[0].estimates[each], (len(groups) - 1) * len(measures))
         for group in groups[1:]
         for each in measures
     ]

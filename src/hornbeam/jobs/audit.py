@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ..fairness.audit_result import Audit
-from ..fairness.auditing import audit_cells, audit_outcomes
-from ..fairness.groups import find_groups
+from ..fairness.auditing import audit_cells, audit_outcome
+from ..fairness.comparing import Decisions, audit_classes
+from ..fairness.policy import fixed_threshold
 from ..fairness.proxies import find_proxies
 from ..model.fitted import Model
 from ..predict.predictions import predict_point
@@ -19,12 +18,11 @@ from ..support.results import with_notices
 from ..support.threads import thread_count
 from ..tables.cells import cells_of
 from ..tables.encoding import describe, encode
-from ..tables.reading.labels import few_labels, merge_spellings
 from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_table
-from .evaluate import labelled_rows, warn_of_training_rows
-from .predict import decisions_of, groups_in
+from .evaluate import groups_of_table, labelled_rows, speaking_of, warn_of_training_rows
+from .predict import with_threshold
 
 
 @with_notices
@@ -38,7 +36,8 @@ def audit_score(
     reference: str | None,
     options: ReadOptions,
 ) -> Audit:
-    frame = as_table(data, replace(options, needed=(target, score, *groups))).frame
+    table = as_table(data, replace(options, needed=(target, score, *groups)))
+    frame = table.frame
     target = resolve_name(target, frame.columns)
     score = resolve_name(score, frame.columns)
     for name in (target, score):
@@ -47,7 +46,7 @@ def audit_score(
         if missing.any():
             notify(f"Left out {count_of(int(missing.sum()), 'row')} where {quote(name)} is missing.")
             frame = frame.filter(~missing)
-    members = groups_in(frame, resolve_names(groups, frame.columns))
+    members = groups_of_table(replace(table, frame=frame), resolve_names(groups, frame.columns))
     truth, prediction = ((name, cells_of(frame[name], name)) for name in (target, score))
     others = (
         (name, cells_of(frame[name], name))
@@ -73,22 +72,28 @@ def audit_model(
     reference: str | None,
     options: ReadOptions,
 ) -> Audit:
+    only = None if positive is None else find_class(model.target.classes, positive)
+    is_one_of_many = only is not None and len(model.target.classes) > 2
+    model = with_threshold(speaking_of(model, positive), None if is_one_of_many else threshold)
     rows = labelled_rows(model, data, target, options, groups)
+    assert rows.groups is not None
     warn_of_training_rows(model, rows.matrix)
-    labels = {name: merge_spellings(rows.extra[name], few_labels(rows.extra[name])) for name in groups}
-    members = find_groups({name: cells_of(cells, name) for name, cells in labels.items()}, len(rows.actual))
     outcome = predict_point(model, rows.matrix, thread_count())
-    classes = model.target.classes
-    only = None if positive is None else find_class(classes, positive)
-    decided = decisions_of(model, outcome, rows.deciding_groups)
-    if threshold is not None:
-        if len(classes) != 2 and only is None:
-            raise HornbeamError("--threshold needs a model of two classes, or --positive to name one.")
-        only = model.target.positive if only is None else only
-        decided = np.where(outcome[:, only] >= threshold, only, -1)
-    result = audit_outcomes(model.target, rows.actual, outcome, decided, members, reference, only)
+    if is_one_of_many and only is not None and threshold is not None:
+        scores, own = outcome[:, only], fixed_threshold(threshold).for_rows(None)
+        decisions = Decisions(model.target.classes[only], rows.actual == only, scores >= own, scores, own)
+        result = audit_classes(model.target.name, [decisions], rows.groups, reference)
+    else:
+        result = audit_outcome(
+            model.target,
+            rows.actual,
+            outcome,
+            rows.groups,
+            reference,
+            only,
+            model.thresholds,
+            rows.deciding_groups,
+        )
     return replace(
-        result,
-        threshold=threshold,
-        proxies=find_proxies(zip(model.schema.columns, rows.matrix.T, strict=True), members),
+        result, proxies=find_proxies(zip(model.schema.columns, rows.matrix.T, strict=True), rows.groups)
     )

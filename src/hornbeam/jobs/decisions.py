@@ -1,63 +1,127 @@
-"""What a fit adds for groups: an audit, and thresholds that even out the errors."""
+"""What a fit adds for decisions: thresholds from costs, a budget or a constraint, and an audit by group."""
 
-from dataclasses import asdict, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..fairness.audit_result import Audit
-from ..fairness.auditing import audit_outcomes
+from ..fairness.auditing import audit_outcome
+from ..fairness.groups import find_groups
+from ..fairness.held_out import has_enough_cases, held_out_chooser
 from ..fairness.policy import Policy
 from ..fairness.proxies import find_proxies
+from ..fairness.threshold_choice import beside_neighbours
 from ..fairness.threshold_search import Chooser
 from ..fairness.trade_off import trade_off
-from ..model.decision import Groups
-from ..model.fitted import Model
+from ..metrics.evaluation import measure_model
+from ..model.decision import Groups, GroupThresholds
 from ..problem.definition import Problem
 from ..problem.holdout import hold_out
-from ..support.errors import HornbeamError
+from ..support.errors import HornbeamError, quote
+from ..support.progress import notify
 from ..support.threads import thread_count
-from ..train.rows import assign_folds
-from .fit_result import Fit
-from .learner import Learner, Trained, predict_rows
+from ..tables.reading.names import resolve_names
+from ..train.trees.out_of_bag import Fitted
+from .fit_result import Fit, HeldOut
+from .learner import Learner, predict_rows
 
 HELD_OUT = 0.3
-FOLDS = 5
 
 
-def audit_fit(problem: Problem, trained: Trained, groups: Groups) -> Audit:
-    target, outcomes = trained.model.target, trained.outcomes
-    decided = outcomes.argmax(axis=1) if target.classes else None
-    outcomes = outcomes[:, target.middle] if target.quantiles else outcomes
-    audit = audit_outcomes(target, trained.actual, outcomes, decided, groups.take(trained.rows), None)
-    return replace(audit, proxies=find_proxies(map(problem.encoded, problem.inputs), groups))
+def with_decisions(
+    fit: Fit,
+    learner: Learner,
+    problem: Problem,
+    names: Sequence[str],
+    policy: Policy | None,
+) -> Fit:
+    """`names` are the columns of groups."""
+    if policy and not policy.is_by_group:
+        fit = with_one_threshold(fit, policy, _chooser_for_all(fit._held_out, learner, problem, policy))
+    if not names:
+        return fit
+    cells = {name: problem.cells(name) for name in resolve_names(names, problem.table.frame.columns)}
+    groups, model, held_out = find_groups(cells, problem.rows, banded=True), fit._model, fit._held_out
+    outcome = model.outputs.point(held_out.outcomes)
+    audit = audit_outcome(
+        model.target, held_out.actual, outcome, groups.take(held_out.rows), rule=model.thresholds
+    )
+    fit = replace(
+        fit, audit=replace(audit, proxies=find_proxies(map(problem.encoded, problem.inputs), groups))
+    )
+    if not (policy and policy.is_by_group):
+        return fit
+    by_value = find_groups(cells, problem.rows)
+    if by_value.columns != groups.columns:
+        notify(
+            f"Thresholds go by each value of {quote(', '.join(cells))}, and not by the audit's bands. "
+            "For a threshold in each band, add a column of bands."
+        )
+    return _with_thresholds_by_group(fit, learner, problem, by_value, policy)
 
 
-def with_thresholds(fit: Fit, learner: Learner, problem: Problem, groups: Groups, policy: Policy) -> Fit:
+def with_one_threshold(fit: Fit, policy: Policy, chooser: Chooser | None = None) -> Fit:
+    """Without a `chooser`, it is chosen on the rows that the fit was measured on."""
+    target, held_out = fit._model.target, fit._held_out
+    chooser = chooser or Chooser(
+        held_out.actual == target.positive,
+        held_out.outcomes[:, target.positive],
+        Groups.of_all(len(held_out.actual)),
+        policy,
+    )
+    fit = _deciding_by(fit, rule := chooser.choose(), policy)
+    choice = beside_neighbours(
+        rule.thresholds[0], target.classes[target.positive], chooser.truth, chooser.scores, policy
+    )
+    return replace(
+        fit, threshold_choice=choice, metrics=measure_model(fit._model, held_out.actual, held_out.outcomes)
+    )
+
+
+def _chooser_for_all(held_out: HeldOut, learner: Learner, problem: Problem, policy: Policy) -> Chooser | None:
+    """None where the scores at hand will do, and more fits would be wasted."""
+    is_scored = len(held_out.rows) == problem.rows or has_enough_cases(held_out.actual)
+    if is_scored or policy.threshold is not None:
+        return None
+    return _chooser(learner, problem, np.arange(problem.rows), Groups.of_all(problem.rows), policy)
+
+
+def _with_thresholds_by_group(
+    fit: Fit, learner: Learner, problem: Problem, groups: Groups, policy: Policy
+) -> Fit:
     """The thresholds come from all rows. What they cost is measured by repeating the steps on some of them."""
     holdout = hold_out(problem, HELD_OUT, learner.seed)
+    trial = learner.fit_with_bags(problem, holdout.training)
+    chooser = _chooser(learner, problem, holdout.training, groups, policy, trial)
     # A group must be among the rows that choose the thresholds before they can be measured on it.
-    testing = holdout.testing[np.isin(groups.of_row[holdout.testing], groups.of_row[holdout.training])]
+    testing = holdout.testing[np.isin(groups.of_row[holdout.testing], chooser.present)]
     if not len(testing):
         raise HornbeamError(
             "--split-by holds out whole groups, which then have no threshold. Split by another column."
         )
-    trial, chooser = _fit_and_score(learner, problem, holdout.training, groups, policy)
-    shares = predict_rows(trial, problem, testing)
+    shares = predict_rows(trial.model, problem, testing)
     costs = trade_off(chooser, problem.target, problem.actual[testing], shares, groups.take(testing))
-    rule = _fit_and_score(learner, problem, np.arange(problem.rows), groups, policy)[1].choose()
-    model = replace(fit._model, thresholds=rule, parameters=fit._model.parameters | asdict(policy))
-    return replace(fit, trade_off=costs, thresholds=rule.by_name(), _model=model)
+    rule = _chooser(learner, problem, np.arange(problem.rows), groups, policy).choose()
+    return replace(_deciding_by(fit, rule, policy), trade_off=costs)
 
 
-def _fit_and_score(
-    learner: Learner, problem: Problem, rows: np.ndarray, groups: Groups, policy: Policy
-) -> tuple[Model, Chooser]:
-    """A model of `rows`, and a chooser of thresholds from their out-of-bag or cross-validated scores."""
-    model, bags = learner.fit_with_bags(problem, rows)
-    shares = bags.outcomes(thread_count()) if bags else np.full((len(rows), 2), np.nan)
-    folds, unscored = assign_folds(problem.outcome(rows), FOLDS, learner.seed), np.isnan(shares[:, 0])
-    for fold in np.unique(folds[unscored]):
-        own = unscored & (folds == fold)
-        shares[own] = predict_rows(learner.fit(problem, rows[folds != fold]), problem, rows[own])
-    positive = problem.target.positive
-    return model, Chooser(problem.actual[rows] == positive, shares[:, positive], groups.take(rows), policy)
+def _deciding_by(fit: Fit, rule: GroupThresholds, policy: Policy) -> Fit:
+    model = replace(fit._model, thresholds=rule, parameters=fit._model.parameters | policy.saved_terms)
+    return replace(fit, thresholds=rule.by_name(), _model=model)
+
+
+def _chooser(
+    learner: Learner,
+    problem: Problem,
+    rows: np.ndarray,
+    groups: Groups,
+    policy: Policy,
+    fitted: Fitted | None = None,
+) -> Chooser:
+    def refit(training: np.ndarray, testing: np.ndarray) -> np.ndarray:
+        return predict_rows(learner.fit(problem, rows[training]), problem, rows[testing])
+
+    if fitted is None and learner.method == "forest":
+        fitted = learner.fit_with_bags(problem, rows)
+    out_of_bag = fitted.out_of_bag.outcomes(thread_count()) if fitted and fitted.out_of_bag else None
+    return held_out_chooser(problem.outcome(rows), groups.take(rows), policy, out_of_bag, refit, learner.seed)

@@ -1,20 +1,17 @@
 """From a source to a model, with an honest measure of it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from ..fairness.groups import find_groups
 from ..fairness.policy import Policy
 from ..problem.definition import Problem, define_problem, split_columns
 from ..screening.check import screen
 from ..support.errors import HornbeamError
 from ..support.results import with_notices
 from ..tables.reading.names import resolve_names
-from ..tables.reading.options import ReadOptions
+from ..tables.reading.options import ReadOptions, Table
 from ..tables.reading.sources import explained, open_source, read
-from .decisions import audit_fit, with_thresholds
+from .decisions import with_decisions, with_one_threshold
 from .fit_in_parts import fit_large
 from .fit_result import Fit
 from .learner import Learner
@@ -38,8 +35,8 @@ def fit_source(
     cluster: str | None = None,
     **reading: Any,
 ) -> Fit:
-    """`groups` are audited and are not inputs, unless `keep` names them. A `policy` adds thresholds by group."""
-    if policy and not groups:
+    """`groups` are audited and are not inputs, unless `keep` names them. A `policy` adds thresholds."""
+    if policy and policy.is_by_group and not groups:
         raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
     aside = [*groups, *split_columns(split_by)]
     needs_whole_table = aside or learner.method == "tree" or learner.options.leaves == "linear"
@@ -48,12 +45,20 @@ def fit_source(
             "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
         )
     options = ReadOptions(needed=(target, *aside, *keep), **reading)
-    define = partial(define_problem, target=target, task=task, positive=positive, aside=aside)
+
+    def define(table: Table) -> Problem:
+        problem = define_problem(table, target, task=task, positive=positive, aside=aside)
+        if policy and len(problem.target.classes) != 2:
+            raise HornbeamError(
+                "Thresholds decide between two classes. Pass --positive to name one against the rest."
+            )
+        return problem
+
     with explained(source):
         opened = open_source(source, options)
         in_parts = cluster or (opened.cells >= LARGE_CELLS and not needs_whole_table)
         if in_parts and (fit := fit_large(opened, options, define, learner, keep, split_by, cluster)):
-            return fit
+            return with_one_threshold(fit, policy) if policy else fit
     problem = define(read(source, options, opened))
     del opened  # it may hold a second copy of the table
     return _fit_whole(problem, learner, keep, split_by, groups, policy)
@@ -67,10 +72,6 @@ def _fit_whole(
     groups: Sequence[str],
     policy: Policy | None,
 ) -> Fit:
-    if policy and len(problem.target.classes) != 2:
-        raise HornbeamError(
-            "Thresholds decide between two classes. Pass --positive to name one against the rest."
-        )
     names = problem.table.frame.columns
     inputs = {*problem.inputs, *resolve_names(keep, names)} - {problem.target.name}
     problem, screening = screen(
@@ -82,10 +83,5 @@ def _fit_whole(
         holdout = (
             None if problem.split_by else latest
         )  # rows picked at random would flatter any model of a trend
-    trained = learner.train(problem, holdout)
-    fit = learner.summed_up(problem, screening, trained)
-    if not groups:
-        return fit
-    members = find_groups({name: problem.cells(name) for name in resolve_names(groups, names)}, problem.rows)
-    fit = replace(fit, audit=audit_fit(problem, trained, members))
-    return with_thresholds(fit, learner, problem, members, policy) if policy else fit
+    fit = learner.summed_up(problem, screening, learner.train(problem, holdout))
+    return with_decisions(fit, learner, problem, groups, policy)

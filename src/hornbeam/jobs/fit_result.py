@@ -1,23 +1,32 @@
 """A fit as it is reported."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..explain.dependence import Dependence, main_dependences
 from ..explain.importance import Importances
 from ..fairness.audit_result import Audit
+from ..fairness.threshold_choice import ThresholdChoice
 from ..fairness.trade_off import TradeOff, thresholds_text
 from ..metrics.evaluation import Evaluation
 from ..model.fitted import Model
 from ..screening.verdicts import ColumnCheck, Screening
+from ..support.description import Block, Text
 from ..support.errors import count_of, quote
 from ..support.results import Result
-from ..support.text import paragraphs
-from ..support.threads import thread_count
+from .drivers import Drivers
 
 NAMES = {"tree": "tree", "forest": "forest", "boosting": "boosted model"}
+
+
+class HeldOut(NamedTuple):
+    """The rows that a fit was measured on, and what it predicted for them."""
+
+    rows: np.ndarray
+    actual: np.ndarray
+    outcomes: np.ndarray
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,27 +45,33 @@ class Fit(Result):
     suspects: list[ColumnCheck]
     _model: Model
     _sample: np.ndarray
+    _held_out: HeldOut
     audit: Audit | None = None
     trade_off: TradeOff | None = None
     thresholds: dict[str, float] | None = None
+    threshold_choice: ThresholdChoice | None = None
 
-    def dependences(self) -> list[Dependence]:
-        return main_dependences(self._model, self._sample, self.importances, thread_count())
+    @property
+    def _drivers(self) -> Drivers:
+        return Drivers(self._model, self._sample, self.importances)
 
     @property
     def headline(self) -> str:
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
+        target = self._model.target
+        outcome = f" = {quote(target.classes[target.positive])}" if len(target.classes) == 2 else ""
         return (
-            f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}, on "
+            f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}{outcome}, on "
             f"{count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
         )
 
-    def __str__(self) -> str:
-        return paragraphs(
-            str(Screening(self.left_out, self.suspects)),
-            f"{self.headline}\nOn {self.measured_on}:",
-            str(self.metrics),
-            str(self.importances),
-            *(str(part) for part in (self.audit, self.trade_off) if part),
-            thresholds_text(rule) if (rule := self._model.thresholds) else "",
-        )
+    def describe(self) -> Iterator[Block]:
+        yield from Screening(self.left_out, self.suspects).describe()
+        yield from self.metrics.describe(f"{self.headline}\nMeasured on {self.measured_on}.")
+        if self.threshold_choice:
+            yield from self.threshold_choice.describe()
+        yield from self._drivers.describe()
+        for part in (self.audit, self.trade_off):
+            yield from part.describe() if part else ()
+        if self.trade_off and self._model.thresholds:
+            yield Text(thresholds_text(self._model.thresholds))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..explain.importance import Importances, permutation_importance
-from ..metrics.evaluation import measure
+from ..metrics.evaluation import measure_model
 from ..model.fitted import Model
 from ..predict.predictions import predict_outcome, predict_point
 from ..problem.definition import Problem
@@ -23,7 +23,7 @@ from ..train.options import TreeOptions
 from ..train.rows import sample_rows
 from ..train.trees.forest import ForestOptions
 from ..train.trees.out_of_bag import Fitted
-from .fit_result import NAMES, Fit
+from .fit_result import NAMES, Fit, HeldOut
 
 HELD_OUT = 0.2
 TESTING_ROWS = 50_000
@@ -123,12 +123,13 @@ class Learner:
             nodes=len(model.ensemble.nodes),
             tuned=model.tuned,
             measured_on=trained.measured_on,
-            metrics=measure(model.target, trained.actual, trained.outcomes, levels=model.levels),
+            metrics=measure_model(model, trained.actual, trained.outcomes),
             importances=trained.importances,
             left_out=screening.left_out,
             suspects=screening.suspects,
             _model=model,
             _sample=encoded_rows(model, problem, problem.sample(IMPORTANCE_ROWS)),
+            _held_out=HeldOut(trained.rows, trained.actual, trained.outcomes),
         )
 
 

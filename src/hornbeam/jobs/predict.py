@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,11 @@ import polars as pl
 
 from ..explain.explanation import Explanation
 from ..explain.one_row import explain
+from ..explain.reasons import reasons
 from ..fairness.groups import find_groups
+from ..fairness.policy import fixed_threshold
+from ..metrics.ranking import Budget
+from ..metrics.shift import ShiftMeter
 from ..model.decision import Groups, decide
 from ..model.fitted import Model
 from ..model.schema import Column
@@ -30,6 +34,7 @@ from ..tables.reading.locations import name_of
 from ..tables.reading.names import find_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_polars, explained, open_source
+from .selection import Scored, positives_by_rank, with_top_positive
 
 MOST_UNSEEN_LEVELS = 100
 
@@ -39,6 +44,7 @@ class Batch(NamedTuple):
     typed: pl.DataFrame  # the expected columns
     matrix: np.ndarray
     first_row: int  # from 1
+    is_typed: bool  # whether the source has types of its own, so that its text is only text
 
 
 def read_batches(
@@ -55,7 +61,8 @@ def read_batches(
     unseen: dict[str, Counter[str]] = {}
     first_row, ranges = 1, None
     with explained(data if is_source else "The data"):
-        for batch in open_source(data, options).batches() if is_source else [as_polars(data)]:
+        opened = open_source(data, options) if is_source else None
+        for batch in opened.batches() if opened else [as_polars(data)]:
             if not batch.height:
                 continue
             if not model.schema.named and "x0" not in batch.columns:
@@ -72,7 +79,7 @@ def read_batches(
             matrix = encode_frame(replace(model.schema, named=True), frame_of(typed), thread_count())
             _count_unseen(model, typed, matrix, unseen)
             ranges = out_of_range(model, matrix) if ranges is None else ranges + out_of_range(model, matrix)
-            yield Batch(batch, typed, matrix, first_row)
+            yield Batch(batch, typed, matrix, first_row, opened is None or opened.is_typed)
             first_row += batch.height
     if first_row == 1:
         raise HornbeamError(f"{name_of(data)} has no rows.")
@@ -103,39 +110,88 @@ def groups_in(table: Any, names: Sequence[str]) -> Groups:
     return find_groups({name: cells_of(table[name], name) for name in names}, len(table))
 
 
-def deciding_groups(model: Model, typed: pl.DataFrame) -> Groups | None:
-    return (
-        groups_in(typed, [column.name for column in model.thresholds.columns]) if model.thresholds else None
-    )
+def deciding_groups(model: Model, table: Any) -> Groups | None:
+    """The groups that the model's thresholds go by, if they go by any."""
+    columns = model.thresholds.columns if model.thresholds else ()
+    return groups_in(table, [column.name for column in columns]) if columns else None
 
 
-def decisions_of(model: Model, outcome: np.ndarray, groups: Groups | None) -> np.ndarray | None:
-    """Class numbers: by the groups' thresholds if the model has them. None for a numeric target."""
-    return decide(outcome, model.thresholds, model.target.positive, groups) if model.target.classes else None
+def with_threshold(model: Model, threshold: float | None) -> Model:
+    """The model as it decides with this threshold in place of its own."""
+    if threshold is None:
+        return model
+    _require_two_classes(model, "--threshold")
+    if model.thresholds and model.thresholds.columns:
+        notify("The threshold takes the place of the model's thresholds by group.")
+    return replace(model, thresholds=fixed_threshold(threshold))
 
 
-def predict_table(
-    model: Model,
-    data: Any,
-    options: ReadOptions,
-    carry: Sequence[str] | None = None,
-    level: float | None = None,
-) -> Iterator[pl.DataFrame]:
-    """Every input row in order: the `carry` columns (all for None) as they were read, then the prediction."""
-    target, threads = model.target, thread_count()
+def _require_two_classes(model: Model, option: str) -> None:
+    if len(model.target.classes) != 2:
+        holds = f"has {len(model.target.classes):,}" if model.target.classes else "predicts numbers"
+        remedy = " Fit it with --positive to set one against the rest." if model.target.classes else ""
+        raise HornbeamError(f"{option} needs a model of two classes, and this one {holds}.{remedy}")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to write besides the prediction, and for which rows."""
+
+    carry: Sequence[str] | None = None  # the input's columns; None for all
+    interval: float | None = None
+    reasons: int = 0
+    top: Budget | None = None
+    ranked: bool = False  # only the rows that are decided positive, the likeliest first
+
+
+def predict_table(model: Model, data: Any, options: ReadOptions, wanted: Wanted) -> Iterator[pl.DataFrame]:
+    """Every input row in order, unless they are ranked: its columns as they were read, then the prediction."""
+    if wanted.top or wanted.ranked:
+        _require_two_classes(model, "--top" if wanted.top else "--ranked")
+    if wanted.top and model.thresholds:
+        notify(
+            "--top takes the place of the model's threshold"
+            + ("s by group." if model.thresholds.columns else ".")
+        )
+        model = replace(model, thresholds=None)
+    positive, batches = model.target.positive, _scored(model, data, options, wanted.carry)
+    if wanted.top:
+        batches = with_top_positive(batches, wanted.top, positive)
+    if not wanted.ranked:
+        return (_as_table(model, batch, wanted) for batch in batches)
+    return iter([_as_table(model, positives_by_rank(batches, positive), wanted)])
+
+
+def _scored(model: Model, data: Any, options: ReadOptions, carry: Sequence[str] | None) -> Iterator[Scored]:
+    target, meter = model.target, model.summary and ShiftMeter(model, model.summary)
     for batch in read_batches(model, data, options):
-        outcome = predict_outcome(model, batch.matrix, threads)
-        added: dict[str, Any] = {"prediction": outcome[:, target.middle] if target.quantiles else outcome}
-        if (decided := decisions_of(model, outcome, deciding_groups(model, batch.typed))) is not None:
-            added["prediction"] = pl.Series(target.classes, strict=False).gather(decided)
-        labels = [f"probability_{label}" for label in target.classes]
-        labels += [f"quantile_{each}" for each in target.quantiles]
-        added |= {label: outcome[:, place] for place, label in enumerate(labels)}
-        if level is not None:
-            added["lower"], added["upper"] = predict_interval(model, batch.matrix, level, threads).T
+        if meter:
+            meter.add(batch.matrix)
+        outcome, decided = predict_outcome(model, batch.matrix, thread_count()), None
+        if target.classes:
+            decided = decide(outcome, model.thresholds, target.positive, deciding_groups(model, batch.typed))
         names = batch.source.columns if carry is None else resolve_names(carry, batch.source.columns)
-        carried = [batch.source[name].alias(f"{name}_input" if name in added else name) for name in names]
-        yield pl.DataFrame([*carried, *(pl.Series(name, cells) for name, cells in added.items())])
+        yield Scored(pl.DataFrame([batch.source[name] for name in names]), batch.matrix, outcome, decided)
+    if meter and (shift := meter.result()).shifted:
+        notify(f"{shift.headline} Where outcomes are known, evaluate shows whether the model still holds.")
+
+
+def _as_table(model: Model, batch: Scored, wanted: Wanted) -> pl.DataFrame:
+    target, outcome, threads = model.target, batch.outcome, thread_count()
+    added: dict[str, Any] = {"rank": np.arange(1, len(outcome) + 1)} if wanted.ranked else {}
+    if batch.decided is None:
+        added["prediction"] = model.outputs.point(outcome)
+    else:
+        added["prediction"] = pl.Series(target.classes, strict=False).gather(batch.decided)
+    added |= {label: outcome[:, place] for place, label in enumerate(model.outputs.labels)}
+    if wanted.interval is not None:
+        added["lower"], added["upper"] = predict_interval(model, batch.matrix, wanted.interval, threads).T
+    if wanted.reasons:
+        added |= reasons(model, batch.matrix, wanted.reasons, threads).to_dict()
+    carried = [
+        cells.alias(f"{cells.name}_input") if cells.name in added else cells for cells in batch.carried
+    ]
+    return pl.DataFrame([*carried, *(pl.Series(name, cells) for name, cells in added.items())])
 
 
 @with_notices
@@ -146,7 +202,7 @@ def explain_row(model: Model, data: Any, options: ReadOptions, row: int) -> Expl
         last = batch.first_row + len(batch.matrix) - 1
         if row <= last:
             place = row - batch.first_row
-            groups = deciding_groups(model, batch.typed.slice(place, 1))
-            threshold = float(model.thresholds.for_rows(groups)[0]) if model.thresholds and groups else None
-            return explain(model, batch.matrix[[place]], threshold)
+            return explain(
+                model, batch.matrix[[place]], deciding_groups(model, batch.typed.slice(place, 1)), row
+            )
     raise HornbeamError(f"There is no row {row:,}: the data has {count_of(last, 'row')}.")

@@ -1,169 +1,50 @@
-"""How good predictions are."""
+"""Measuring how good predictions are."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
-from ..model.schema import Level, Target
-from ..support.errors import quote
-from ..support.results import Result
-from ..support.text import number, paragraphs, percent, text_table
+from ..model.decision import COSTS, Groups, GroupThresholds, decide
+from ..model.fitted import Model
+from ..model.schema import Target
+from .calibration import judge_calibration
+from .class_measures import ClassificationMetrics, Errors
 from .curves import calibration_curve, fit_curve, roc_curve
+from .measures import Evaluation, QuantileScore, RegressionMetrics
+from .ranking import CURVE_SHARES, Ranking, round_thresholds
 from .statistics import auc, share_of, squared_errors
 
-MOST_CLASSES_SHOWN = 12
-MOST_CLASSES_SPELT_OUT = 3
-MOST_CONFUSIONS_SHOWN = 8
-LONGEST_HEADING = 12
 SMALLEST_PROBABILITY = 1e-15
-NO_ERRORS = (
-    "No errors at all. That is rare in real data, and likely a leak: check whether an input holds the answer."
-)
-
-Curve = list[dict[str, float]]
+EVEN = 0.5
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation(Result):
-    target: str
-    rows: int
-    likely_leak: bool
-
-    def _leak_warning(self) -> str:
-        return NO_ERRORS if self.likely_leak else ""
-
-
-@dataclass(frozen=True)
-class QuantileScore:
-    quantile: float
-    at_or_below: float  # the share of outcomes, which should be near `quantile`
-    pinball_loss: float
-
-
-@dataclass(frozen=True, repr=False)
-class RegressionMetrics(Evaluation):
-    mae: float
-    rmse: float
-    r2: float
-    bias: float
-    baseline_mae: float
-    quantiles: list[QuantileScore] = field(default_factory=list)
-    _curve: dict[str, list[float]] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        rows = [
-            ("MAE", number(self.mae, 4), f"always the median: {number(self.baseline_mae, 4)}"),
-            ("RMSE", number(self.rmse, 4), ""),
-            ("R\u00b2", number(self.r2), ""),
-            ("bias", number(self.bias), "predicted minus actual"),
-        ]
-        for each in self.quantiles:
-            note = f"of outcomes at or below it; pinball loss {number(each.pinball_loss, 4)}"
-            rows.append((f"quantile {each.quantile:g}", percent(each.at_or_below), note))
-        return paragraphs(text_table(rows, left=(0, 2)), self._leak_warning())
-
-
-@dataclass(frozen=True)
-class Errors:
-    count: int
-    rate: float  # of the rows that could have had this error
-    share_of_errors: float
-
-    def cells(self, among: str) -> tuple[str, str]:
-        note = f"{percent(self.rate)} of actual {among}, {percent(self.share_of_errors)} of all errors"
-        return f"{self.count:,}", note
-
-
-@dataclass(frozen=True, repr=False)
-class ClassificationMetrics(Evaluation):
-    """With more than two classes, precision, recall and AUC are means over one class against the rest."""
-
-    classes: tuple[Level, ...]
-    confusion: np.ndarray  # actual by predicted
-    accuracy: float
-    baseline_accuracy: float
-    predicted_shares: np.ndarray
-    precision: float
-    recall: float
-    auc: float
-    log_loss: float
-    brier: float
-    positive: Level | None = None
-    predicted_positive: float | None = None
-    predicted_negative: float | None = None
-    false_positives: Errors | None = None
-    false_negatives: Errors | None = None
-    _curves: dict[str, Curve] = field(default_factory=dict)
-
-    def __str__(self) -> str:
-        majority = f"always the majority class: {percent(self.baseline_accuracy)}"
-        rows = [("accuracy", percent(self.accuracy), majority)]
-        averaged, summed = "mean over classes", "summed over classes"
-        if self.false_positives and self.false_negatives:
-            averaged = summed = ""
-            meaning = f"positive means {quote(self.positive)}"
-            rows += [
-                ("predicted positive", percent(self.predicted_positive), meaning),
-                ("predicted negative", percent(self.predicted_negative), ""),
-                ("false positives", *self.false_positives.cells(among="negatives")),
-                ("false negatives", *self.false_negatives.cells(among="positives")),
-            ]
-        rows += [("precision", percent(self.precision), averaged), ("recall", percent(self.recall), averaged)]
-        if not math.isnan(self.brier):
-            rows += [
-                ("AUC", number(self.auc), averaged),
-                ("log loss", number(self.log_loss), ""),
-                ("Brier score", number(self.brier), summed),
-            ]
-        confusions = self._matrix() if len(self.classes) <= MOST_CLASSES_SHOWN else self._common_confusions()
-        return paragraphs(confusions, text_table(rows, left=(0, 2)), self._leak_warning())
-
-    def _matrix(self) -> str:
-        labels = [str(label) for label in self.classes]
-        if len(labels) <= MOST_CLASSES_SPELT_OUT:
-            head = ["", *(f"predicted {label}" for label in labels)]
-            labels = [f"actual {label}" for label in labels]
-        else:
-            head = ["actual \\ predicted", *(label[:LONGEST_HEADING] for label in labels)]
-        body = [
-            [label, *(f"{count:,}" for count in row)]
-            for label, row in zip(labels, self.confusion, strict=True)
-        ]
-        return text_table([head, *body])
-
-    def _common_confusions(self) -> str:
-        wrong = self.confusion - np.diag(np.diag(self.confusion))
-        if not wrong.any():
-            return ""
-        rows = [("actual", "predicted", "rows")]
-        for cell in np.argsort(-wrong, axis=None, kind="stable")[:MOST_CONFUSIONS_SHOWN]:
-            actual, predicted = divmod(int(cell), len(wrong))
-            if count := wrong[actual, predicted]:
-                rows.append((str(self.classes[actual]), str(self.classes[predicted]), f"{count:,}"))
-        return "  The most common confusions:\n" + text_table(rows, left=(0, 1))
+def measure_model(
+    model: Model, actual: np.ndarray, outcome: np.ndarray, groups: Groups | None = None
+) -> Evaluation:
+    """By the model's own thresholds and costs. `groups` are those that its thresholds go by."""
+    metrics = measure(model.target, actual, outcome, model.levels, model.thresholds, groups)
+    if isinstance(metrics, ClassificationMetrics) and metrics._sweep:
+        costs = [model.parameters.get(name, 1) for name in COSTS]
+        return replace(metrics, _sweep=metrics._sweep | {"costs": costs})
+    return metrics
 
 
 def measure(
     target: Target,
     actual: np.ndarray,
-    outcome: np.ndarray | None,
-    decided: np.ndarray | None = None,
+    outcome: np.ndarray,
     levels: tuple[float, ...] = (),
+    rule: GroupThresholds | None = None,
+    groups: Groups | None = None,
 ) -> Evaluation:
-    """`outcome` holds values or probabilities. `decided` holds class numbers, if not the most probable ones.
-
-    With `levels`, the values are those quantiles.
-    """
-    if not target.classes:
-        assert outcome is not None
-        columns = outcome.reshape(len(actual), -1).T
-        scores = [_measure_quantile(level, actual, columns[place]) for place, level in enumerate(levels)]
-        return replace(_measure_values(target, actual, columns[target.middle]), quantiles=scores)
-    if decided is None:
-        assert outcome is not None
-        decided = outcome.argmax(axis=1)
-    return _measure_classes(target, actual.astype(np.intp), outcome, decided)
+    """`outcome` holds probabilities, which `rule` turns into classes, or values, such as the quantiles `levels`."""
+    if target.classes:
+        decided = decide(outcome, rule, target.positive, groups)
+        return measure_classes(target, actual, decided, outcome, rule.shared if rule else None)
+    columns = outcome.reshape(len(actual), -1).T
+    scores = [_measure_quantile(level, actual, columns[place]) for place, level in enumerate(levels)]
+    return replace(_measure_values(target, actual, columns[target.middle]), quantiles=scores)
 
 
 def _measure_quantile(level: float, actual: np.ndarray, predicted: np.ndarray) -> QuantileScore:
@@ -183,14 +64,20 @@ def _measure_values(target: Target, actual: np.ndarray, predicted: np.ndarray) -
         r2=1 - share_of(mse, variance),
         bias=float(errors.mean()),
         baseline_mae=float(np.abs(actual - np.median(actual)).mean()),
+        mean=float(actual.mean()),
         _curve=fit_curve(actual, predicted),
     )
 
 
-def _measure_classes(
-    target: Target, actual: np.ndarray, shares: np.ndarray | None, decided: np.ndarray
+def measure_classes(
+    target: Target,
+    actual: np.ndarray,
+    decided: np.ndarray,
+    shares: np.ndarray | None,
+    threshold: float | None = None,
 ) -> ClassificationMetrics:
-    size, rows = len(target.classes), len(actual)
+    """`decided` holds class numbers from anywhere. `threshold` is the one that gave them, if one did."""
+    size, rows, actual = len(target.classes), len(actual), actual.astype(np.intp)
     confusion = np.bincount(actual * size + decided, minlength=size * size).reshape(size, size)
     hits = np.diag(confusion)
     actuals = confusion.sum(axis=1)
@@ -210,9 +97,8 @@ def _measure_classes(
         predicted_shares=predictions / rows,
         precision=float(np.mean([share_of(hits[each], predicted_counts[each]) for each in spoken_of])),
         recall=float(np.mean([share_of(hits[each], actuals[each]) for each in spoken_of])),
-        auc=math.nan,
-        log_loss=math.nan,
-        brier=math.nan,
+        threshold=threshold,
+        _is_likeliest=threshold is None and shares is not None and np.array_equal(decided, decide(shares)),
     )
     if size == 2:
         metrics = _with_kinds_of_error(metrics, target.positive)
@@ -232,6 +118,7 @@ def _with_kinds_of_error(metrics: ClassificationMetrics, positive: int) -> Class
     return replace(
         metrics,
         positive=metrics.classes[positive],
+        base_rate=float(confusion[positive].sum() / metrics.rows),
         predicted_positive=metrics.predicted_shares[positive],
         predicted_negative=metrics.predicted_shares[negative],
         false_positives=errors_among(negative),
@@ -246,17 +133,44 @@ def _with_probabilities(
     brier = max(float(squared_errors(shares, actual).mean()), 0.0)
     if len(metrics.classes) == 2:
         brier /= 2  # by convention, only one of two classes counts
-        is_positive, scores = actual == spoken_of[0], shares[:, spoken_of[0]]
-        curves = {
-            "roc": roc_curve(is_positive, scores),
-            "calibration": calibration_curve(is_positive, scores),
-        }
+        came_true, scores = actual == spoken_of[0], shares[:, spoken_of[0]]
+        metrics = _with_ranking(metrics, came_true, scores)
     else:
-        curves = {"calibration": calibration_curve(shares.argmax(axis=1) == actual, shares.max(axis=1))}
+        came_true, scores = decide(shares) == actual, shares.max(axis=1)
+    curve = calibration_curve(came_true, scores)
     return replace(
         metrics,
         auc=float(np.mean([auc(actual == each, shares[:, each]) for each in spoken_of])),
         log_loss=float(-np.log(given_to_actual).mean()) + 0.0,  # turns -0.0 into 0.0
         brier=brier,
-        _curves=curves,
+        calibration=judge_calibration(curve),
+        _curves=metrics._curves | {"calibration": curve},
+    )
+
+
+def _with_ranking(
+    metrics: ClassificationMetrics, is_positive: np.ndarray, scores: np.ndarray
+) -> ClassificationMetrics:
+    ranking = Ranking(is_positive, scores)
+    if not ranking.cases:
+        return metrics
+    start = EVEN if metrics.threshold is None else metrics.threshold
+    thresholds = round_thresholds(scores, [start])
+    caught, false_alarms = ranking.counts_at(thresholds)
+    gains = [{"top": gain.top, "recall": gain.recall} for gain in ranking.gains(CURVE_SHARES)]
+    return replace(
+        metrics,
+        average_precision=ranking.average_precision(),
+        gains=ranking.gains(),
+        _curves={"gains": [{"top": 0, "recall": 0}, *gains], "roc": roc_curve(is_positive, scores)},
+        _sweep={
+            "positive": str(metrics.positive),
+            "rows": ranking.rows,
+            "cases": ranking.cases,
+            "thresholds": thresholds,
+            "tp": caught,
+            "fp": false_alarms,
+            "start": np.searchsorted(thresholds, start),
+            "costs": [1, 1],
+        },
     )

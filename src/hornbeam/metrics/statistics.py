@@ -23,6 +23,12 @@ def t_score(error_rate: float, freedom: int) -> float:
     return z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
 
 
+def chi_squared_limit(error_rate: float, freedom: float) -> float:
+    """What a chi-squared statistic exceeds with this probability, by Wilson and Hilferty's cube."""
+    spread = 2 / (9 * freedom)
+    return freedom * (1 - spread + z_score(2 * error_rate) * math.sqrt(spread)) ** 3
+
+
 def random_rows(rows: int, most: int, seed: int = 0) -> np.ndarray:
     """Up to `most` row numbers, in random order."""
     return np.random.default_rng(seed).permutation(rows)[:most]

@@ -10,6 +10,10 @@ from .schema import Column
 MISSING_GROUP = "(missing)"
 ALL_ROWS = "all"
 NO_CONSTRAINT = "none"
+COSTS = ("false_negative_cost", "false_positive_cost")
+"""Among the parameters of a model with thresholds."""
+ROUNDING = 2**-52
+"""Keeps a probability that equals its threshold on the side that it was on."""
 
 
 def group_name(columns: tuple[Column, ...], codes: tuple[int, ...]) -> str:
@@ -28,7 +32,7 @@ class Groups:
     columns: tuple[Column, ...]
     keys: list[tuple[int, ...]]
     of_row: np.ndarray
-    ordered: bool = False  # bands or periods, which read best in the order of their keys
+    ordered: bool = False  # numbers, dates or bands of them, which read best in the order of their keys
 
     @classmethod
     def of_all(cls, rows: int) -> "Groups":
@@ -67,6 +71,10 @@ class GroupThresholds:
     def shared(self) -> float | None:
         """The threshold of all rows, if groups play no part."""
         return None if self.columns else self.thresholds[0]
+
+    def mirrored(self) -> "GroupThresholds":
+        """The same decisions, with the other class as the positive one."""
+        return replace(self, thresholds=[1 - threshold + ROUNDING for threshold in self.thresholds])
 
     def by_name(self) -> dict[str, float]:
         return {

@@ -35,10 +35,10 @@ def summarise_training(
     cells = np.ascontiguousarray(sample.T[places], np.float64)
     cells.sort()
     points = min(PERCENTILES, len(sample))
-    middles = (2 * np.arange(points) + 1) * len(sample) // (2 * points)
+    ends = np.arange(1, points + 1) * len(sample) // points - 1
     base_rates = (
         np.bincount(actual.astype(np.intp), minlength=classes) if classes else actual.sum(keepdims=True)
     )
     return TrainingSummary(
-        len(sample), tuple(places.tolist()), cells.T[middles], tuple((base_rates / len(actual)).tolist())
+        len(sample), tuple(places.tolist()), cells.T[ends], tuple((base_rates / len(actual)).tolist())
     )

@@ -38,6 +38,10 @@ def audit(
     reference: Annotated[
         str | None, Option(metavar="GROUP", help="The group to compare with. The largest by default.")
     ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Take a group column's numbers as codes, and not in bands. Repeatable."),
+    ] = None,
     drop: Annotated[
         list[str] | None, Option(metavar="COL", help="Do not read this column. Repeatable.")
     ] = None,
@@ -50,7 +54,7 @@ def audit(
     from ...model.storage import load_model
     from ...tables.reading.options import ReadOptions
 
-    options = ReadOptions(**given(reading, drop=drop, only=only))
+    options = ReadOptions(**given(reading, drop=drop, only=only, categorical=categorical))
     if score is not None and model is None:
         result = audit_score(data, target, group, score, threshold, positive, reference, options)
     elif model is not None and score is None:

@@ -23,8 +23,21 @@ def evaluate(
         str | None, Option(metavar="COL", help="The column of outcomes, if it has another name here.")
     ] = None,
     positive: Annotated[str | None, Option(metavar="VALUE", help="The class to speak of.")] = None,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="T", help="Decide positive from this probability, whatever the model's threshold."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="COL", help="Also measure each period, band or group of this column.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COL", help="Take the numbers of --by as codes, and not in bands.")
+    ] = None,
 ) -> None:
     """Measure a saved model on a table whose outcomes are known."""
     from ...jobs.evaluate import evaluate
 
-    show(evaluate(model, data, **given(reading, target=target, positive=positive)), output)
+    options = given(
+        reading, target=target, positive=positive, threshold=threshold, by=by, categorical=categorical
+    )
+    show(evaluate(model, data, **options), output)

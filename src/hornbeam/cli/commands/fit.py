@@ -77,10 +77,21 @@ def fit(
         Option(metavar="GAP", help="The widest gap that the constraint allows. 0.02 by default."),
     ] = None,
     false_positive_cost: Annotated[
-        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+        float | None, Option(metavar="COST", help="What a false alarm costs. 1 by default.")
     ] = None,
     false_negative_cost: Annotated[
-        float | None, Option(metavar="COST", help="For thresholds. 1 by default.")
+        float | None,
+        Option(
+            metavar="COST",
+            help="What a missed case costs. With either cost, the cheapest threshold is saved.",
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="T", help="Save this threshold for the positive class's probability.")
+    ] = None,
+    top: Annotated[
+        str | None,
+        Option(metavar="SHARE", help="Save the threshold that selects this share of rows, such as 10%."),
     ] = None,
     split_by: SplitBy = None,
     keep: Keep = None,
@@ -96,6 +107,7 @@ def fit(
     from ...fairness.policy import Policy
     from ...jobs.fit import fit_source
     from ...jobs.learner import Learner
+    from ...metrics.ranking import Budget
     from ...model.storage import save_model
 
     check_output(out, data)
@@ -118,9 +130,11 @@ def fit(
         tolerance=tolerance,
         false_positive_cost=false_positive_cost,
         false_negative_cost=false_negative_cost,
+        threshold=threshold,
+        top=None if top is None else Budget.parse(top),
     )
-    if terms and not constraint:
-        raise HornbeamError("--tolerance and the costs of errors need --constraint, such as equalized_odds.")
+    if tolerance is not None and not constraint:
+        raise HornbeamError("--tolerance needs --constraint, such as equalized_odds.")
     job = given(columns, reading, keep=keep, split_by=split_by, groups=group, cluster=cluster)
     policy = Policy(**terms) if terms else None
     result = fit_source(data, target, Learner(model, parameters, seed), policy=policy, **job)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ...support.errors import HornbeamError
 from ..options import (
     Data,
     ModelFile,
@@ -35,16 +36,37 @@ def predict(
         float | None,
         Option(
             metavar="LEVEL",
-            help="Add bounds that hold this share of rows, such as 0.9. For regression forests.",
+            help="Add bounds that hold this share of rows, such as 0.9.",
         ),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        Option(metavar="T", help="Decide positive from this probability, whatever the model's threshold."),
+    ] = None,
+    top: Annotated[
+        str | None,
+        Option(metavar="N", help="Decide positive for exactly the N likeliest rows, or a share such as 10%."),
+    ] = None,
+    ranked: Annotated[
+        bool, Option("--ranked", help="Write only the rows that are decided positive, the likeliest first.")
+    ] = False,
+    reasons: Annotated[
+        int | None,
+        Option(min=1, metavar="K", help="Add the K columns that pushed each row's prediction most."),
     ] = None,
 ) -> None:
     """Add a model's predictions to every row of a table, in order."""
-    from ...jobs.predict import predict_table
+    from ...jobs.predict import Wanted, predict_table, with_threshold
+    from ...metrics.ranking import Budget
     from ...model.storage import load_model
     from ...tables.reading.options import ReadOptions
     from ...tables.writing import write_table
 
     check_output(out, data, model)
-    batches = predict_table(load_model(model), data, ReadOptions(**given(reading)), keep, interval)
+    if threshold is not None and top is not None:
+        raise HornbeamError("--threshold and --top each say which rows are positive. Pass one of them.")
+    wanted = Wanted(keep, interval, reasons or 0, None if top is None else Budget.parse(top), ranked)
+    batches = predict_table(
+        with_threshold(load_model(model), threshold), data, ReadOptions(**given(reading)), wanted
+    )
     write_table(batches, out and str(out))

@@ -1,44 +1,66 @@
-// Threshold sliders. Counts come from a table made with the audit; only their ratios are taken here.
+// An audit's threshold sliders. Counts come from a table made with the audit; only their ratios are taken here.
 const percent = (share) => (Number.isNaN(share) ? "n/a" : `${(100 * share).toFixed(1)}%`);
+const AS_AUDITED = "as audited";
 
-function connect(section) {
-  const { thresholds } = JSON.parse(section.querySelector("script").textContent);
-  const shared = section.querySelector("[data-shared]");
-  const groups = [...section.querySelectorAll("[data-sweep]")].map((card) => {
-    const count = (cell) => Number(card.querySelector(`[data-cell=${cell}]`).textContent.replaceAll(",", ""));
-    const sizes = { negatives: count("tn") + count("fp"), positives: count("fn") + count("tp") };
-    return { card, slider: card.querySelector("input"), ...sizes, ...JSON.parse(card.dataset.sweep) };
-  });
+function connect(form) {
+  const { thresholds } = JSON.parse(form.querySelector("script").textContent);
+  const shared = form.querySelector("[data-shared]");
+  const groups = [...form.querySelectorAll("[data-sweep]")].map((card) => ({
+    card,
+    name: card.dataset.group,
+    slider: card.querySelector("input"),
+    ...JSON.parse(card.dataset.sweep),
+  }));
 
   function label(slider, text) {
     slider.previousElementSibling.textContent = slider.ariaValueText = text;
   }
 
-  function update() {
-    const rates = groups.map(({ card, slider, negatives, positives, ...sweep }) => {
-      const [fp, tp] = [sweep.fp[slider.value], sweep.tp[slider.value]];
-      const counts = { tn: negatives - fp, fp, fn: positives - tp, tp };
-      const own = { fpr: fp / negatives, fnr: counts.fn / positives, ppv: tp / (tp + fp) };
-      for (const cell of card.querySelectorAll("[data-cell]")) cell.textContent = counts[cell.dataset.cell].toLocaleString("en");
-      for (const cell of card.querySelectorAll("[data-rate]")) cell.textContent = percent(own[cell.dataset.rate]);
-      label(slider, thresholds[slider.value]);
-      return own;
-    });
-    const gap = (name) => {
-      const defined = rates.map((own) => own[name]).filter((rate) => !Number.isNaN(rate));
-      return defined.length ? `${(100 * (Math.max(...defined) - Math.min(...defined))).toFixed(1)} points` : "n/a";
-    };
-    section.querySelector(".gaps").textContent = `Widest gaps: FPR ${gap("fpr")}, FNR ${gap("fnr")}, PPV ${gap("ppv")}.`;
-    label(shared, groups.every(({ slider }) => slider.value === shared.value) ? thresholds[shared.value] : "set by group");
+  // Until its slider moves, a card shows the audited decisions, which no threshold need have made.
+  function draw(group) {
+    const { card, slider, audited, moved } = group;
+    const [fp, tp] = moved ? [group.fp[slider.value], group.tp[slider.value]] : [audited.fp, audited.tp];
+    const counts = { tn: audited.tn + audited.fp - fp, fp, fn: audited.fn + audited.tp - tp, tp };
+    group.rates = { fpr: fp / (fp + counts.tn), fnr: counts.fn / (counts.fn + tp), ppv: tp / (tp + fp) };
+    group.label = moved || group.exact ? String(thresholds[slider.value]) : AS_AUDITED;
+    for (const cell of card.querySelectorAll("[data-cell]")) cell.textContent = counts[cell.dataset.cell].toLocaleString("en");
+    for (const cell of card.querySelectorAll("[data-rate]")) cell.textContent = percent(group.rates[cell.dataset.rate]);
+    label(slider, group.label);
   }
 
-  shared.value = groups[0].start;
-  for (const { slider, start } of groups) slider.value = start;
-  section.addEventListener("input", ({ target }) => {
-    if (target === shared) for (const { slider } of groups) slider.value = shared.value;
+  function widest(among, rate) {
+    const ranked = among.filter(({ rates }) => !Number.isNaN(rates[rate])).sort((a, b) => a.rates[rate] - b.rates[rate]);
+    if (ranked.length < 2) return `${rate.toUpperCase()} n/a`;
+    const [low, high] = [ranked[0], ranked.at(-1)];
+    const points = (100 * (high.rates[rate] - low.rates[rate])).toFixed(1);
+    return `${rate.toUpperCase()} ${points} points ("${high.name}" over "${low.name}")`;
+  }
+
+  function update() {
+    groups.forEach(draw);
+    const large = groups.filter(({ small }) => !small);
+    const small = groups.filter(({ small }) => small).map(({ name }) => `"${name}"`);
+    const gaps = ["fpr", "fnr", "ppv"].map((rate) => widest(large.length > 1 ? large : groups, rate)).join(", ");
+    const caveat = large.length > 1 ? `Small groups are left out: ${small.join(", ")}.` : "Small groups make these rough.";
+    form.querySelector(".gaps").textContent = `Widest gaps: ${gaps}. ${small.length ? caveat : ""}`;
+    label(shared, groups.every(({ label }) => label === groups[0].label) ? groups[0].label : "set by group");
+  }
+
+  function reset() {
+    shared.value = groups[0].start;
+    for (const group of groups) [group.slider.value, group.moved] = [group.start, false];
+    update();
+  }
+
+  form.addEventListener("input", ({ target }) => {
+    for (const group of groups) {
+      if (target === shared || target === group.slider) [group.slider.value, group.moved] = [target.value, true];
+    }
     update();
   });
-  update();
+  form.querySelector("[data-reset]").addEventListener("click", reset);
+  addEventListener("pageshow", reset);
+  reset();
 }
 
-for (const section of document.querySelectorAll(".sliders:has(script)")) connect(section);
+for (const form of document.querySelectorAll(".sliders:has(script)")) connect(form);

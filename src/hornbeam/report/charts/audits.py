@@ -2,6 +2,7 @@
 
 from ...fairness.audit_result import Audit
 from ...fairness.trade_off import TradeOff
+from ...support.errors import quote
 from ..vega import (
     ROW_HEIGHT,
     Spec,
@@ -14,6 +15,7 @@ from ..vega import (
 
 MOST_GROUPS = 20
 MOST_CURVES = 6
+LONGEST_LABEL = 20
 AUDIT_TITLES = {
     "fpr": "False-positive rate",
     "fnr": "False-negative rate",
@@ -27,7 +29,7 @@ def of_audit(result: Audit) -> dict[str, Spec]:
     charts = {measure: _of_measure(result, measure) for measure in AUDIT_TITLES if measure in result.gaps}
     curves = [
         point | {"group": name}
-        for name, rates in list(result.groups.items())[:MOST_CURVES]
+        for name, rates in result.shown_groups(MOST_CURVES).items()
         if not rates.small
         for point in rates.calibration
     ]
@@ -40,12 +42,16 @@ def of_audit(result: Audit) -> dict[str, Spec]:
             color=label("group"),
             strokeDash=label("group"),
         )
-        charts["calibration_by_group"] = chart("Does a score mean the same for all?", curves, lines)
+        charts["calibration_by_group"] = _noting(
+            result,
+            len({point["group"] for point in curves}),
+            chart("Does a score mean the same for all?", curves, lines),
+        )
     return charts
 
 
 def _of_measure(result: Audit, measure: str) -> Spec:
-    estimates = {name: rates.estimates[measure] for name, rates in list(result.groups.items())[:MOST_GROUPS]}
+    estimates = {name: rates.estimates[measure] for name, rates in result.shown_groups(MOST_GROUPS).items()}
     rows = [
         {"group": name, "value": each.value, "low": each.interval[0], "high": each.interval[1]}
         for name, each in estimates.items()
@@ -54,7 +60,17 @@ def _of_measure(result: Audit, measure: str) -> Spec:
     y = label("group")
     intervals = layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y)
     dots = layer("circle", {"size": 90, "opacity": 1}, x=x, y=y)
-    return chart(AUDIT_TITLES[measure], rows, intervals, dots, height=ROW_HEIGHT * len(rows))
+    return _noting(
+        result, len(rows), chart(AUDIT_TITLES[measure], rows, intervals, dots, height=ROW_HEIGHT * len(rows))
+    )
+
+
+def _noting(result: Audit, drawn: int, spec: Spec) -> Spec:
+    """Say below the title which decisions a chart is of, and whether it leaves groups out."""
+    notes = [] if result.positive is None else [f"for {quote(result.positive, LONGEST_LABEL)}"]
+    notes += [] if result.threshold is None else [f"from a score of {result.threshold:g}"]
+    notes += [f"{drawn} of {len(result.groups)} groups"] * (drawn < len(result.groups))
+    return spec | {"title": {"text": spec["title"], "subtitle": ", ".join(notes)}}
 
 
 @charts_of.register

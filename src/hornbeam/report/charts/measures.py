@@ -1,10 +1,16 @@
 """Charts of how good models are."""
 
+from ...jobs.breakdown import Breakdown, main_measure
 from ...jobs.comparison import Comparison
+from ...jobs.drivers import Drivers
 from ...jobs.evaluate import ModelEvaluation
 from ...jobs.fit_result import Fit
-from ...metrics.evaluation import ClassificationMetrics, RegressionMetrics
+from ...metrics.class_measures import ClassificationMetrics
+from ...metrics.measures import RegressionMetrics
+from ...support.errors import quote
 from ..vega import (
+    ROW_HEIGHT,
+    YELLOW,
     Spec,
     amount,
     chart,
@@ -15,15 +21,41 @@ from ..vega import (
     with_rows,
 )
 
+LONGEST_LABEL = 20
+MOST_SHIFTS = 8
+SHIFT_SCALE = {"domain": [0, 0.5], "range": ["#f6f6f3", YELLOW], "clamp": True}
 
-def _share(field: str, title: str) -> Spec:
-    return amount(field, title, shares=True, domain=[0, 1])
+
+def _share(field: str, title: str, most: float = 1) -> Spec:
+    return amount(field, title, shares=True, domain=[0, most])
 
 
 @charts_of.register
 def of_classes(metrics: ClassificationMetrics) -> dict[str, Spec]:
     charts = {}
     diagonal = guide([0, 1], [0, 1])
+    if gains := metrics._curves.get("gains"):
+        curve = layer(
+            "line",
+            x=_share("top", "share of rows, the likeliest first"),
+            y=_share("recall", f"share of {quote(metrics.positive, LONGEST_LABEL)} cases caught"),
+        )
+        charts["gains"] = chart("Gains: chance is the diagonal", gains, curve, diagonal)
+    if points := metrics._curves.get("calibration"):
+        # A rare outcome's probabilities would all lie in one corner of the whole square.
+        most = min(1.05 * max(max(each["score"], each["observed"]) for each in points), 1)
+        subject = (
+            "the likeliest class" if metrics.positive is None else quote(metrics.positive, LONGEST_LABEL)
+        )
+        curve = layer(
+            "line",
+            {"point": True},
+            x=_share("score", f"probability given to {subject}", most),
+            y=_share("observed", "how often it came true", most),
+        )
+        charts["calibration"] = chart(
+            "Calibration: honest on the diagonal", points, curve, guide([0, most], [0, most])
+        )
     if roc := metrics._curves.get("roc"):
         curve = layer(
             "line",
@@ -32,14 +64,6 @@ def of_classes(metrics: ClassificationMetrics) -> dict[str, Spec]:
             order={"field": "tpr"},
         )
         charts["roc"] = chart(f"ROC curve: AUC {metrics.auc:.3f}", roc, curve, diagonal)
-    if points := metrics._curves.get("calibration"):
-        curve = layer(
-            "line",
-            {"point": True},
-            x=_share("score", "probability given"),
-            y=_share("observed", "how often it came true"),
-        )
-        charts["calibration"] = chart("Calibration: honest on the diagonal", points, curve, diagonal)
     return charts
 
 
@@ -87,7 +111,59 @@ def of_comparison(result: Comparison) -> dict[str, Spec]:
 
 
 @charts_of.register
-def of_evaluation(result: Fit | ModelEvaluation) -> dict[str, Spec]:
-    parts: list[object] = [result.metrics, result.importances, *result.dependences()]
-    parts += [result.audit, result.trade_off] if isinstance(result, Fit) else []
+def of_breakdown(result: Breakdown) -> dict[str, Spec]:
+    measures = {name: main_measure(metrics) for name, metrics in result.shown.items()}
+    kind, height = next(iter(measures.values()))[0], ROW_HEIGHT * len(measures)
+    rows = [
+        {"group": name, "value": value, "rows": result.groups[name].rows}
+        for name, (_, value) in measures.items()
+    ]
+    size = {"field": "rows", "type": "quantitative", "legend": None, "scale": {"range": [20, 200]}}
+    dots = layer(
+        "circle",
+        {"opacity": 1},
+        x=amount("value", f"{kind}; a larger dot has more rows"),
+        y=label("group"),
+        size=size,
+    )
+    charts = {"by_group": chart(f"{kind} in each", rows, dots, height=height)}
+    indices = [
+        {"group": name, "column": column.name, "PSI": round(column.psi, 2), "shifted": column.shifted}
+        for name in measures
+        if name in result.shifts
+        for column in result.other_columns(result.shifts[name])[:MOST_SHIFTS]
+    ]
+    if indices:
+        shade = {
+            "field": "PSI",
+            "type": "quantitative",
+            "scale": SHIFT_SCALE,
+            "legend": {"title": "PSI", "columns": 1},
+        }
+        x = label("column") | {"axis": {"labelAngle": -40}}
+        cells = layer("rect", x=x, y=label("group"), color=shade)
+        marks = layer("text", {"fontSize": 11, "color": "#000"}, x=x, y=label("group"), text={"field": "PSI"})
+        marks["transform"] = [{"filter": {"field": "shifted", "equal": True}}]
+        charts["shift"] = chart(
+            "Shift of the main columns since training", indices, cells, marks, height=height
+        )
+    return charts
+
+
+@charts_of.register
+def of_drivers(drivers: Drivers) -> dict[str, Spec]:
+    return _of_parts(*drivers.dependences())
+
+
+@charts_of.register
+def of_fit(result: Fit) -> dict[str, Spec]:
+    return _of_parts(result.metrics, result.importances, result._drivers, result.audit, result.trade_off)
+
+
+@charts_of.register
+def of_evaluation(result: ModelEvaluation) -> dict[str, Spec]:
+    return _of_parts(result.metrics, result.importances, result._drivers, result.by)
+
+
+def _of_parts(*parts: object) -> dict[str, Spec]:
     return {name: spec for part in parts for name, spec in charts_of(part).items()}

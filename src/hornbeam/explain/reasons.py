@@ -1,0 +1,79 @@
+"""For every row, the columns that pushed its prediction most, in words."""
+
+import numpy as np
+import polars as pl
+
+from ..model.fitted import Model
+from ..model.schema import Column
+from ..predict.predictions import predict_outcome
+from ..support.checks import check, is_whole
+from ..support.progress import report
+from .contributions import contributions_to, decoded, spoken_outputs
+
+VALUES_AT_ONCE = 2**22
+"""SHAP values, which bounds the memory whatever the number of rows."""
+MOST_REASONS = 100
+NEGLIGIBLE = 1e-12
+"""Of the largest contribution in a row. What is smaller is rounding error."""
+WORDING = {
+    "probability": (100, " points"),
+    "log-odds": (1, " in log-odds"),
+    "logarithm": (1, " in its logarithm"),
+    "prediction": (1, ""),
+}
+
+
+def reasons(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.DataFrame:
+    """Columns `reason_1` and on, by the size of the SHAP value. Null where no column is left that counts."""
+    check(
+        "reasons", count, is_whole(count, 1) and count <= MOST_REASONS, f"a number from 1 to {MOST_REASONS}"
+    )
+    step = max(VALUES_AT_ONCE // (matrix.shape[1] * max(len(model.target.classes), 1)), 1)
+    blocks = [pl.DataFrame(schema={f"reason_{place + 1}": pl.String for place in range(count)})]
+    for start in range(0, len(matrix), step):
+        blocks.append(_of_block(model, matrix[start : start + step], count, threads))
+        report("Finding reasons", min(start + step, len(matrix)), len(matrix))
+    return pl.concat(blocks, how="diagonal")
+
+
+def _of_block(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.DataFrame:
+    target, rows = model.target, np.arange(len(matrix))
+    spoken = spoken_outputs(target, predict_outcome(model, matrix, threads))
+    values = contributions_to(model, matrix, spoken, threads)[1]
+    sizes = np.abs(values)
+    subjects = (
+        pl.Series(list(map(str, target.classes))).gather(spoken) if target.classes else pl.lit(target.name)
+    )
+    scale, unit = WORDING[model.outputs.score_unit]
+    least, columns = sizes.max(axis=1) * NEGLIGIBLE, {}
+    for rank, places in enumerate(np.argsort(-sizes, axis=1, kind="stable")[:, :count].T, 1):
+        size = sizes[rows, places]
+        sentence = pl.concat_str(
+            _cells(model, matrix, places),
+            pl.Series([" (lowers ", " (raises "]).gather((values[rows, places] > 0).astype(np.uint8)),
+            subjects,
+            pl.lit(" by "),
+            pl.Series(size * scale).round_sig_figs(3).cast(pl.String).str.strip_suffix(".0"),
+            pl.lit(f"{unit})"),
+        )
+        columns[f"reason_{rank}"] = pl.when(pl.Series(size > least)).then(sentence)
+    return pl.select(reason.alias(name) for name, reason in columns.items())
+
+
+def _cells(model: Model, matrix: np.ndarray, places: np.ndarray) -> pl.Series:
+    """Each row's cell in its column of `places`, in words. Each distinct cell is spelt once."""
+    texts: list[str] = []
+    of_row = np.empty(len(places), np.intp)
+    for place in np.unique(places).tolist():
+        rows = np.flatnonzero(places == place)
+        distinct, inverse = np.unique(matrix[rows, place], return_inverse=True)
+        of_row[rows] = len(texts) + inverse
+        texts += (_cell(model.schema.columns[place], value) for value in distinct.tolist())
+    return pl.Series(texts).gather(of_row)
+
+
+def _cell(column: Column, value: float) -> str:
+    cell = decoded(column, value)
+    if cell is None:
+        return f"{column.name} is missing"
+    return f"{column.name} = {cell:.7g}" if isinstance(cell, float) else f"{column.name} = {cell}"

@@ -1,0 +1,109 @@
+"""A model's measures for each period or group."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..fairness.rates import SMALL_GROUP, GroupRates
+from ..metrics.class_measures import ClassificationMetrics
+from ..metrics.evaluation import measure_model
+from ..metrics.measures import Evaluation, RegressionMetrics
+from ..metrics.shift import ColumnShift, Shift, measure_shift
+from ..model.decision import Groups
+from ..model.fitted import Model
+from ..support.description import Block, Charts, Table, Text
+from ..support.errors import listing, quote
+from ..support.results import Result
+from ..support.text import is_defined, number
+
+MOST_SHOWN = 40
+MOST_NAMED = 2
+
+
+def main_measure(metrics: Evaluation) -> tuple[str, float]:
+    """One that can be compared between parts whose base rates differ."""
+    if isinstance(metrics, RegressionMetrics):
+        return "MAE", metrics.mae
+    assert isinstance(metrics, ClassificationMetrics)
+    return ("AUC", metrics.auc) if len(metrics.classes) == 2 else ("log loss", metrics.log_loss)
+
+
+def _is_small(metrics: Evaluation) -> bool:
+    if isinstance(metrics, ClassificationMetrics) and metrics.base_rate is not None:
+        return GroupRates.is_small(metrics.rows, round(metrics.base_rate * metrics.rows))
+    return metrics.rows < SMALL_GROUP
+
+
+@dataclass(frozen=True, repr=False)
+class Breakdown(Result):
+    columns: list[str]
+    groups: dict[str, Evaluation]  # periods and bands in their order; other groups, the largest first
+    shifts: dict[str, Shift]  # of each since training, if the model holds a summary of it
+
+    @property
+    def shown(self) -> dict[str, Evaluation]:
+        largest = set(sorted(self.groups, key=lambda name: -self.groups[name].rows)[:MOST_SHOWN])
+        return {name: metrics for name, metrics in self.groups.items() if name in largest}
+
+    @property
+    def headline(self) -> str:
+        measures = {name: main_measure(each) for name, each in self.groups.items() if not _is_small(each)}
+        ranked = sorted((value, name, kind) for name, (kind, value) in measures.items() if is_defined(value))
+        if len(ranked) < 2:
+            return f"By {listing(self.columns)}, fewer than two groups have rows and cases enough to compare."
+        (least, lowest, kind), (most, highest, _) = ranked[0], ranked[-1]
+        return (
+            f"By {listing(self.columns)}, the {kind} runs from {number(least)} in {quote(lowest)} "
+            f"to {number(most)} in {quote(highest)}."
+        )
+
+    def other_columns(self, shift: Shift) -> list[ColumnShift]:
+        """A group differs from the whole in its own column by definition."""
+        return [column for column in shift.columns if column.name not in self.columns]
+
+    def _shifted(self, shift: Shift) -> str:
+        names = [column.name for column in self.other_columns(shift) if column.shifted]
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        return (", ".join(names[:MOST_NAMED]) + more or "none") if shift.columns else "n/a"
+
+    def describe(self) -> Iterator[Block]:
+        yield Text(self.headline, "headline")
+        shown = self.shown
+        cells = {name: metrics.in_brief() for name, metrics in shown.items()}
+        for name, shift in self.shifts.items():
+            if name in cells:
+                cells[name]["shifted since training"] = self._shifted(shift)
+        rows = [
+            (name + " *" * _is_small(metrics), f"{metrics.rows:,}", *cells[name].values())
+            for name, metrics in shown.items()
+        ]
+        notes = (
+            ["* Few rows or cases: its measures are rough."] if any(map(_is_small, shown.values())) else []
+        )
+        if len(shown) < len(self.groups):
+            notes.append(f"The {len(shown)} largest of {len(self.groups):,} groups are shown.")
+        head = ("", "rows", *next(iter(cells.values())))
+        yield Table(rows, head, left=(0, len(head) - 1) if self.shifts else (0,), footnote=" ".join(notes))
+        yield Charts(self)
+
+
+def break_down(
+    model: Model,
+    matrix: np.ndarray,
+    actual: np.ndarray,
+    outcome: np.ndarray,
+    deciding_groups: Groups | None,
+    groups: Groups,
+) -> Breakdown:
+    members = groups.members()
+    return Breakdown(
+        [column.name for column in groups.columns],
+        {
+            name: measure_model(
+                model, actual[rows], outcome[rows], deciding_groups and deciding_groups.take(rows)
+            )
+            for name, rows in members.items()
+        },
+        {name: measure_shift(model, matrix[rows]) for name, rows in members.items()} if model.summary else {},
+    )
