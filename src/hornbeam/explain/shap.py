@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.inference.node_values import node_values
-from ..kernels.inference.shap import ShapScratch, add_contributions
+from ..kernels.inference.shap import add_contributions, new_shap_scratch
 from ..kernels.runtime.vectors import LANES
 from ..model.ensemble import Ensemble, Tree
 from ..model.fitted import Model
@@ -94,21 +94,7 @@ class _Prepared:
         self.points, self.weights = _quadrature(min(self.depth, columns_used))
 
     def add_to(self, contributions: np.ndarray, block: np.ndarray) -> None:
-        rows, columns = block.shape
-        levels = self.depth + 1
-        size = len(self.points)
-        work = ShapScratch(
-            self.points,
-            self.weights,
-            products=np.empty((levels, rows * size)),
-            sums=np.empty((levels, rows * size)),
-            states=np.empty((levels, rows), np.uint8),
-            on_path=np.ones((columns, rows), np.uint8),
-            shares=np.ones(columns),
-            factors=np.empty(3 * size),
-            frames=np.empty((levels, 2), np.int64),
-            earlier_shares=np.empty(levels),
-        )
+        work = new_shap_scratch(self.points, self.weights, self.depth, *block.shape)
         for output in np.flatnonzero(self.matters[:, 0]):
             add_contributions(
                 self.tree.nodes,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..kernels.inference.walk import walk_trees
+from ..kernels.inference.walk import new_walk_scratch, walk_trees
 from ..model.ensemble import Ensemble
 from ..model.fitted import Model
 from ..model.schema import Schema
@@ -37,7 +37,7 @@ def walk_block(
         ensemble.has_sets,
         block.reshape(-1),
         skipped,
-        np.empty((4, len(block)), np.uint32),
+        new_walk_scratch(len(block)),
         sums,
         leaves,
     )

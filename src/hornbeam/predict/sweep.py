@@ -5,7 +5,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..kernels.inference.sweep import HIGHEST_KEY, LINES, MOVE, TILE, Sweep, plan_sweep, sweep_trees
+from ..kernels.inference.sweep import (
+    HIGHEST_KEY,
+    LINES,
+    MOVE,
+    Sweep,
+    new_plan_scratch,
+    new_tile,
+    plan_sweep,
+    sweep_trees,
+)
 from ..model.ensemble import Ensemble, thresholds_of
 
 MOST_NODES_ON_AVERAGE = 1400
@@ -20,8 +29,7 @@ class Sweeper(NamedTuple):
     def add_up(self, block: np.ndarray, outputs: int | None) -> np.ndarray:
         """(outputs, rows) sums of the trees; or, for None, (trees, rows) with each one's own values."""
         sums = np.zeros((outputs or len(self.sweep.outputs), len(block)))
-        tile = np.zeros((self.lines + 1, TILE), np.int16)
-        sweep_trees(self.sweep, block, np.empty(TILE), np.empty(TILE, np.uint32), tile, outputs is None, sums)
+        sweep_trees(self.sweep, block, new_tile(self.lines), outputs is None, sums)
         return sums
 
 
@@ -71,7 +79,7 @@ def _plan(ensemble: Ensemble) -> Sweeper | None:
         is_set=is_set,
         places=np.full(len(columns) * LINES, -1),
     )
-    scratch = np.empty((3, sizes.max() + 1), np.int64)
+    scratch = new_plan_scratch(sizes.max())
     lines = plan_sweep(ensemble.nodes, starts, ensemble.values[entries[:-1]], scratch, sweep)
     return Sweeper(sweep, lines)
 

@@ -16,7 +16,7 @@ from ..fairness.trade_off import TradeOff, thresholds_text
 from ..forecast.forecast_result import Forecast
 from ..jobs.evaluate import ModelEvaluation
 from ..jobs.fit_result import Fit
-from ..kernels.runtime.jit import cache_folder
+from ..kernels.runtime.cache import cache_folder
 from ..metrics.evaluation import Evaluation
 from ..model.fitted import Model
 from ..rules.rule_list import Rules

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.split.records import Settings
+from ..kernels.depthwise.records import Settings
 from ..model.schema import Schema
 from ..support.checks import check, check_choice, is_amount, is_share, is_whole, is_word
 from ..support.errors import HornbeamError, quote, suggest

@@ -7,16 +7,14 @@ import numpy as np
 from ..runtime.intrinsics import read_shared
 from ..runtime.jit import inline, kernel
 from ..runtime.vectors import splat
-from ..split.partition import gather_padded, half_of, mark_sides, move_rows, swap_padding
-from ..split.records import LEAF, Codes, Sample, Scratch, Settings
+from ..split.gather import gather_padded, swap_padding
+from ..split.nodes import start_node
+from ..split.partition import mark_sides, move_rows
+from ..split.records import Codes
+from .records import Sample, Settings, half_of
+from .scratch import Scratch
 from .search import find_split
 from .summary import summarise
-
-
-@inline
-def start_node(node: Any, start: int, rows: int, depth: int, lower: float, upper: float) -> None:
-    node.start, node.rows, node.depth, node.child = start, rows, depth, LEAF
-    node.lower, node.upper = lower, upper
 
 
 @inline
@@ -103,7 +101,7 @@ def grow(
 ) -> int:
     for feature in range(table.columns):
         scratch.features[feature] = feature
-        scratch.constant_in[feature, 1] = 0
+        scratch.constant_in[feature, 0], scratch.constant_in[feature, 1] = 0, 0
     start_node(nodes[0], 0, size, 0, -np.inf, np.inf)
     scratch.stack[0] = 0
     count, unsearched, unsplit = 1, 1, 0
@@ -141,12 +139,14 @@ def grow(
         rows = np.int64(node.rows)
         depth = node.depth + 1
         codes = scratch.codes[first_code:]
-        left_rows = rows - mark_sides(node, table.is_set[node.feature], codes, rows)
+        right_rows, node.cut, node.above = mark_sides(node, table.is_set[node.feature], codes, rows)
+        left_rows = rows - right_rows
         moved = half_of(sample, depth, start)
-        move_rows(codes, rows, left_rows, own, moved, True)
+        carried = ((own.weights, moved.weights), (own.targets, moved.targets))
+        move_rows(codes, rows, left_rows, own.rows, moved.rows, carried)
         node.child = count
         start_node(nodes[count], start, left_rows, depth, node.lower, node.upper)
-        start_node(nodes[count + 1], start + left_rows, rows - left_rows, depth, node.lower, node.upper)
+        start_node(nodes[count + 1], start + left_rows, right_rows, depth, node.lower, node.upper)
         if settings.monotone[node.feature]:
             separate_bounds(nodes[count], nodes[count + 1], np.int64(settings.monotone[node.feature]), moved)
         scratch.stack[unsearched], scratch.stack[unsearched + 1] = count + 1, count

@@ -5,20 +5,21 @@ import numpy as np
 from ..runtime.intrinsics import next_step
 from ..runtime.jit import inline
 from ..runtime.vectors import LANES, add_to, lane, load, splat, store, vector
-from ..split.records import ROWS, Scratch
+from .records import ROWS
+from .scratch import Scratch
 
 END_OF_LIST = 0
 
 
 @inline
 def fill_histogram(keys: np.ndarray, rows: int, buckets: int, scratch: Scratch) -> int:
-    """Add each row to its bucket, list the occupied buckets in `scratch.order` and return how many."""
+    """Add each row to its bucket, list the occupied buckets in `scratch.cuts.order` and return how many."""
     bins, i, count = scratch.bins, 0, 0
     while i < rows:
         add_to(bins, keys[i], vector(scratch.weights[i], scratch.moments[i], 1.0, 0.0))
         i = next_step(i)
     for bucket in range(buckets):
-        scratch.order[np.uint64(count)] = bucket
+        scratch.cuts.order[np.uint64(count)] = bucket
         count += np.int64(lane(load(bins, bucket), ROWS) > 0)
     return count
 

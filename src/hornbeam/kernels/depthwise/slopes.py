@@ -4,8 +4,8 @@ import numpy as np
 
 from ..runtime.jit import inline, kernel
 from ..runtime.vectors import LANES, add_to, lane, load, splat, store
-from ..split.partition import half_of
-from ..split.records import LEAF, Sample
+from ..split.records import LEAF
+from .records import Sample, half_of
 
 SLOPES = LANES - 1
 """A row's slope columns and its target fill one vector."""

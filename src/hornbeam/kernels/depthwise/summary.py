@@ -19,9 +19,9 @@ from ..runtime.vectors import (
     store,
     vector,
 )
-from ..split.records import SUM, WEIGHT, Sample, Scratch, Settings
-
-BITS_PER_NAT = 1 / np.log(2)
+from ..split.gain import BITS_PER_NAT, two_class_entropy, x_log_x
+from .records import SUM, WEIGHT, Sample, Settings
+from .scratch import Scratch
 
 
 class Extent(NamedTuple):
@@ -29,21 +29,6 @@ class Extent(NamedTuple):
 
     weight: float
     moment: float
-
-
-@inline
-def x_log_x(weight: float, table: np.ndarray) -> float:
-    # Whole weights, the usual case, make entropy a look-up.
-    if len(table):
-        return table[np.uint64(np.int64(weight))]
-    return weight * np.log(weight) if weight > 0 else 0.0
-
-
-@inline
-def two_class_entropy(weight: float, one_class: float, table: np.ndarray) -> float:
-    """Weight x entropy in nats. Centring may have flipped the sign of `one_class`."""
-    one_class = abs(one_class)
-    return x_log_x(weight, table) - x_log_x(one_class, table) - x_log_x(weight - one_class, table)
 
 
 @inline

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.intrinsics import as_bits, as_float, lowest_bit, next_step
+from ..runtime.intrinsics import ROUNDER, as_bits, as_float, lowest_bit, nearest_integer, next_step
 from ..runtime.jit import inline
 from ..runtime.vectors import (
     CODE_LANES,
@@ -23,27 +23,19 @@ from ..runtime.vectors import (
     splat,
     store,
     vector,
+    vectors_for,
     where_above,
 )
-from ..split.records import BUCKETS, Scratch
-from .buckets import vectors_for
+from ..split.records import BUCKETS
+from .scratch import COPIES, Scratch
 from .summary import Extent, padded
 
 CHUNK = 4096
 """Tallies move to the float histogram this often, before any field can overflow."""
-COPIES = 4
 ROWS_WORTH_COPIES = 120
 HEAVIEST = 31
 WEIGHT_SHIFT, MOMENT_SHIFT = 13, 30
 MOMENT_BITS = 20
-ROUNDER = 1.5 * 2.0**52
-"""Adding this to a float leaves its nearest integer in the low bits, and it vectorises."""
-ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
-
-
-@inline
-def nearest_integer(value: float) -> int:
-    return np.int64(as_bits(value + ROUNDER)) - ROUNDER_BITS
 
 
 @inline
@@ -143,7 +135,7 @@ def take_classes(bucket: int, classes: int, spacing: int, scratch: Scratch) -> i
 
 @inline
 def tally_rows(keys: np.ndarray, node: Any, unit: float, scratch: Scratch) -> int:
-    """Fill the histogram, list the occupied buckets in `scratch.order` and return how many."""
+    """Fill the histogram, list the occupied buckets in `scratch.cuts.order` and return how many."""
     occupied = place_rows(keys, node, scratch)
     spacing = copy_spacing(node)
     first = 0
@@ -165,6 +157,6 @@ def tally_rows(keys: np.ndarray, node: Any, unit: float, scratch: Scratch) -> in
             weight = (tally & ((1 << MOMENT_SHIFT) - 1)) >> WEIGHT_SHIFT
             added = vector(weight, (tally >> MOMENT_SHIFT) * unit, tally & ((1 << WEIGHT_SHIFT) - 1), 0.0)
             add_to(scratch.bins, bucket, added)
-            scratch.order[count] = bucket
+            scratch.cuts.order[count] = bucket
             count = next_step(count)
     return count

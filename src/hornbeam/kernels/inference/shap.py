@@ -32,6 +32,24 @@ class ShapScratch(NamedTuple):
     earlier_shares: np.ndarray  # float64 (depth,)
 
 
+def new_shap_scratch(
+    points: np.ndarray, weights: np.ndarray, depth: int, rows: int, columns: int
+) -> ShapScratch:
+    levels, size = depth + 1, len(points)
+    return ShapScratch(
+        points,
+        weights,
+        products=np.empty((levels, rows * size)),
+        sums=np.empty((levels, rows * size)),
+        states=np.empty((levels, rows), np.uint8),
+        on_path=np.ones((columns, rows), np.uint8),
+        shares=np.ones(columns),
+        factors=np.empty(3 * size),
+        frames=np.empty((levels, 2), np.int64),
+        earlier_shares=np.empty(levels),
+    )
+
+
 @inline
 def enter(
     depth: int, parent: np.ndarray, right: bool, ratio: float, block: np.ndarray, work: ShapScratch

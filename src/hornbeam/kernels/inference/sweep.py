@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..ranks import rank_block
+from ..runtime.arrays import aligned_empty
 from ..runtime.intrinsics import as_float, select
 from ..runtime.jit import inline, kernel
 
@@ -32,6 +33,24 @@ class Sweep(NamedTuple):
     threshold_starts: np.ndarray  # int64 (columns + 1,)
     is_set: np.ndarray  # bool (columns,)
     places: np.ndarray  # int64 (columns x LINES): where each line is in a tile; -1 if no split reads it
+
+
+class Tile(NamedTuple):
+    """The rows that are swept together."""
+
+    cells: np.ndarray  # float64: one column
+    ranks: np.ndarray  # uint32: among that column's thresholds
+    keys: np.ndarray  # int16 (lines, TILE)
+    at: np.ndarray  # int16: each row's leftmost leaf
+
+
+def new_tile(lines: int) -> Tile:
+    keys = aligned_empty(lines * TILE, np.int16).reshape(lines, TILE)
+    return Tile(np.empty(TILE), np.empty(TILE, np.uint32), keys, aligned_empty(TILE, np.int16))
+
+
+def new_plan_scratch(nodes: int) -> np.ndarray:
+    return np.empty((3, nodes + 1), np.int64)
 
 
 @inline
@@ -115,20 +134,9 @@ def make_keys(sweep: Sweep, column: int, cells: np.ndarray, ranks: np.ndarray, t
 
 
 @kernel
-def sweep_trees(
-    sweep: Sweep,
-    block: np.ndarray,
-    cells: np.ndarray,
-    ranks: np.ndarray,
-    tile: np.ndarray,
-    each_tree: bool,
-    sums: np.ndarray,
-) -> None:
-    """Add the trees' values to `sums`: (outputs, rows), or (trees, rows) for `each_tree`.
-
-    `tile` is int16 (lines + 1, TILE).
-    """
-    at = tile[len(tile) - 1]
+def sweep_trees(sweep: Sweep, block: np.ndarray, work: Tile, each_tree: bool, sums: np.ndarray) -> None:
+    """Add the trees' values to `sums`: (outputs, rows), or (trees, rows) for `each_tree`."""
+    cells, ranks, tile, at = work
     for start in range(0, len(block), TILE):
         rows = min(TILE, len(block) - start)
         for column in range(len(sweep.is_set)):

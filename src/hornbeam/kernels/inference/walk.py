@@ -17,6 +17,10 @@ STEPS = 4
 """Rows take this many steps between the checks that retire those at a leaf."""
 
 
+def new_walk_scratch(rows: int) -> np.ndarray:
+    return np.empty((4, rows), np.uint32)
+
+
 @inline
 def goes_right(node: Any, value: float) -> bool:
     in_set = (node.cut & bit(np.int64(value))) != 0
@@ -82,7 +86,7 @@ def walk_trees(
 
     `cells` is the block, flattened by row. If `sums` has columns, the leaves' entries are added to it;
     otherwise each leaf's number goes to `leaves` (rows, trees). If `skipped` (trees, bytes) has rows, its
-    bits mark the rows that each tree leaves out. `work` is uint32 (4, rows).
+    bits mark the rows that each tree leaves out. `work` is from `new_walk_scratch`.
     """
     rows = sums.shape[0]
     columns = len(cells) // rows

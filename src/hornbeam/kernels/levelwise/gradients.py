@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from ..depthwise.tally import ROUNDER, nearest_integer
-from ..runtime.intrinsics import as_bits, as_float
+from ..runtime.intrinsics import ROUNDER, as_bits, as_float, nearest_integer
 from ..runtime.jit import inline, kernel
 from .records import (
+    BLOCK,
     GRADIENT,
     HEAVIEST_HESSIAN,
     HESSIAN,
@@ -21,7 +21,6 @@ from .records import (
     Shard,
 )
 
-BLOCK = 512
 LARGEST_TERM = 2.0**30
 FIXED_POINT = 1024.0
 WIDEST = 20.0

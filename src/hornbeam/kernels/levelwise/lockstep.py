@@ -2,27 +2,13 @@
 
 import numpy as np
 
-from ..runtime.intrinsics import add_shared, give_way, read_shared
-from ..runtime.jit import inline, kernel
+from ..runtime.barrier import Barrier, meet
+from ..runtime.jit import kernel
 from .gradients import choose_scales, pack_gradients
 from .planning import append_tree, extend_plan, start_tree
-from .records import APPLYING, Bundles, Growth, Objective, Plan, Search, Shard, TreeBuffer
+from .records import APPLYING, Bundles, Growth, Objective, Plan, Shard, TreeBuffer
 from .shards import advance_shard
-from .splits import search_nodes
-
-SPINS = 2000
-
-
-@inline
-def meet(arrivals: np.ndarray, threads: int, stop: np.ndarray) -> bool:
-    """Wait until every thread is here. False means stop."""
-    complete = (add_shared(arrivals, 0) // threads + 1) * threads
-    spins = 0
-    while read_shared(arrivals, 0) < complete and not read_shared(stop, 0):
-        spins += 1
-        if spins > SPINS:  # with more threads than cores, the awaited one may need this core
-            give_way()
-    return not read_shared(stop, 0)
+from .splits import Search, search_nodes
 
 
 @kernel
@@ -40,8 +26,7 @@ def run_rounds(
     spans: np.ndarray,
     histograms: np.ndarray,
     buffer: TreeBuffer,
-    arrivals: np.ndarray,
-    stop: np.ndarray,
+    barrier: Barrier,
 ) -> None:
     """One thread's part. `sums`, `spans` and `histograms` have a first axis of shards."""
     threads, outputs = len(histograms), len(shard.scores)
@@ -49,18 +34,18 @@ def run_rounds(
         fits = False
         while not fits:
             pack_gradients(shard, objective, round_number, sums[thread])
-            if not meet(arrivals, threads, stop):
+            if not meet(barrier, thread):
                 return
             fits = choose_scales(sums, objective, shard.scales)
-            meet(arrivals, threads, stop)
+            meet(barrier, thread)
         for output in range(outputs):
             if thread == 0:
                 start_tree(plan)
-            if not meet(arrivals, threads, stop):
+            if not meet(barrier, thread):
                 return
             while True:
                 advance_shard(shard, bundles, growth, plan, output, spans[thread], histograms[thread])
-                if not meet(arrivals, threads, stop):
+                if not meet(barrier, thread):
                     return
                 search_nodes(
                     plan,
@@ -75,11 +60,11 @@ def run_rounds(
                     round_number * outputs + output,
                     search,
                 )
-                if not meet(arrivals, threads, stop):
+                if not meet(barrier, thread):
                     return
                 if thread == 0:
                     extend_plan(plan, objective, growth, shard.scales)
-                if not meet(arrivals, threads, stop):
+                if not meet(barrier, thread):
                     return
                 if plan.counts[APPLYING] == 0:
                     break
@@ -93,4 +78,4 @@ def run_rounds(
                     growth.learning_rate * unit,
                     buffer,
                 )
-            meet(arrivals, threads, stop)
+            meet(barrier, thread)

@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..depthwise.finish import write_leaf, write_split
-from ..depthwise.grow import start_node
 from ..runtime.jit import inline, kernel
+from ..split.nodes import start_node, write_leaf, write_split
 from ..split.records import LEAF, Codes
 from .records import (
     APPLYING,
@@ -21,7 +20,7 @@ from .records import (
     Plan,
     TreeBuffer,
 )
-from .splits import LEAST_HESSIAN, gradient_of, hessian_of
+from .scores import LEAST_HESSIAN, gradient_of, hessian_of
 
 
 @kernel

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..split.records import Codes, PrefixSums, Sample
+from ..runtime.vectors import CODE_LANES
+from ..split.records import GROWN, Codes
 
 SQUARED, LOGISTIC, SOFTMAX, POISSON, QUANTILE, HUBER = range(6)
 
@@ -18,6 +19,9 @@ GRADIENT, HESSIAN, WIDTH, HEAVIEST_HESSIAN = range(4)
 
 # Places in a plan's `counts`.
 NODES, WAITING, APPLYING, SEARCHING, FREE = range(5)
+
+BLOCK = 512
+"""Rows whose gradients are worked out together."""
 
 
 class Objective(NamedTuple):
@@ -63,10 +67,34 @@ class Shard(NamedTuple):
     scores: np.ndarray  # float64 (outputs, rows)
     packed: np.ndarray  # int64 (outputs, rows)
     scales: np.ndarray  # float64 (4,)
-    sample: Sample  # only its rows are used
+    members: np.ndarray  # uint32: the rows of each node, in two halves
     codes: np.ndarray  # uint32
     block: np.ndarray  # float64 (4, BLOCK)
-    spare_node: np.ndarray  # GROWN (1,)
+
+
+def new_shard(
+    table: Codes,
+    bundled: np.ndarray,
+    first_row: int,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    scores: np.ndarray,
+    scales: np.ndarray,
+) -> Shard:
+    padded = len(targets) + CODE_LANES
+    return Shard(
+        table,
+        bundled,
+        first_row,
+        targets,
+        weights,
+        scores,
+        packed=np.empty(scores.shape, np.int64),
+        scales=scales,
+        members=np.empty(2 * padded, np.uint32),
+        codes=np.empty(padded, np.uint32),
+        block=np.empty((4, BLOCK)),
+    )
 
 
 class Plan(NamedTuple):
@@ -82,17 +110,22 @@ class Plan(NamedTuple):
     counts: np.ndarray  # int64 (5,)
 
 
-class Search(NamedTuple):
-    """One searcher's working memory."""
+def new_plan(nodes: int, width: int, slots: int) -> Plan:
+    """For a tree of up to `nodes`, of which `width` are applied at once."""
 
-    merged: np.ndarray  # int64: one histogram, summed over shards
-    column: np.ndarray  # int64 (256,): one column's share of it
-    running: np.ndarray  # int64
-    order: np.ndarray  # uint32
-    level_keys: np.ndarray  # float64
-    level_order: np.ndarray  # uint32
-    prefixes: PrefixSums
-    random: np.ndarray  # uint64 (1,)
+    def indices(*shape: int) -> np.ndarray:
+        return np.empty(shape, np.int64)
+
+    return Plan(
+        nodes=np.empty(nodes, GROWN),
+        totals=indices(nodes, 2),
+        slots=indices(nodes),
+        waiting=indices(nodes),
+        applying=indices(width),
+        searching=indices(2 * width),
+        free=indices(slots),
+        counts=indices(5),
+    )
 
 
 class TreeBuffer(NamedTuple):

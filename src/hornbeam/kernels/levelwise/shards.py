@@ -1,12 +1,11 @@
 """A shard's part in growing a tree: moving its rows, and adding them up."""
 
-from typing import Any
-
 import numpy as np
 
 from ..runtime.intrinsics import next_step, prefetch, select
 from ..runtime.jit import inline, kernel
-from ..split.partition import gather_padded, half_of, mark_sides, move_rows
+from ..split.gather import gather_padded
+from ..split.partition import first_place, mark_sides, move_rows
 from ..split.records import LEAF
 from .records import APPLYING, NODES, Bundles, Growth, Plan, Shard
 
@@ -58,16 +57,6 @@ def add_steps(members: np.ndarray, sides: np.ndarray, left: float, right: float,
         scores[members[i]] += right * sides[i] + left * (1 - np.int64(sides[i]))
 
 
-@inline
-def choose_sides(shard: Shard, node: Any, members: np.ndarray, rows: int) -> int:
-    """Mark the node's rows in `shard.codes`, and return how many go right."""
-    if rows == 0:
-        return 0
-    gather_padded(shard.table, np.int64(node.feature), members, rows, shard.codes)
-    shard.spare_node[0] = node  # marking records this shard's own neighbours of the cut
-    return mark_sides(shard.spare_node[0], shard.table.is_set[node.feature], shard.codes, rows)
-
-
 @kernel
 def advance_shard(
     shard: Shard,
@@ -84,47 +73,49 @@ def advance_shard(
     """
     packed = shard.packed[output]
     scores = shard.scores[output]
-    sample = shard.sample
     if plan.counts[NODES] == 1 and plan.counts[APPLYING] == 0:
         for row in range(len(packed)):
-            sample.rows[row] = row
+            shard.members[row] = row
         spans[0, 0], spans[0, 1] = 0, len(packed)
         fill_bundles(
-            sample.rows[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0]
+            shard.members[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0]
         )
     for index in plan.applying[: plan.counts[APPLYING]]:
         node = plan.nodes[index]
         start = spans[index, 0]
         rows = spans[index, 1]
-        own = half_of(sample, np.int64(node.depth), start)
+        own = shard.members[first_place(shard.members, np.int64(node.depth), start) :]
         if node.child == LEAF:
-            for row in own.rows[:rows]:
+            for row in own[:rows]:
                 scores[row] += node.mean * growth.learning_rate
             continue
         left, right = np.int64(node.child), node.child + 1
-        left_rows = rows - choose_sides(shard, node, own.rows, rows)
+        left_rows = 0
+        if rows:
+            gather_padded(shard.table, np.int64(node.feature), own, rows, shard.codes)
+            left_rows = rows - mark_sides(node, shard.table.is_set[node.feature], shard.codes, rows)[0]
         spans[left, 0] = start
         spans[left, 1] = left_rows
         spans[right, 0] = start + left_rows
         spans[right, 1] = rows - left_rows
         if node.depth + 1 == growth.max_depth:  # leaves need their steps, not their rows in order
             add_steps(
-                own.rows[:rows],
+                own[:rows],
                 shard.codes,
                 plan.nodes[left].mean * growth.learning_rate,
                 plan.nodes[right].mean * growth.learning_rate,
                 scores,
             )
             continue
-        moved = half_of(sample, node.depth + 1, start)
-        move_rows(shard.codes, rows, left_rows, own, moved, False)
+        moved = shard.members[first_place(shard.members, node.depth + 1, start) :]
+        move_rows(shard.codes, rows, left_rows, own, moved, None)
         # Only the smaller child is added up. The left one has its parent's slot.
         is_left_smaller = 2 * left_rows < rows
         first = select(is_left_smaller, 0, left_rows)
         last = select(is_left_smaller, left_rows, rows)
         on_left = histograms[plan.slots[left]]
         on_right = histograms[plan.slots[right]]
-        fill_bundles(moved.rows[first:last], shard.bundled, packed, bundles.count, bundles.pitch, on_right)
+        fill_bundles(moved[first:last], shard.bundled, packed, bundles.count, bundles.pitch, on_right)
         if is_left_smaller:
             for cell in range(len(on_left)):
                 on_left[cell], on_right[cell] = on_right[cell], on_left[cell] - on_right[cell]

@@ -1,35 +1,45 @@
-"""The best split of a node, from its histogram. Cuts are scored by the same scan as a forest's."""
+"""The best split of a node, from its histogram."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..depthwise.search import record_levels
-from ..runtime.intrinsics import next_step
+from ..runtime.arrays import aligned_empty
+from ..runtime.intrinsics import lowest_bit
 from ..runtime.jit import inline, kernel
 from ..runtime.random import random_below, random_bits
-from ..runtime.vectors import vector
-from ..split.records import EVERY_VALUE, LEAF, MISSING, Codes
-from ..split.scan import TIE, best_gain, best_monotone_gain, least_best, sort_levels
-from .records import GRADIENT, HEAVIEST_HESSIAN, HESSIAN, SEARCHING, Bundles, Growth, Objective, Plan, Search
+from ..runtime.vectors import LANES
+from ..split.cut import Cuts, best_cut, new_cuts
+from ..split.records import LEAF, Codes
+from .records import HEAVIEST_HESSIAN, HESSIAN, SEARCHING, Bundles, Growth, Objective, Plan
+from .scores import LEAST_HESSIAN, PackedHistogram, criterion_of
 
-LEAST_HESSIAN = 1e-3
-
-
-@inline
-def gradient_of(packed: int, objective: Objective) -> float:
-    return np.float64(np.int32(packed >> (objective.gradient_shift & 63)))
+CODES = 256
 
 
-@inline
-def hessian_of(packed: int, objective: Objective) -> float:
-    below_gradient = np.uint64(packed & ((1 << (objective.gradient_shift & 63)) - 1))
-    return np.float64(np.int32(below_gradient >> np.uint64(objective.count_bits & 63)))
+class Search(NamedTuple):
+    """One searcher's working memory."""
+
+    merged: np.ndarray  # int64: one histogram, summed over shards
+    column: np.ndarray  # int64: one column's share of it, by code
+    running: np.ndarray  # int64
+    cuts: Cuts
+    random: np.ndarray  # uint64 (1,)
+
+
+def new_search(cells: int) -> Search:
+    return Search(
+        merged=aligned_empty(cells, np.int64),
+        column=aligned_empty(CODES, np.int64),
+        running=aligned_empty(CODES + LANES, np.int64),
+        cuts=new_cuts(CODES),
+        random=aligned_empty(1, np.uint64),
+    )
 
 
 @inline
 def list_codes(histogram: np.ndarray, feature: int, bundles: Bundles, search: Search) -> int:
-    """List a column's occupied codes in `search.order`, with their sums in `search.column`. Return how many."""
+    """List a column's occupied codes in `search.cuts.order`, and put their sums in `search.column`. Return how many."""
     cells = histogram[bundles.bundle[feature] * bundles.pitch :][: bundles.sizes[bundles.bundle[feature]]]
     stride = bundles.stride[feature]
     radix = bundles.radix[feature]
@@ -44,55 +54,22 @@ def list_codes(histogram: np.ndarray, feature: int, bundles: Bundles, search: Se
         cells = search.running
     count = np.uint64(0)
     for digit in range(radix):
-        search.order[count], search.column[count] = digit + first_code, cells[digit]
+        code = np.uint64(digit + first_code)
+        search.cuts.order[count], search.column[code] = code, cells[digit]
         count += np.uint64(cells[digit] != 0)
     return np.int64(count)
 
 
 @inline
-def order_levels(count: int, smoothing: float, objective: Objective, search: Search) -> None:
-    for position in range(count):
-        level = search.column[position]
-        search.level_keys[position] = gradient_of(level, objective) / (
-            hessian_of(level, objective) + smoothing
-        )
-        search.running[search.order[position]] = level
-    sort_levels(search.order[:count], search.level_keys, search.level_order)
-    for position in range(count):
-        search.column[position] = search.running[search.order[position]]
-
-
-@inline
-def sum_prefixes(
-    sums: np.ndarray,
-    cuts: int,
-    total: int,
-    l2: float,
-    objective: Objective,
-    growth: Growth,
-    scales: np.ndarray,
-    search: Search,
-) -> None:
-    """Fill `search.prefixes` for a cut after each of `sums`. Its rows are 1 where both sides are large enough."""
-    left, position, prefixes = 0, 0, search.prefixes
-    while position < cuts:
-        for step in range(4):
-            left += sums[position + step]
-            search.running[position + step] = left
-        position = next_step(position + 3)
-    mask = (1 << objective.count_bits) - 1
-    hessian = hessian_of(total, objective)
-    least = LEAST_HESSIAN * scales[HESSIAN]
-    proof = growth.min_leaf * max(scales[HEAVIEST_HESSIAN], 1.0)
-    for i in range((cuts + 3) & -4):
-        left = search.running[i]
-        own = hessian_of(left, objective)
-        other = hessian - hessian_of(left, objective)
-        has_rows = (((left & mask) >= growth.min_leaf) | (own > proof)) & (
-            (((total - left) & mask) >= growth.min_leaf) | (other > proof)
-        )
-        prefixes.weights[i], prefixes.moments[i] = own + l2, gradient_of(left, objective)
-        prefixes.rows[i] = 1.0 if has_rows & (min(own, other) >= least) else 0.0
+def left_sum(node: Any, is_set: bool, last_code: int, sums: np.ndarray) -> int:
+    left, levels = 0, node.left_levels
+    if is_set:
+        while levels:
+            left, levels = left + sums[lowest_bit(levels)], levels & (levels - np.uint64(1))
+        return left
+    for own in sums[np.int64(node.missing_side >= 0) : min(node.cut, last_code) + 1]:
+        left += own
+    return left
 
 
 @inline
@@ -108,56 +85,29 @@ def search_node(
     search: Search,
 ) -> None:
     """Record the best split in `node`, and its left child's packed sum in `totals[1]`."""
-    total = totals[0]
-    l2 = growth.l2 * scales[HESSIAN]
-    to_step = scales[HESSIAN] / scales[GRADIENT]
-    gradient = gradient_of(total, objective)
-    hessian = hessian_of(total, objective)
-    # With the penalty added to each side, the forests' gain is the Newton gain, up to this constant.
-    whole = vector(hessian + 2 * l2, gradient, 2.0, 0.0)
-    penalty = gradient * gradient * (1 / (hessian + l2) - 1 / (hessian + 2 * l2))
-    to_loss, wanted = to_step / scales[GRADIENT], growth.max_features
-    best = (growth.min_gain / to_loss + penalty) * (hessian + 2 * l2)
+    column = PackedHistogram(
+        search.column,
+        search.running,
+        totals[0],
+        objective,
+        growth.l2 * scales[HESSIAN],
+        growth.level_smoothing * scales[HESSIAN],
+        growth.min_leaf,
+        LEAST_HESSIAN * scales[HESSIAN],
+        max(scales[HEAVIEST_HESSIAN], 1.0),
+    )
+    node.gain, node.feature = growth.min_gain, LEAF
+    criterion, wanted = criterion_of(node, column, scales), growth.max_features
     for feature in range(table.columns):
-        if (
-            wanted < table.columns - feature
-            and np.int64(random_below(search.random, table.columns - feature)) >= wanted
-        ):
+        remaining = table.columns - feature
+        if wanted < remaining and np.int64(random_below(search.random, remaining)) >= wanted:
             continue
         wanted -= 1
-        count = list_codes(histogram, feature, bundles, search)
-        if count < 2:
-            continue
-        is_set = table.is_set[feature]
-        has_missing = search.order[0] == MISSING
-        if is_set:
-            order_levels(count, growth.level_smoothing * scales[HESSIAN], objective, search)
-        search.order[count] = MISSING
-        for skipped in range(2 if has_missing and not is_set else 1):  # missing cells first, then last
-            sum_prefixes(search.column[skipped:], count - 1, total, l2, objective, growth, scales, search)
-            score = best_gain(count - 1, whole, 1, search.prefixes)
-            if growth.monotone[feature]:
-                score = best_monotone_gain(
-                    count - 1,
-                    whole,
-                    np.int64(growth.monotone[feature]),
-                    node.lower / to_step,
-                    node.upper / to_step,
-                    search.prefixes,
-                )
-            if not score > best * TIE:
-                continue
-            position = np.int64(least_best(score, count - 1, search.prefixes.positions, search.prefixes))
-            if is_set or search.order[position + skipped] != MISSING:
-                best, totals[1], node.feature = score, search.running[position], feature
-                node.gain = (score / (hessian + 2 * l2) - penalty) * to_loss
-                node.above = search.order[position + skipped + 1]
-                node.missing_side = (2 * skipped - 1) * has_missing
-                node.cut = (
-                    EVERY_VALUE if node.above == MISSING else np.int64(search.order[position + skipped])
-                )
-                if is_set:
-                    record_levels(node, search.order[:count], position)
+        count, is_set = list_codes(histogram, feature, bundles, search), table.is_set[feature]
+        direction = np.int64(growth.monotone[feature])
+        if count > 1 and best_cut(column, count, np.int64(is_set), direction, criterion, node, search.cuts):
+            node.feature = feature
+            totals[1] = left_sum(node, is_set, search.cuts.order[count - 1], search.column)
 
 
 @kernel
@@ -189,7 +139,6 @@ def search_nodes(
                 plan.totals[0, 0] += cell
         search.random[0] = (tree_number << 32) + index + objective.seed * 0x2545F491
         search.random[0] = random_bits(search.random)
-        plan.nodes[index].feature = LEAF
         search_node(
             plan.nodes[index],
             plan.totals[index],

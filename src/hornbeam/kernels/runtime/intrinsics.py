@@ -1,12 +1,18 @@
 """Scalar machine operations that Numba does not spell."""
 
-import os
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from .jit import inline
+
+ROUNDER = 1.5 * 2.0**52
+"""Adding this to a float leaves its nearest integer in the low bits, and it vectorises."""
+ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
 
 
 @intrinsic
@@ -59,7 +65,7 @@ def read_shared(typing: Any, array: Any, position: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
-        return builder.load_atomic(builder.gep(data, [args[1]]), "acquire", 8)
+        return builder.load_atomic(builder.gep(data, [args[1]]), "seq_cst", 8)
 
     return types.int64(array, types.int64), generate
 
@@ -93,25 +99,6 @@ def prefetch(typing: Any, array: Any, position: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
-@intrinsic
-def add_shared(typing: Any, array: Any, position: Any) -> Any:
-    """Add 1 to an int64 that other threads read, and publish all earlier writes. Return its old value."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[1].type(1), "acq_rel")
-
-    return types.int64(array, types.int64), generate
-
-
-@intrinsic
-def give_way(typing: Any) -> Any:
-    """Let the operating system run another thread."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        name = "SwitchToThread" if os.name == "nt" else "sched_yield"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, ir.FunctionType(cgutils.int32_t, []), name), []
-        )
-
-    return types.int32(), generate
+@inline
+def nearest_integer(value: float) -> int:
+    return np.int64(as_bits(value + ROUNDER)) - ROUNDER_BITS

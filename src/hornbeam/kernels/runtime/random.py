@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ..split.records import Sample
-from .intrinsics import select
 from .jit import inline, kernel
 
 
@@ -49,18 +47,3 @@ def draw_bootstrap(
             while cumulative[drawn] <= point:
                 drawn += 1
         counts[np.uint64(drawn)] += 1
-
-
-@kernel
-def load_sample(counts: np.ndarray, weights: np.ndarray, targets: np.ndarray, sample: Sample) -> int:
-    """Copy the drawn rows, in ascending order, to the first half of `sample`; return how many."""
-    size = np.uint64(0)
-    for row in range(len(counts)):
-        weight = np.float64(counts[row])
-        if len(weights):
-            weight *= weights[row]
-        sample.rows[size] = row
-        sample.weights[size] = weight
-        sample.targets[size] = targets[row]
-        size += np.uint64(select(weight > 0, 1, 0))
-    return np.int64(size)

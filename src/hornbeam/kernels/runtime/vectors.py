@@ -224,3 +224,8 @@ lane_sum = _across(_instruction("fadd", "add"))
 @inline
 def add_to(array: Any, slot: int, value: Any) -> None:
     store(array, slot, load(array, slot) + value)
+
+
+@inline
+def vectors_for(rows: int) -> int:
+    return (rows + CODE_LANES - 1) >> 3

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from ..depthwise.buckets import gather, vectors_for
 from ..runtime.intrinsics import bit, next_step, select
 from ..runtime.jit import inline
 from ..runtime.vectors import (
@@ -17,23 +16,24 @@ from ..runtime.vectors import (
     minimum,
     splat,
     store,
+    vectors_for,
     where_above,
 )
-from .records import MISSING, Codes, Sample
+from .records import MISSING
 
 
 @inline
-def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> int:
-    """Replace each code by 1 if its row goes right, else 0, and return how many go right.
+def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> tuple[int, int, int]:
+    """Replace each code by 1 if its row goes right, else 0.
 
-    For a threshold, also record the codes that lie next to it on both sides.
+    Return how many go right and, for a threshold, the codes that lie next to it on the left and the right.
     """
     if is_set:
         levels, right_rows, i = node.right_levels, 0, 0
         while i < rows:
             codes[i] = (levels & bit(codes[i])) != 0
             right_rows, i = right_rows + codes[i], next_step(i)
-        return right_rows
+        return right_rows, MISSING, MISSING
     cut, zero, none = splat(node.cut), splat(0), splat(0xFFFFFFFF)
     missing_side = splat(np.int64(node.missing_side > 0))
     under, over, right, part = zero, none, zero, 0
@@ -44,39 +44,24 @@ def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> int:
         side = where_above(code, cut, splat(1), where_above(code, zero, zero, missing_side))
         store(codes, part, side)
         right, part = right + side, next_step(part)
-    node.cut = lane_max(under)
-    node.above = select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over)))
-    return np.int64(lane_sum(right)) - codes[0] * (part * CODE_LANES - rows)
+    above = select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over)))
+    return np.int64(lane_sum(right)) - codes[0] * (part * CODE_LANES - rows), np.int64(lane_max(under)), above
 
 
 @inline
-def half_of(sample: Sample, depth: int, start: int) -> Sample:
-    """The sample from a node's first row on. Even and odd depths live in opposite halves."""
-    first = np.uint64(start + (depth & 1) * (len(sample.rows) >> 1))
-    return Sample(sample.rows[first:], sample.weights[first:], sample.targets[first:])
-
-
-@inline
-def swap_padding(members: np.ndarray, rows: int, padding: Any) -> Any:
-    """Put a vector after a node's rows, so that loops need no tail, and return the one that was there."""
-    after = members[np.uint64(rows) :]
-    replaced = load(after, 0)
-    store(after, 0, padding)
-    return replaced
-
-
-@inline
-def gather_padded(table: Codes, feature: int, members: np.ndarray, rows: int, codes: np.ndarray) -> None:
-    neighbours = swap_padding(members, rows, splat(members[0]))
-    gather(table, feature, members, rows, codes)
-    swap_padding(members, rows, neighbours)
+def first_place(halves: np.ndarray, depth: int, start: int) -> np.uint64:
+    """Where a node's rows begin. Even and odd depths live in opposite halves."""
+    return np.uint64(start + (depth & 1) * (len(halves) >> 1))
 
 
 @inline
 def move_rows(
-    sides: np.ndarray, rows: int, left_rows: int, source: Sample, destination: Sample, with_values: bool
+    sides: np.ndarray, rows: int, left_rows: int, source: np.ndarray, destination: np.ndarray, carried: Any
 ) -> None:
-    """A stable partition with no branch: rows stay in ascending order, which keeps gathers local."""
+    """A stable partition with no branch: rows stay in ascending order, which keeps gathers local.
+
+    `carried` is None, or two (source, destination) pairs of other arrays that move in the same way.
+    """
     left, right = np.uint64(0), np.uint64(left_rows)
     i = 0
     while i < rows:
@@ -84,8 +69,8 @@ def move_rows(
         place = select(side != 0, right, left)
         right += side
         left += np.uint64(1) - side
-        destination.rows[place] = source.rows[i]
-        if with_values:
-            destination.weights[place] = source.weights[i]
-            destination.targets[place] = source.targets[i]
+        destination[place] = source[i]
+        if carried is not None:
+            (first, first_moved), (second, second_moved) = carried
+            first_moved[place], second_moved[place] = first[i], second[i]
         i = next_step(i)

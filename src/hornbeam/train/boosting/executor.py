@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from ...kernels.levelwise.lockstep import run_rounds
 from ...kernels.levelwise.records import TreeBuffer
+from ...kernels.runtime.barrier import new_barrier
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
 from ..outcome import Outcome
@@ -31,12 +30,11 @@ class ThreadExecutor:
     def run(self, first_round: int, rounds: int) -> TreeBuffer:
         config = self.config
         buffer = config.buffer(rounds)
-        arrivals = np.zeros(16, np.int64)
-        stop = stop_flag()
+        barrier = new_barrier(len(self.shards), stop_flag())
 
         def work(thread: int) -> None:
             settings = (config.bundles, config.objective, config.growth, config.loss.step_unit)
-            shared = (self.sums, self.spans, self.histograms, buffer, arrivals, stop)
+            shared = (self.sums, self.spans, self.histograms, buffer, barrier)
             run_rounds(
                 thread,
                 (first_round, first_round + rounds),
@@ -47,7 +45,7 @@ class ThreadExecutor:
                 *shared,
             )
 
-        list(in_order(work, range(len(self.shards)), len(self.shards), stop=stop))
+        list(in_order(work, range(len(self.shards)), len(self.shards), stop=barrier.stop))
         return buffer
 
 

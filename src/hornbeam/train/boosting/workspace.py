@@ -4,10 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...kernels.levelwise.gradients import BLOCK
-from ...kernels.levelwise.records import Bundles, Growth, Objective, Plan, Search, Shard, TreeBuffer
-from ...kernels.runtime.vectors import CODE_LANES
-from ...kernels.split.records import GROWN, Codes, Sample
+from ...kernels.levelwise.records import (
+    Bundles,
+    Growth,
+    Objective,
+    Plan,
+    Shard,
+    TreeBuffer,
+    new_plan,
+    new_shard,
+)
+from ...kernels.levelwise.splits import Search, new_search
+from ...kernels.split.records import Codes
 from ...model.ensemble import NODE, STAT, Tree
 from ...support.memory import require_memory
 from ...support.threads import in_order
@@ -15,7 +23,7 @@ from ..binning.bins import BYTE_VALUES
 from ..binning.coded_table import CodedTable
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
-from ..trees.grower import LEVEL_SMOOTHING, empty_prefix_sums
+from ..trees.grower import LEVEL_SMOOTHING
 from .losses import Loss
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
@@ -83,35 +91,10 @@ class BoostingConfig:
         return min(self.most_nodes // 2, self.width * (self.growth.max_depth + 1)) + 1
 
     def plan(self) -> Plan:
-        def indices(*shape: int) -> np.ndarray:
-            return np.zeros(shape, np.int64)
-
-        nodes = self.most_nodes
-        return Plan(
-            nodes=np.zeros(nodes, GROWN),
-            totals=indices(nodes, 2),
-            slots=indices(nodes),
-            waiting=indices(nodes),
-            applying=indices(self.width),
-            searching=indices(2 * self.width),
-            free=indices(self.slots),
-            counts=indices(5),
-        )
+        return new_plan(self.most_nodes, self.width, self.slots)
 
     def search(self) -> Search:
-        room = BYTE + 2 * CODE_LANES
-        sums = np.zeros((2, room), np.int64)
-        order = np.zeros((2, room), np.uint32)
-        return Search(
-            merged=np.empty(self.cells, np.int64),
-            column=sums[0],
-            running=sums[1],
-            order=order[0],
-            level_keys=np.empty(room),
-            level_order=order[1],
-            prefixes=empty_prefix_sums(room),
-            random=np.zeros(8, np.uint64),
-        )
+        return new_search(self.cells)
 
     def scales(self) -> np.ndarray:
         return np.array([1024.0, 1024.0, self.loss.width, 0.0])
@@ -155,20 +138,14 @@ class BoostingConfig:
         """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
         size = rows.stop - rows.start
         scores = np.repeat(self.loss.start[:, None], size, axis=1)
-        none = np.empty(0)
-        return Shard(
+        return new_shard(
             table=table.codes._replace(narrow=table.codes.narrow[rows.start :]),
             bundled=_bundled(table.by_column[:, rows], self.bundles).reshape(-1),
             first_row=first_row,
             targets=np.require(outcome.values[rows], requirements=["C", "W"]),
-            weights=none if outcome.weights is None else outcome.weights[rows],
+            weights=np.empty(0) if outcome.weights is None else outcome.weights[rows],
             scores=scores,
-            packed=np.empty(scores.shape, np.int64),
             scales=self.scales(),
-            sample=Sample(np.zeros(2 * (size + CODE_LANES), np.uint32), none, none),
-            codes=np.empty(size + CODE_LANES, np.uint32),
-            block=np.empty((4, BLOCK)),
-            spare_node=np.empty(1, GROWN),
         )
 
 

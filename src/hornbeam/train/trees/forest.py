@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...kernels.split.records import Settings
+from ...kernels.depthwise.records import Settings
 from ...model.ensemble import Ensemble, EnsembleBuilder, Tree
 from ...model.fitted import Method, Model
 from ...support.errors import HornbeamError

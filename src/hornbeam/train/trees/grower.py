@@ -7,10 +7,9 @@ import numpy as np
 
 from ...kernels.depthwise.finish import finish_tree, prune_tree
 from ...kernels.depthwise.grow import grow_extra_tree, grow_tree
-from ...kernels.depthwise.tally import COPIES
-from ...kernels.runtime.random import load_sample
-from ...kernels.runtime.vectors import CODE_LANES, LANES
-from ...kernels.split.records import BUCKETS, GROWN, PrefixSums, Sample, Scratch, Settings
+from ...kernels.depthwise.records import Settings, load_sample, new_sample
+from ...kernels.depthwise.scratch import new_scratch
+from ...kernels.split.records import GROWN
 from ...model.ensemble import NODE, STAT, Tree
 from ...predict.predictions import walk_block
 from ..binning.coded_table import CodedTable
@@ -18,8 +17,6 @@ from ..outcome import Outcome
 
 UNWEIGHTED = np.empty(0)
 LONGEST_LOG_TABLE = 2**24
-CLASS_CELLS = 2**18
-CACHE_LINE = 64
 LEVEL_SMOOTHING = 10.0
 """For ensembles: how far a rare level's statistic is pulled toward its node's."""
 
@@ -53,13 +50,11 @@ class Grower(threading.local):
 
     def __init__(self, table: CodedTable, outcome: Outcome, stop: np.ndarray) -> None:
         self.table, self.outcome, self.stop = table, outcome, stop
-        # The operating system backs only the pages that are touched, so sizes can be worst cases.
-        rows = len(outcome) + CODE_LANES
-        cuts = max(int(np.diff(table.codes.first_value).max()), BUCKETS)
-        self.sample = Sample(np.zeros(2 * rows, np.uint32), np.zeros(2 * rows), np.zeros(2 * rows))
-        self.scratch = _scratch(rows, table.codes.columns, outcome.class_count, cuts)
+        rows = len(outcome)
+        self.sample = new_sample(rows)
+        self.scratch = new_scratch(table.codes, rows, outcome.class_count)
         self.grown = np.empty(2 * rows, GROWN)
-        self.counts = np.empty(len(outcome), np.uint32)
+        self.counts = np.empty(rows, np.uint32)
         self.outputs = np.empty(rows, np.uint16)
         self.values = np.empty(rows)
         self.size = 0
@@ -105,58 +100,3 @@ class Grower(threading.local):
             gains,
         )
         return Grown(Tree(nodes, stats, self.outputs[:entries].copy(), self.values[:entries].copy()), gains)
-
-
-def _vectors(size: int) -> np.ndarray:
-    """Zeroed floats that start on a cache line, so that no vector straddles two."""
-    padded = np.zeros(size + CACHE_LINE // 8)
-    return padded[-padded.ctypes.data % CACHE_LINE // 8 :][:size]
-
-
-def empty_prefix_sums(size: int) -> PrefixSums:
-    return PrefixSums(
-        _vectors(size), _vectors(size), _vectors(size), _vectors(size), np.arange(size, dtype=np.float64)
-    )
-
-
-def _scratch(rows: int, columns: int, classes: int, cuts: int) -> Scratch:
-    buckets = max(rows, BUCKETS) + 2
-    padded = classes + CODE_LANES
-
-    def indices(size: int) -> np.ndarray:
-        return _vectors((size + 1) // 2).view(np.uint32)[:size]
-
-    return Scratch(
-        random=np.zeros(1, np.uint64),
-        features=indices(columns),
-        constant_in=np.zeros((columns, 2), np.int32),
-        codes=indices(2 * CODE_LANES * (buckets // CODE_LANES + 1)),
-        keys=indices(rows),
-        few_keys=_vectors(BUCKETS),
-        prefixes=empty_prefix_sums(cuts + LANES),
-        weights=_vectors(rows),
-        moments=_vectors(rows),
-        packed=np.empty(rows, np.int64),
-        packed_classes=indices(rows),
-        cells=indices(rows),
-        turns=indices(CODE_LANES),
-        tallies=np.zeros(COPIES * (BUCKETS + 1), np.int64),
-        class_tallies=_vectors(COPIES * (BUCKETS + 1) * padded // 2).view(np.uint32),
-        bins=_vectors(LANES * buckets),
-        order=indices(buckets),
-        level_keys=np.empty(BUCKETS),
-        level_order=indices(BUCKETS),
-        words=np.zeros(rows + 4, np.uint64),
-        word_ranks=indices(rows + 4),
-        slot_of=np.full(padded, -1, np.int32),
-        class_at=indices(padded),
-        slots=indices(rows),
-        class_spread=_vectors(LANES * padded),
-        class_totals=_vectors(padded),
-        class_left=_vectors(padded),
-        class_bins=_vectors(max(BUCKETS * padded, CLASS_CELLS) if classes > 2 else 0),
-        first_row=indices(buckets),
-        next_row=indices(rows),
-        heap=np.empty(rows, np.int32),
-        stack=np.empty(rows + 1, np.int32),
-    )

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...kernels.depthwise.records import Settings
 from ...kernels.inference.node_values import node_values
 from ...kernels.inference.shrinkage import try_regularisers
 from ...kernels.runtime.vectors import LANES
-from ...kernels.split.records import Settings
 from ...model.ensemble import Tree
 from ...support.threads import in_order
 from ..options import column_count

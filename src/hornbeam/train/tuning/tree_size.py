@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernels.split.records import Settings
+from ...kernels.depthwise.records import Settings
 from ...metrics.statistics import squared_errors
 from ...support.threads import in_order
 from ..rows import tuning_splits

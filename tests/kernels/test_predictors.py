@@ -1,0 +1,83 @@
+"""The walk and the sweep against a walk in Python, on random trees. And whole fits in poisoned memory."""
+
+import numpy as np
+import pytest
+from samples import mixed, outcome
+
+import hornbeam as hb
+from hornbeam.model.ensemble import NODE, STAT, EnsembleBuilder, Tree, thresholds_of
+from hornbeam.predict.predictions import walk_block
+from hornbeam.predict.sweep import sweeper_for
+
+LEVELS = [0, 0, 5, 64]
+"""How many codes each column has; 0 for a number."""
+NUMBERS = [-np.inf, -1.5, 0.0, 0.25, 3.0, np.inf]
+
+
+def random_tree(random, splits, output):
+    size = 2 * splits + 1
+    nodes, stats, leaves = np.zeros(size, NODE), np.ones(size, STAT), [0]
+    nodes["child"], thresholds_of(nodes)[:] = np.arange(size), np.inf
+    for left in range(1, size, 2):
+        index, feature = leaves.pop(random.integers(len(leaves))), random.integers(len(LEVELS))
+        leaves += [left, left + 1]
+        stats["entries"][index] = 0
+        if LEVELS[feature]:
+            nodes[index] = (random.integers(2**64, dtype=np.uint64), left, feature, False, True)
+        else:
+            nodes[index] = (
+                random.choice(NUMBERS[1:]).view(np.uint64),
+                left,
+                feature,
+                random.integers(2),
+                False,
+            )
+    return Tree(nodes, stats, np.full(splits + 1, output, np.uint16), random.normal(size=splits + 1))
+
+
+def naive_leaf(tree, row):
+    index = 0
+    while (node := tree.nodes[index])["child"] != index:
+        cell = row[node["feature"]]
+        if node["is_set"]:
+            right = int(node["cut"]) >> int(cell) & 1
+        else:
+            right = node["missing_right"] if np.isnan(cell) else cell > thresholds_of(node)
+        index = int(node["child"]) + int(right)
+    return index
+
+
+@pytest.mark.parametrize("rows", [1, 63, 530])
+def test_both_predictors_reach_the_naive_leaves(rows):
+    random = np.random.default_rng(rows)
+    trees = [random_tree(random, splits, splits % 2) for splits in (0, 1, 6, 31, 90)]
+    builder = EnsembleBuilder(len(trees))
+    for tree in trees:
+        builder.add(tree)
+    ensemble = builder.build(np.zeros(2), averaged=False)
+    block = np.column_stack([random.choice(codes or [*NUMBERS, np.nan], rows) for codes in LEVELS])
+    leaves = np.array([[naive_leaf(tree, row) for tree in trees] for row in block])
+    expected = np.zeros((rows, 2))
+    for tree, reached in zip(trees, leaves.T, strict=True):
+        expected[:, tree.outputs[0]] += tree.values[np.cumsum(tree.is_leaf)[reached] - 1]
+
+    sums, found = np.zeros((rows, 2)), np.empty(leaves.shape, np.int64)
+    walk_block(ensemble, block, sums)
+    walk_block(ensemble, block, np.empty((rows, 0)), found)
+    assert (found == leaves).all() and (sums == expected).all()
+    assert (expected == sweeper_for(ensemble, 1000).add_up(block, 2).T).all()
+
+
+@pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting"])
+@pytest.mark.parametrize("classes", [0, 4])
+def test_a_fit_reads_no_memory_that_it_has_not_written(family, classes, monkeypatch):
+    X, y = mixed(900, classes)
+    size = {} if family == "DecisionTree" else {"n_estimators": 6}
+    model = getattr(hb, family + ("Classifier" if classes else "Regressor"))(random_state=0, **size)
+
+    def results():
+        return outcome(model.fit(X, y), X).tobytes(), model.shap_values(X[:9]).tobytes()
+
+    poisoned = results()
+    monkeypatch.setattr(np, "empty", np.zeros)
+    assert results() == poisoned
