@@ -16,9 +16,10 @@ from benchmarks.postgres import upload
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
 def execute(request):
-    """Run a model's SQL on a frame, and return the predictions in the frame's order."""
+    """Run a model's SQL on a frame, check its probabilities, and return the predictions in the frame's order."""
 
     def run(model, frame, more_columns=0):
+        X, classes = frame, getattr(model, "classes_", ())
         frame = frame.with_columns(position=pl.int_range(len(frame)))
         if request.param == "sqlite":
             connection = into_sqlite(frame)
@@ -27,9 +28,15 @@ def execute(request):
             connection.register("data", frame)
         else:
             upload(connection := request.getfixturevalue("database"), "data", frame)
-        rows = connection.execute(model.to_sql("data", request.param)).fetchall()
-        assert len(rows[0]) == frame.width + 1 + more_columns
-        return np.array([row[-1] for row in sorted(rows, key=lambda row: row[frame.width - 1])])
+        cursor = connection.execute(model.to_sql("data", request.param))
+        names = [column[0] for column in cursor.description]
+        rows = sorted(cursor.fetchall(), key=lambda row: row[frame.width - 1])
+        assert names[: frame.width] == frame.columns and names[-1] == "prediction"
+        assert len(names) == frame.width + 1 + more_columns + len(classes)
+        if len(classes):
+            assert names[frame.width : -1] == [f"probability_{label}" for label in classes]
+            assert_same(np.array([row[frame.width : -1] for row in rows]), model.predict_proba(X))
+        return np.array([row[-1] for row in rows])
 
     return run
 
@@ -111,6 +118,16 @@ def test_a_misspelt_column_is_an_error_in_sqlite():
         into_sqlite(pl.DataFrame({"other": [1]})).execute(model.to_sql("data", "sqlite"))
 
 
+def value_for(condition, row):
+    if "derived" not in condition:
+        return row[condition["column"]]
+    (name,), operation = condition["derived"]["of"], condition["derived"]["operation"]
+    if row[name] is None:
+        return None
+    layout = {"weekday": "%A", "month": "%B"}.get(operation)
+    return row[name].strftime(layout) if layout else getattr(row[name], operation)
+
+
 def holds(condition, value):
     if value is None:
         return condition["missing"]
@@ -128,7 +145,7 @@ def follow(described, row):
         "children"
     ):
         (node,) = [
-            child for child in children if holds(child["condition"], row[child["condition"]["column"]])
+            child for child in children if holds(child["condition"], value_for(child["condition"], row))
         ]
     return node
 

@@ -93,7 +93,7 @@ class Condition:
         codes = set(range(1, self.column.unseen_code)) - self.codes if negated else self.codes
         return [self.column.levels[code - 1] for code in sorted(codes)], negated
 
-    def _tests(self) -> list[tuple[str, Any]] | None:
+    def tests(self) -> list[tuple[str, Any]] | None:
         """Operators and values in the user's units, for cells that are present. None if none of them pass."""
         column = self.column
         if column.kind == "category":
@@ -103,7 +103,7 @@ class Condition:
             return [] if negated else None
         if self.low == math.inf:
             return None
-        bounds = self._bounds(">", "<=")
+        bounds = self.bounds(">", "<=")
         if column.step and all(abs(bound) <= FARTHEST_ON_GRID for _, bound in bounds):
             return self._tests_on_grid()
         return [(operator, column.decode(bound)) for operator, bound in bounds]
@@ -125,13 +125,13 @@ class Condition:
         steps = math.floor(bound / self.column.step) + int(above)
         return self.column.decode(steps * self.column.step)
 
-    def _bounds(self, low_name: str, high_name: str) -> list[tuple[str, float]]:
+    def bounds(self, low_name: str, high_name: str) -> list[tuple[str, float]]:
         """The ends that the range has, under the given names."""
         ends = ((low_name, self.low), (high_name, self.high))
         return [(name, bound) for name, bound in ends if bound is not None]
 
     def __str__(self) -> str:
-        name, tests = printable(self.column.name), self._tests()
+        name, tests = printable(self.column.name), self.tests()
         if tests is None:
             return f"{name} is missing"
         if not tests:
@@ -147,14 +147,14 @@ class Condition:
 
     def sql(self, cell: str | None = None) -> str:
         """Standard SQL that is true for exactly the rows that the text names."""
-        cell, tests = cell or identifier(self.column.name), self._tests()
+        cell, tests = cell or identifier(self.column.name), self.tests()
         if tests is None:
             return f"{cell} IS NULL"
         if not tests:
             return "1 = 1" if self.missing else f"{cell} IS NOT NULL"
         if self.column.kind == "date" and self.column.step:
             # "Before the next day" also holds for a later hour of the last one, and for dates kept as text.
-            edges = self._bounds(">=", "<")
+            edges = self.bounds(">=", "<")
             tests = [(operator, self._grid_point(edge, above=True)) for operator, edge in edges]
         text = " AND ".join(f"{cell} {_test_as_sql(operator, value)}" for operator, value in tests)
         return f"({text} OR {cell} IS NULL)" if self.missing else text
@@ -174,7 +174,7 @@ class Condition:
             return described | {"not_in" if negated else "in": levels}
         if self.low == math.inf:
             return described | {"in": []}
-        return described | {key: column.decode(bound) for key, bound in self._bounds("above", "at_most")}
+        return described | {key: column.decode(bound) for key, bound in self.bounds("above", "at_most")}
 
 
 def _test_as_text(operator: str, value: Any) -> str:
