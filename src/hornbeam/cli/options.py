@@ -12,7 +12,11 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from ..support.errors import HornbeamError, quote, require_extra
+from ..support.files import is_standard_output
 from . import BROKEN_PIPE
+
+SAVING_COMMANDS = ("fit", "rules")
+"""Their -o is a model."""
 
 
 def _option(panel: str, *names: str, **settings: Any) -> Any:
@@ -53,6 +57,9 @@ class Reading:
         str | None,
         _reading(metavar="NAME", help="A sheet's name, or its number from 1."),
     ] = None
+    encoding: Annotated[
+        str | None, _reading(metavar="NAME", help="A text file's encoding, such as windows-1250.")
+    ] = None
     separator: Annotated[
         str | None, _reading(metavar="CHAR", help='What separates cells, such as ";" or tab.')
     ] = None
@@ -60,6 +67,9 @@ class Reading:
     date_order: Annotated[str | None, _reading(metavar="ORDER", help="dmy, mdy or ymd.")] = None
     header: Annotated[
         bool | None, _reading("--header/--no-header", help="Whether the first row holds names.")
+    ] = None
+    header_rows: Annotated[
+        int | None, _reading(metavar="N", min=1, help="How many rows the header takes up.")
     ] = None
     skip_rows: Annotated[
         int | None, _reading(metavar="N", min=0, help="How many rows lie above the table.")
@@ -113,6 +123,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         }
         if (output := grouped.get("output")) and output.report:
             _check_report(output.report, arguments)
+        if command.__name__ in SAVING_COMMANDS and is_standard_output(arguments.get("out")):
+            raise HornbeamError("A model cannot go to standard output. Pass -o with a file's name.")
         try:
             command(**arguments, **grouped)
         except BrokenPipeError:  # Typer would turn it into status 1
@@ -141,7 +153,7 @@ def given(*groups: Any, **values: Any) -> dict[str, Any]:
 
 def check_output(output: Path | None, *inputs: str | os.PathLike[str] | None) -> None:
     """Refuse, before any work, an output that cannot be written or that is an input."""
-    if output is None or str(output) == "-":
+    if output is None or is_standard_output(output):
         return
     if output.is_dir():
         raise HornbeamError(f"Cannot write {quote(output)}: it is a folder.")

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..support import progress
 from ..support.errors import quote
+from ..support.files import is_standard_output
 from .options import Output
 
 PATIENCE = 0.7
@@ -80,6 +81,8 @@ def showing_progress() -> Iterator[None]:
 def show(result: Any, output: Output) -> None:
     if output.report:
         result.to_html(output.report)
+        if is_standard_output(output.report):
+            return
         progress.notify(f"Wrote the report to {quote(output.report)}.")
     if output.json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))

@@ -1,6 +1,8 @@
 """One column of any frame or array, in one of three plain forms."""
 
 import datetime
+import json
+import operator
 import re
 import sys
 from dataclasses import dataclass, replace
@@ -12,11 +14,14 @@ import numpy as np
 
 from ..model.schema import LARGEST_FLOAT, Kind, Level
 from ..support.errors import HornbeamError, quote
+from .periods import period_starts
 
 ABSENT = -1
 FEW_ROWS = 2000
 """Below this, a dictionary is quicker than the start of a Polars query."""
-ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+_CLOCK = r":[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
+ISO_DATE = re.compile(rf"\d{{4}}-\d\d-\d\d([ T]\d\d{_CLOCK}(?P<zone>Z|[+\-]\d\d(:?\d\d)?)?)?", re.ASCII)
+ISO_TIME = re.compile(rf"([01]?\d|2[0-3]){_CLOCK}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,8 @@ class Cells:
     labels: tuple[Level, ...] = ()
     missing: np.ndarray | None = None  # only for integers, which have no NaN
     utc: bool = False
-    text: "Cells | None" = None  # the labels that dates were read from
+    text: "Cells | None" = None  # the labels that dates or times were read from
+    clock: bool = False  # numbers are times of day, in seconds since midnight
 
     def take(self, rows: np.ndarray | None) -> "Cells":
         if rows is None:
@@ -85,14 +91,29 @@ def _from_polars(series: Any, name: str) -> Cells:
         cells = _polars_labels(series)
         return dates_if_iso(cells) if dtype == pl.String else cells
     if dtype == pl.Time:
-        return _from_numpy(series.cast(pl.Duration).to_numpy(), name)
+        return replace(_from_numpy(series.cast(pl.Duration).to_numpy(), name), clock=True)
     if dtype.is_temporal():
         return replace(_from_numpy(series.to_numpy(), name), utc=bool(getattr(dtype, "time_zone", None)))
+    if isinstance(dtype, pl.BaseExtension):
+        return _from_polars(without_extension(series), name)
     if dtype == pl.Object:
         return _from_numpy(series.to_numpy(), name)
     raise HornbeamError(
         f"Column {quote(name)} holds {dtype}, not numbers, text or dates. Flatten or drop it."
     )
+
+
+def without_extension(series: Any) -> Any:
+    """An Arrow extension as a plain type: a pandas period as its start, and a UUID as its text."""
+    import polars as pl
+
+    name, storage = series.dtype.ext_name(), series.ext.storage()
+    if name == "arrow.uuid":
+        return storage.bin.encode("hex").str.replace(r"(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+    if name != "pandas.period":
+        return storage
+    starts = period_starts(storage.fill_null(0).to_numpy(), json.loads(series.dtype.ext_metadata())["freq"])
+    return storage if starts is None else pl.Series(series.name, starts).set(storage.is_null(), None)
 
 
 def _polars_labels(series: Any) -> Cells:
@@ -180,20 +201,37 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
     if all(issubclass(kind, datetime.date) for kind in types):
         utc = any(getattr(value, "tzinfo", None) for value in values)
         return Cells("date", np.array([*map(_seconds, values), np.nan])[codes], utc=utc)
+    if types == {datetime.time}:
+        return dates_if_iso(Cells("category", codes, tuple(map(str, values))))
     if types == {str}:
         return dates_if_iso(Cells("category", codes, tuple(values)))
     return Cells("category", codes, tuple(map(_as_level, values)))
 
 
 def dates_if_iso(text: Cells) -> Cells:
-    """Data frames often hold dates as text. As levels, every later date would be one that was never seen."""
-    if not text.labels or not all(ISO_DATE.fullmatch(str(label)) for label in text.labels):
+    """Data frames often hold dates and times as text. As levels, every later one would be one never seen."""
+    if not text.labels:
         return text
+    if all(ISO_TIME.fullmatch(str(label)) for label in text.labels):
+        fields = (map(float, str(label).split(":")) for label in text.labels)
+        seconds = [sum(map(operator.mul, each, (3600, 60, 1))) for each in fields]
+        return Cells("number", np.array([*seconds, np.nan])[text.values], text=text, clock=True)
+    is_zoned = False
+    for label in text.labels:
+        if not (match := ISO_DATE.fullmatch(str(label))):
+            return text
+        is_zoned |= bool(match["zone"])
     try:
-        moments = np.array([*text.labels, "NaT"], "datetime64[us]")
-    except ValueError:
+        spelt = [_in_utc(str(label)) for label in text.labels] if is_zoned else text.labels
+        moments = np.array([*spelt, "NaT"], "datetime64[us]")
+    except (ValueError, OverflowError):
         return text
-    return Cells("date", _from_numpy(moments, "").values[text.values], text=text)
+    return Cells("date", _from_numpy(moments, "").values[text.values], utc=is_zoned, text=text)
+
+
+def _in_utc(text: str) -> str:
+    moment = datetime.datetime.fromisoformat(text)
+    return (moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())).isoformat()
 
 
 def _is_absent(value: Any) -> bool:

@@ -22,7 +22,7 @@ def describe(name: str, cells: Cells) -> Column:
         used = {cells.labels[place] for place in np.flatnonzero(counts[1:]).tolist()}
         levels = tuple(sorted(used, key=level_order))
         return Column(name, "category", levels, has_missing=bool(counts[0]))
-    return Column(name, cells.kind, origin=_origin(name, cells), utc=cells.utc)
+    return Column(name, cells.kind, origin=_origin(name, cells), utc=cells.utc, clock=cells.clock)
 
 
 def level_order(level: Level) -> tuple[bool, Level]:

@@ -2,12 +2,13 @@
 
 import errno
 import gzip
+import json
 import os
-import sys
 import tempfile
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -15,9 +16,10 @@ import polars as pl
 from ..support.errors import HornbeamError, quote
 from ..support.files import replacing
 from .cells import Cells
+from .reading.clocks import as_times, spell_duration
 
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_NUMBER = r"^\s*[+\-]?[\d.,]+(?:[eE][+\-]?\d+)?%?\s*$|^-+$"
+_NUMBER = r"^\s*[+\-]?[\d.,]+(?:[eE][+\-]?\d+)?%?\s*$|^-+$|^-[\d:.]+$"
 
 
 def as_series(name: str, cells: Cells) -> pl.Series:
@@ -27,7 +29,24 @@ def as_series(name: str, cells: Cells) -> pl.Series:
     series = pl.Series(name, cells.values, nan_to_null=True)
     if cells.kind == "date":
         return (series * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC" if cells.utc else None))
+    if cells.clock:
+        return as_times(series)
     return series if cells.missing is None else series.set(pl.Series(cells.missing), None)
+
+
+def _spelt_out(cells: pl.Series) -> pl.Series:
+    """Text for the types that CSV lacks."""
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
+    if cells.dtype == pl.Time:
+        return cells.dt.strftime("%H:%M:%S%.f")
+    if not (cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Object)):
+        return cells
+    spell: Any = partial(json.dumps, ensure_ascii=False, default=str) if cells.dtype.is_nested() else str
+    spell = spell_duration if cells.dtype == pl.Duration else spell
+    return pl.Series(
+        cells.name, [None if cell is None else spell(cell) for cell in cells.to_list()], pl.String
+    )
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -44,10 +63,7 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None) -> None:
     """Write to `path`, whole or not at all, in the format that its name says; or as CSV to standard output."""
-    if path is None or path == "-":
-        _write_csv(batches, sys.stdout.buffer, ",")
-        sys.stdout.buffer.flush()
-        return
+    path = path or "-"
     suffixes = [suffix.lower() for suffix in Path(path).suffixes[-2:]]
     suffix = suffixes[-1] if suffixes else ""
     separator = "\t" if ".tsv" in suffixes else ","
@@ -67,7 +83,7 @@ def write_table(batches: Iterable[pl.DataFrame], path: str | os.PathLike[str] | 
 
 def _write_csv(batches: Iterable[pl.DataFrame], file: IO[bytes] | gzip.GzipFile, separator: str) -> None:
     for number, batch in enumerate(batches):
-        safe = pl.DataFrame([as_text(cells) for cells in batch.get_columns()])
+        safe = pl.DataFrame([as_text(_spelt_out(cells)) for cells in batch.get_columns()])
         safe.columns = as_text(pl.Series(batch.columns)).to_list()
         file.write(safe.write_csv(include_header=number == 0, separator=separator).encode())
 

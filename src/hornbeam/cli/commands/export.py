@@ -34,8 +34,5 @@ def export(
     loaded = load_model(model)
     writers = {"json": to_json, "dot": to_dot, "text": to_text}
     text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
-    if out is None or str(out) == "-":
-        print(text)
-    else:
-        with replacing(out) as file:
-            file.write(f"{text}\n".encode())
+    with replacing(out or "-") as file:  # in UTF-8, whatever the terminal's encoding
+        file.write(f"{text}\n".encode())

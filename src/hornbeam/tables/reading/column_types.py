@@ -1,5 +1,6 @@
 """Deciding what a column of text holds. Every text source is typed here, from its distinct cells."""
 
+import datetime
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -8,13 +9,22 @@ import polars as pl
 
 from ...support.errors import HornbeamError, count_of, listing, quote
 from ...support.progress import notify
-from .dates import looks_like_date, read_dates
+from .clocks import are_times_of_day, as_times, looks_like_clock, read_seconds
+from .dates import century_pivot, looks_like_date, read_dates
 from .labels import few_labels
-from .numbers import GAPS, Readings, as_numbers, is_gap, looks_numeric, read_numbers
+from .layout import MOST_HEADER_ROWS
+from .numbers import GAPS, Readings, as_numbers, is_gap, looks_numeric, read_numbers, without_decimal_mark
 from .options import LONGEST_CELL, ReadOptions
 
 MOSTLY = 0.8
 """Above this share of numbers or dates, the other cells are mistakes and not levels."""
+FEW_STRAYS = 3
+STRAY_SHARE = 0.05
+"""Among whole numbers, more text than both of these is no accident."""
+MOST_CODES = 30
+MOST_NUMBERED = 200
+"""Whole numbers look like codes if there are few of them, or if they count from 1 up to no more than this."""
+FAR_AHEAD = datetime.timedelta(days=3652)
 PROBE = 300
 WORTH_READING = 0.3
 """A column is read as numbers or dates only if more than this share of a probe looks like them."""
@@ -23,13 +33,18 @@ _ORDER_WORDS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 class TextColumn:
-    """`kind` forces "number" or "date", as a model's schema does."""
+    """`kind` forces "number" or "date", as a model's schema does. `natives` are cells that were numbers already."""
 
     def __init__(
-        self, cells: pl.Series, missing: tuple[str, ...], kind: str | None = None, first_row: int = 1
+        self,
+        cells: pl.Series,
+        missing: tuple[str, ...],
+        kind: str | None = None,
+        first_row: int = 1,
+        natives: pl.Series | None = None,
     ) -> None:
         self.name = cells.name
-        self.cells = cells
+        self.written = self.cells = cells
         self.forced = kind
         self.first_row = first_row
         self.labels = few_labels(cells)
@@ -40,6 +55,10 @@ class TextColumn:
         ):
             self.cells = tidy(cells, missing)
             self.labels = self.labels and few_labels(self.cells)
+        self.text = self.cells
+        if natives is not None:
+            is_native = natives.is_not_null() & self.cells.is_not_null()
+            self.cells = without_decimal_mark(natives).zip_with(is_native, self.cells)
 
     @cached_property
     def _distinct(self) -> pl.DataFrame:
@@ -70,7 +89,9 @@ class TextColumn:
     @cached_property
     def dates(self) -> dict[str, pl.Series] | None:
         possible = self.forced == "date" or (not self.forced and self._might_be(looks_like_date))
-        return read_dates(self._distinct["cell"]) if possible and len(self._distinct) else None
+        if not possible or not len(self._distinct):
+            return None
+        return read_dates(self._distinct["cell"], century_pivot(self.name))
 
     def decimal_mark(self) -> str | None:
         """The mark that this column alone proves."""
@@ -98,16 +119,30 @@ class TextColumn:
         if words and words <= {"true", "false"} and self.forced != "date":
             return self._spread(self._distinct["cell"].str.to_lowercase() == "true")
         values = None
-        if self.numbers:
-            values = self._as_numbers(self.numbers, options.decimal, habits.get("decimal"))
+        if self.forced != "date" and self._might_be(looks_like_clock):
+            values = self._as_clocks(options)
+        if values is None and self.numbers:
+            values = self._as_numbers(self.numbers, options, habits.get("decimal"))
         if values is None and self.dates:
-            values = self._as_dates(self.dates, options.date_order, habits.get("date_order"))
-        return self.cells if values is None else self._spread(values)
+            values = self._as_dates(self.dates, options, habits.get("date_order"))
+        return self.text if values is None else self._spread(values)
 
-    def _as_numbers(self, readings: Readings, decimal: str | None, usual: str | None) -> pl.Series | None:
-        mark = decimal or self.decimal_mark()
+    def _as_clocks(self, options: ReadOptions) -> pl.Series | None:
+        """Times of day, or else durations in seconds."""
+        cells = self._distinct["cell"]
+        seconds = read_seconds(cells)
+        if not self._is_whole_column(seconds, "times", options):
+            return None
+        if are_times_of_day(seconds):
+            return as_times(seconds)
+        # Beside 1:05:30, 45:30 is likely to be minutes.
+        is_unclear = not self.forced and cells.str.count_matches(":").n_unique() > 1
+        return None if is_unclear else seconds
+
+    def _as_numbers(self, readings: Readings, options: ReadOptions, usual: str | None) -> pl.Series | None:
+        mark = options.decimal or self.decimal_mark()
         digits = readings.by_mark[mark or usual or "."]
-        if not self._is_whole_column(digits, "numbers"):
+        if not self._is_whole_column(digits, "numbers", options):
             return None
         if len(readings.units) > 1:
             raise HornbeamError(
@@ -133,8 +168,9 @@ class TextColumn:
         return numbers
 
     def _as_dates(
-        self, readings: dict[str, pl.Series], order: str | None, usual: str | None
+        self, readings: dict[str, pl.Series], options: ReadOptions, usual: str | None
     ) -> pl.Series | None:
+        order = options.date_order
         if not order and self.date_order() == "dmy" and not readings["ymd"].has_nulls():
             first = self._distinct["cell"].min()
             notify(
@@ -142,12 +178,16 @@ class TextColumn:
             )
         order = order or self.date_order()
         dates = readings[order or usual or "dmy"]
-        if not self._is_whole_column(dates, "dates"):
+        if not self._is_whole_column(dates, "dates", options):
             return None
-        unclear = self._distinct["cell"].filter(readings["dmy"] != readings["mdy"]).sort()
+        unclear = (
+            self._distinct["cell"]
+            .filter(readings["dmy"].to_physical() != readings["mdy"].to_physical())
+            .sort()
+        )
         if not order and len(unclear):
             # Nobody puts the month first with dots.
-            if not usual and not unclear.str.contains(r"^\d+\.\d+\.").all():
+            if not usual and not unclear.str.contains(r"^\d+\. ?\d+\.").all():
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: "
                     f"{quote(unclear[0])} could have the day or the month first. "
@@ -156,30 +196,62 @@ class TextColumn:
             notify(
                 f"Read {quote(unclear[0])} in column {quote(self.name)} as {_ORDER_WORDS[usual or 'dmy']}."
             )
-        return dates
+        self._note_century(dates)
+        is_zoned = getattr(dates.dtype, "time_zone", None)
+        return dates.dt.convert_time_zone("UTC") if is_zoned and not options.for_learning else dates
 
-    def _is_whole_column(self, reading: pl.Series, what: str) -> bool:
-        """Whether every cell was read. A few that were not are an error, unless the column is plainly one of codes."""
+    def _note_century(self, dates: pl.Series) -> None:
+        latest = dates.arg_max() or 0
+        cell, year = self._distinct["cell"][latest], dates.dt.year()[latest]
+        if year and year > (datetime.date.today() + FAR_AHEAD).year and str(year) not in cell:
+            notify(
+                f"Read {quote(cell)} in column {quote(self.name)} as a day in {year}. "
+                f"If it is {year - 100}, write the years with four digits."
+            )
+
+    def _is_whole_column(self, reading: pl.Series, what: str, options: ReadOptions) -> bool:
+        """Whether every cell was read. A few strays among measurements are an error."""
         if not reading.has_nulls():
             return True
         share = self._share(reading)
-        others = self._distinct.filter(reading.is_null())
-        are_codes = len(others) >= 3 and others["cell"].str.contains(_CODE).mean() > MOSTLY  # type: ignore[operator]
-        are_levels = len(self._distinct) <= 12 and others["rows"].min() >= 5  # type: ignore[operator]
         if share < 0.5 and not self.forced:
             return False
-        row = int(self.cells.is_in(others["cell"].implode()).arg_max() or 0)
-        cell = quote(self.cells[row], 60)
-        if not self.forced and (share < MOSTLY or are_codes or are_levels):
-            notify(f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}.")
+        others = self._distinct.filter(reading.is_null())
+        rows = self.cells.is_in(others["cell"].implode()).arg_true()
+        cell = quote(self.cells[rows[0]], 60)
+        advice = f"Fix the cell, or pass --missing {cell}"
+        if options.header_rows and rows[-1] == len(rows) - 1 < MOST_HEADER_ROWS and self.first_row == 1:
+            taller = options.header_rows + len(rows)
+            advice = (
+                f"If it is part of the header, pass --header-rows {taller}. If not, pass --missing {cell}"
+            )
+        if not self.forced and (share < MOSTLY or self._holds_codes(reading, others, share)):
+            notify(
+                f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}. "
+                f"Pass --missing {cell} if that is a gap."
+            )
             return False
-        more = int(others["rows"].sum()) - 1
-        extent = f" (and {count_of(more, 'more row')})" if more else ""
+        extent = f" (and {count_of(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
         alternative = "" if self.forced else f" or --categorical {quote(self.name)}"
         raise HornbeamError(
-            f"Column {quote(self.name)} mixes {what} with text: row {row + self.first_row:,} holds {cell}"
-            f"{extent}. Fix the cell, or pass --missing {cell}{alternative}."
+            f"Column {quote(self.name)} mixes {what} with text: row {rows[0] + self.first_row:,} holds {cell}"
+            f"{extent}. {advice}{alternative}."
         )
+
+    def _holds_codes(self, reading: pl.Series, others: pl.DataFrame, share: float) -> bool:
+        """Whether the cells that could not be read belong in the column, as "D" does among boats 1 to 16."""
+        counts = others["rows"].to_list()
+        if len(counts) >= 3 and others["cell"].str.contains(_CODE).sum() > MOSTLY * len(counts):
+            return True
+        if len(self._distinct) <= 12 and min(counts) >= 5:
+            return True
+        read = self._distinct["cell"].filter(reading.is_not_null())
+        if not read.str.contains(r"^[0-9]+$").all():
+            return False
+        numbers = read.cast(pl.Float64).to_numpy()
+        are_codes = len(read) <= MOST_CODES or (numbers.min() <= 1 and numbers.max() <= MOST_NUMBERED)
+        are_many = sum(counts) > FEW_STRAYS and 1 - share > STRAY_SHARE
+        return (are_many and (are_codes or len(counts) > FEW_STRAYS)) or (are_codes and max(counts) > 1)
 
     def _spread(self, values: pl.Series) -> pl.Series:
         return self.cells.replace_strict(

@@ -8,15 +8,19 @@ from typing import Any
 import polars as pl
 
 from ...model.schema import Level
+from ...model.stored import Stored, stored_in
 from ...support.errors import HornbeamError, listing
 from ...support.threads import in_order, thread_count
-from ..cells import are_dates
+from ..cells import ISO_DATE, ISO_TIME, are_dates
+from .choice import chosen_columns, expected_columns, unused_columns
 from .column_types import TextColumn, tidy
+from .dates import read_dates
 from .labels import few_labels, merge_spellings, respell
 from .layout import JUNK
-from .names import find_name, resolve_names
-from .numbers import GAPS, plain_numbers
-from .options import Batches, Opened, ReadOptions, Table
+from .names import resolve_names
+from .numbers import GAPS, as_decimals, plain_numbers
+from .options import Opened, ReadOptions, Table
+from .stored import stored_in_sqlite, stored_labels, stored_numbers
 
 ROWS_WORTH_A_THREAD = 5000
 ROWS_THAT_SHOW_A_MARK = 1000
@@ -25,47 +29,25 @@ Pieces = dict[str, list[pl.Series]]
 """Each column, as one series for each batch."""
 
 
-def chosen_columns(names: list[str], options: ReadOptions) -> list[str]:
-    needed = set(resolve_names(options.needed, names))
-    unwanted = set(resolve_names(options.drop, names)) - needed
-    wanted = set(resolve_names(options.only, names) or names) | needed
-    if not wanted - unwanted:
-        raise HornbeamError("Every column was dropped. Keep at least one.")
-    return [name for name in names if name in wanted and name not in unwanted]
-
-
-def unused_columns(names: list[str], options: ReadOptions) -> list[str]:
-    """Those dropped by name come first, and then the leftmost, where keys usually are."""
-    chosen = set(chosen_columns(names, options))
-    left_out = dict.fromkeys([*resolve_names(options.drop, names), *names])
-    return [name for name in left_out if name not in chosen][: options.most_unused]
-
-
-def columns_to_read(names: list[str], options: ReadOptions) -> set[str]:
-    return {*chosen_columns(names, options), *unused_columns(names, options)}
-
-
-def expected_columns(names: list[str], options: ReadOptions) -> dict[str, str]:
-    """The model's name for each of the source's columns that it expects."""
-    present = set(names)
-    found = {wanted: wanted if wanted in present else find_name(wanted, names) for wanted in options.expected}
-    return {
-        name: wanted
-        for wanted, name in found.items()
-        if name is not None and (name == wanted or name not in found)
-    }
-
-
 def type_opened(opened: Opened, options: ReadOptions) -> Table:
     if opened.is_typed:
         table = type_native(pl.concat(opened.batches()), options)
     else:
-        table = type_text(opened.first_look or opened.batches, opened.batches, options)
+        table = type_text(opened, replace(options, header_rows=opened.header_rows or None, header=None))
         kept = [cells for cells in table.frame.get_columns() if not _is_junk(cells)]
         table = replace(table, frame=pl.DataFrame(kept))
     names = set(table.frame.columns)
-    categorical = table.categorical | opened.categorical
-    return replace(table, categorical=categorical & names, keys=opened.keys & names)
+    declared = {
+        name: replace(table.stored.get(name, Stored()), **each.to_dict())
+        for name, each in opened.stored.items()
+    }
+    return replace(
+        table,
+        categorical=(table.categorical | opened.categorical) & names,
+        keys=opened.keys & names,
+        database=opened.database,
+        stored={**table.stored, **declared},
+    )
 
 
 def _is_junk(cells: pl.Series) -> bool:
@@ -79,11 +61,12 @@ def _is_empty(cells: pl.Series) -> bool:
     return cells.null_count() == len(cells)
 
 
-def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Table:
+def type_text(opened: Opened, options: ReadOptions) -> Table:
     """Type every text column. Clean numbers are converted a batch at a time, so their text is never held whole."""
-    pieces, categorical, unused = _take_numbers(first_look, options)
+    batches = opened.batches
+    pieces, categorical, unused = _take_numbers(opened, options)
     names, missing = list(pieces), tuple(options.missing)
-    texts = _take_text(pieces, _holding(pieces, pl.String), batches, missing)
+    texts = _take_text(pieces, _holding(pieces, pl.String), opened, missing)
     pointed = _holding(pieces, pl.Float64)
     marks = {"."} if pointed else set()
     if pointed and any(column.numbers and column.numbers.has_commas for column in texts.values()):
@@ -92,7 +75,7 @@ def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Ta
         pointed = [name for name in pointed if opening[name].dtype == pl.String]
         marks = {mark for name in pointed if (mark := TextColumn(opening[name], missing).decimal_mark())}
         if any(column.decimal_mark() == "," for column in texts.values()):
-            texts |= _take_text(pieces, pointed, batches, missing)
+            texts |= _take_text(pieces, pointed, opened, missing)
     habits = find_habits(texts.values(), marks, options)
 
     def finish(name: str) -> pl.Series:
@@ -104,12 +87,28 @@ def type_text(first_look: Batches, batches: Batches, options: ReadOptions) -> Ta
         except HornbeamError:
             if name not in categorical:
                 raise
-            cells = column.cells
+            cells = column.text
         if cells.dtype == pl.String:
             return merge_spellings(cells, column.labels)
         return without_missing(cells, missing)
 
-    return Table(pl.DataFrame([finish(name) for name in names]), categorical, habits=habits, unused=unused)
+    stored: dict[str, Stored] = {}
+    in_sqlite = next(batches()) if opened.database == "sqlite" else None
+
+    def finish_and_note(name: str) -> pl.Series:
+        written = texts[name].written if name in texts else None
+        cells = finish(name)
+        if cells.dtype == pl.String and written is not None:
+            # A file's empty cell becomes NULL in any database that it is loaded into.
+            stored[name] = stored_labels(written, cells, has_empty_text=in_sqlite is not None)
+        elif in_sqlite is not None and in_sqlite[name].dtype == pl.String:
+            stored[name] = stored_in_sqlite(in_sqlite[name], cells)
+        elif cells.dtype.is_numeric():
+            stored[name] = stored_numbers(cells, sentinels_in(missing) if cells.has_nulls() else [])
+        return cells
+
+    frame = pl.DataFrame(list(map(finish_and_note, names)))
+    return Table(frame, categorical, habits=habits, unused=unused, stored=stored)
 
 
 def _holding(pieces: Pieces, dtype: type[pl.DataType]) -> list[str]:
@@ -122,17 +121,20 @@ def _holding(pieces: Pieces, dtype: type[pl.DataType]) -> list[str]:
 
 
 def _take_text(
-    pieces: Pieces, names: list[str], batches: Batches, missing: tuple[str, ...]
+    pieces: Pieces, names: list[str], opened: Opened, missing: tuple[str, ...]
 ) -> dict[str, TextColumn]:
     """Move these columns out of `pieces`. Those that were partly taken as numbers are read again."""
     if not names:
         return {}
     if converted := [name for name in names if any(part.dtype != pl.String for part in pieces[name])]:
-        again = pl.concat([batch.select(pl.selectors.by_name(converted)) for batch in batches()])
+        again = pl.concat([batch.select(pl.selectors.by_name(converted)) for batch in opened.batches()])
         pieces.update({name: [again[name]] for name in converted})
     threads = thread_count() if sum(map(len, pieces[names[0]])) > ROWS_WORTH_A_THREAD else 1
-    columns = in_order(lambda name: TextColumn(pl.concat(pieces.pop(name)), missing), names, threads)
-    return dict(zip(names, columns, strict=True))
+
+    def take(name: str) -> TextColumn:
+        return TextColumn(pl.concat(pieces.pop(name)), missing, natives=opened.natives.get(name))
+
+    return dict(zip(names, in_order(take, names, threads), strict=True))
 
 
 def _joined(parts: list[pl.Series]) -> pl.Series:
@@ -145,12 +147,12 @@ def _joined(parts: list[pl.Series]) -> pl.Series:
     return cells.fill_nan(None) if cells.dtype.is_float() and cells.is_nan().any() else cells
 
 
-def _take_numbers(batches: Batches, options: ReadOptions) -> tuple[Pieces, frozenset[str], pl.DataFrame]:
+def _take_numbers(opened: Opened, options: ReadOptions) -> tuple[Pieces, frozenset[str], pl.DataFrame]:
     """Each chosen column in pieces, as numbers where a piece is clean; those marked as categorical; the unused."""
     pieces: Pieces = {}
-    categorical, wordy = frozenset[str](), set()
+    categorical, wordy = frozenset[str](), set(opened.natives)
     unused: Pieces = {}
-    for batch in batches():
+    for batch in (opened.first_look or opened.batches)():
         if not pieces:
             categorical = frozenset(resolve_names(options.categorical, batch.columns))
             pieces = {name: [] for name in chosen_columns(batch.columns, options)}
@@ -187,15 +189,49 @@ def find_habits(columns: Collection[TextColumn], marks: set[str], options: ReadO
 
 def type_native(frame: pl.DataFrame, options: ReadOptions) -> Table:
     """For a source that has types of its own."""
+    settled = {name: _settled(frame[name], options) for name in chosen_columns(frame.columns, options)}
+    return Table(
+        pl.DataFrame([cells for cells, _ in settled.values()]),
+        frozenset(resolve_names(options.categorical, frame.columns)),
+        habits=find_habits([], set(), options),
+        unused=pl.DataFrame([frame[name] for name in unused_columns(frame.columns, options)]),
+        stored={name: stored for name, (_, stored) in settled.items()},
+    )
 
-    def settle(name: str) -> pl.Series:
-        cells = without_missing(frame[name], tuple(options.missing))
-        return merge_spellings(cells, few_labels(cells)) if cells.dtype == pl.String else cells
 
-    categorical = frozenset(resolve_names(options.categorical, frame.columns))
-    settled = pl.DataFrame([settle(name) for name in chosen_columns(frame.columns, options)])
-    unused = pl.DataFrame([frame[name] for name in unused_columns(frame.columns, options)])
-    return Table(settled, categorical, habits=find_habits([], set(), options), unused=unused)
+def _settled(written: pl.Series, options: ReadOptions) -> tuple[pl.Series, Stored]:
+    missing = tuple(options.missing)
+    if written.dtype == pl.String:
+        cells = without_missing(written, missing)
+        first = cells[cells.is_not_null().arg_max() or 0] if len(cells) else None
+        labels = merge_spellings(cells, few_labels(cells))
+        stored = stored_labels(written, labels, has_empty_text=True)
+        if not first or not (ISO_DATE.fullmatch(first) or ISO_TIME.fullmatch(first)):
+            return labels, stored
+        return _zoned(labels) if options.for_learning else labels, replace(stored, type="text")
+    if not written.dtype.is_numeric():
+        return written, Stored(type="interval" if written.dtype == pl.Duration else "plain")
+    numbers = as_decimals(written) if written.dtype == pl.Float32 and options.for_learning else written
+    cells = without_missing(numbers, missing)
+    stored = stored_numbers(cells, sentinels_in(missing) if cells.null_count() > numbers.null_count() else [])
+    return cells, stored if numbers is written else replace(stored, type="float32")
+
+
+def _zoned(text: pl.Series) -> pl.Series:
+    """Text that is all ISO times with an offset, as moments in their zone. Other text as it is."""
+    present = text.drop_nulls()
+    if not present.str.contains(r"^\d{4}-\d\d-\d\d.*:.*[+\-]\d\d:?\d\d$").all():
+        return text
+    distinct = present.unique()
+    moments = read_dates(distinct)["ymd"]
+    return text if moments.has_nulls() else text.replace_strict(distinct, moments, default=None)
+
+
+def sentinels_in(missing: tuple[str, ...]) -> list[float]:
+    if not missing:
+        return []
+    numbers = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
+    return numbers.filter(numbers.is_finite()).to_list()
 
 
 def without_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
@@ -225,7 +261,8 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
         if kind == "category":
             columns[wanted] = _as_levels(cells, column.levels, missing)
         elif cells.dtype != pl.String:
-            columns[wanted] = cells
+            is_decimal = stored_in(options.habits, wanted).type == "float32" and cells.dtype == pl.Float32
+            columns[wanted] = as_decimals(cells) if is_decimal else cells
         else:
             cells = tidy(cells, missing) if missing else cells
             is_plain = column.kind == "number" and "," not in (options.decimal, options.habits.get("decimal"))
@@ -238,6 +275,20 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
         for name, column in columns.items()
     }
     return pl.DataFrame({name: without_missing(cells, missing) for name, cells in typed.items()})
+
+
+def with_natives_typed(opened: Opened, options: ReadOptions) -> Opened:
+    """Type the mixed columns that a model takes as numbers, while their native cells can still be told from text."""
+    frame = next(opened.batches())
+    missing = (*options.missing, *options.habits.get("missing", ()))
+    columns = [
+        TextColumn(frame[name], missing, "number", natives=opened.natives[name])
+        for name, wanted in expected_columns(frame.columns, options).items()
+        if name in opened.natives and options.expected[wanted].kind == "number"
+    ]
+    habits = find_habits(columns, set(), options)
+    frame = frame.with_columns(column.convert(options, habits) for column in columns)
+    return opened._replace(batches=lambda: iter([frame]))
 
 
 def _as_levels(cells: pl.Series, levels: tuple[Level, ...], missing: tuple[str, ...]) -> pl.Series:

@@ -1,8 +1,13 @@
 """Dates and times as people write them."""
 
+import datetime
+import re
+
 import polars as pl
 
+from ...model.stored import CENTURY_PIVOT
 from .options import DATE_ORDERS
+from .zones import in_local_zone
 
 _MONTHS = "january february march april may june july august september october november december".split()
 _MONTH_NUMBERS = {
@@ -17,8 +22,8 @@ _TIME = (
 )
 _WEEKDAY = r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s+)?"
 _SPELLINGS = (
-    r"(?P<y>\d{4})[\-/.](?P<m>\d{1,2})[\-/.](?P<d>\d{1,2})",
-    r"(?P<a>\d{1,2})[\-/.](?P<b>\d{1,2})[\-/.](?P<c>\d{4}|\d{2})",
+    r"(?P<y>\d{4})(?:[\-/]|\. ?)(?P<m>\d{1,2})(?:[\-/]|\. ?)(?P<d>\d{1,2})\.?",
+    r"(?P<a>\d{1,2})(?:[\-/]|\. ?)(?P<b>\d{1,2})(?:[\-/]|\. ?)(?P<c>\d{4}|\d{2})\.?",
     rf"{_DAY}[\-/\s]?{_MONTH},?[\-/\s]?(?P<y>\d{{4}}|\d{{2}})",
     rf"{_MONTH}[\-/\s]{_DAY}(?:,\s?|[\-/\s])(?P<y>\d{{4}}|\d{{2}})",
     rf"(?P<y>\d{{4}})[\-/\s]{_MONTH}(?:[\-/\s]{_DAY})?",
@@ -33,14 +38,14 @@ _VERSION_NUMBER = r"^(?:\d\.\d{1,2}|\d{2}\.\d)\.\d{2}$"
 _PARTS = "y m d a b c name quarter hour minute second fraction half zone".split()
 """The patterns' groups. What `a`, `b` and `c` are depends on the order of day, month and year."""
 _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
-CENTURY_PIVOT = 69
-"""As in POSIX, two-digit years from this one on are in the 1900s."""
+_BIRTH = re.compile(r"(?i)birth|born|(?<![a-z])dob(?![a-z])|geburt|naissance|nacimiento")
 
 
 def looks_like_date(cells: pl.Expr) -> pl.Expr:
     """A quick and generous test."""
     numeric = (
-        r"\d{1,4}[\-/.]\d{1,2}[\-/.]\d{1,4}|[12]\d{3}[\-/mM]\d\d$|\d\d/[12]\d{3}$|[12]\d{3}[\-\s]?[qQ]\d$|"
+        r"\d{1,4}(?:[\-/]|\. ?)\d{1,2}(?:[\-/]|\. ?)\d{1,4}|"
+        r"[12]\d{3}[\-/mM]\d\d$|\d\d/[12]\d{3}$|[12]\d{3}[\-\s]?[qQ]\d$|"
         r"[qQ]\d[\-\s]?\d{4}$"
     )
     named = (
@@ -50,7 +55,12 @@ def looks_like_date(cells: pl.Expr) -> pl.Expr:
     return cells.str.contains(rf"^(?:(?:\w{{3,9}},?\s+)?(?:{numeric})|{named})")
 
 
-def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
+def century_pivot(column: str) -> int:
+    """The first two-digit year that is in the 1900s. Nobody was born next year."""
+    return datetime.date.today().year % 100 + 1 if _BIRTH.search(column) else CENTURY_PIVOT
+
+
+def read_dates(cells: pl.Series, pivot: int = CENTURY_PIVOT) -> dict[str, pl.Series]:
     """The cells under each order of day, month and year; null where they cannot be read that way."""
     first = cells[0]
     if (layout := _ISO.get(len(first))) and (cells.str.len_bytes() == len(first)).all() and first[4] == "-":
@@ -59,8 +69,8 @@ def read_dates(cells: pl.Series) -> dict[str, pl.Series]:
             return dict.fromkeys(DATE_ORDERS, _simplest(moments))
     parts = _split(cells)
     if parts["a"].null_count() == len(parts):
-        return dict.fromkeys(DATE_ORDERS, _assemble(parts, "dmy"))
-    return {order: _assemble(parts, order) for order in DATE_ORDERS}
+        return dict.fromkeys(DATE_ORDERS, _assemble(parts, "dmy", pivot))
+    return {order: _assemble(parts, order, pivot) for order in DATE_ORDERS}
 
 
 def _split(cells: pl.Series) -> pl.DataFrame:
@@ -81,7 +91,7 @@ def _split(cells: pl.Series) -> pl.DataFrame:
     return everyone.join(pl.concat(found, how="diagonal"), on="index", how="left", maintain_order="left")
 
 
-def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
+def _assemble(parts: pl.DataFrame, order: str, pivot: int) -> pl.Series:
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Int64, strict=False)
 
@@ -90,7 +100,7 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
 
     year = part("y")
     is_whole = pl.coalesce("y", "abc"[order.index("y")]).str.len_bytes() > 2
-    century = pl.when(is_whole).then(0).when(year >= CENTURY_PIVOT).then(1900).otherwise(2000)
+    century = pl.when(is_whole).then(0).when(year >= pivot).then(1900).otherwise(2000)
     named = pl.col("name").replace_strict(_MONTH_NUMBERS, default=None).cast(pl.Int64)
     month = pl.coalesce(part("m"), named, number("quarter") * 3 - 2)
     hour = (
@@ -108,7 +118,9 @@ def _assemble(parts: pl.DataFrame, order: str) -> pl.Series:
     minutes = offset.sign() * (offset.abs() // 100 * 60 + offset.abs() % 100)
     shift = pl.duration(microseconds=fraction - minutes * 60_000_000, time_unit="us")
     moments = parts.select(moment + shift).to_series()
-    return moments.dt.replace_time_zone("UTC") if parts["zone"].is_not_null().any() else _simplest(moments)
+    if parts["zone"].is_null().all():
+        return _simplest(moments)
+    return in_local_zone(moments.dt.replace_time_zone("UTC"), parts.select(minutes).to_series())
 
 
 def _simplest(moments: pl.Series) -> pl.Series:

@@ -13,10 +13,12 @@ from ...support.errors import HornbeamError, count_of, quote
 from ...support.progress import notify
 from ...support.threads import ahead, thread_count
 from .body import body_of
-from .layout import HEAD_ROWS, JUNK, filled, find_layout
+from .layout import HEAD_ROWS, JUNK, filled, find_layout, value_cells
 from .names import check_width
+from .numbers import plain_numbers
 from .options import LONGEST_CELL, ReadOptions
-from .text_files import TextFile, count_byte
+from .quotes import block_with_quotes_escaped, with_quotes_escaped
+from .text_files import TextFile, count_byte, split_block
 
 SEPARATORS = "\t;|,"
 """In order of preference, since commas also turn up inside cells."""
@@ -37,12 +39,13 @@ class Delimited:
         skipped = options.skip_rows or 0
         lines = _first_lines(file, skipped + FEWEST_HEAD_LINES)
         self.separator = options.separator or self._find_separator(lines[skipped:])
+        lines = with_quotes_escaped(lines, self.separator)
         check_width(min(line.count(self.separator) + 1 for line in lines) if lines else 0)
         rows, starts = [], [0]
         for row, line_number in self._rows(lines, self.separator, strict=False):
             rows.append(row)
             starts.append(line_number)
-        self.layout = find_layout(rows, options.header, options.skip_rows, file.name)
+        self.layout = find_layout(rows, options, file.name)
         self.skipped_lines = starts[self.layout.first_data_row]
         self.guess = _guess_numbers(self.layout.names, rows[self.layout.first_data_row :], options)
 
@@ -70,7 +73,23 @@ class Delimited:
     def _find_separator(self, lines: list[str]) -> str:
         """The one that splits most rows into the same number of cells. Commas win when nothing splits."""
         scores = {separator: self._consistency(lines, separator) for separator in SEPARATORS}
-        return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+        if any(scores.values()):
+            return max(scores, key=scores.__getitem__)
+        return " " if self._is_spaced(lines) else ","
+
+    def _is_spaced(self, lines: list[str]) -> bool:
+        """Spaces turn up in most text, so every line must have as many cells, and some column must hold numbers."""
+        content = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
+        try:
+            rows = [row for row, _ in self._rows(content, " ", strict=False)]
+        except HornbeamError:
+            return False
+        if len(rows) < 3 or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
+            return False
+        if len(value_cells([[line] for line in content])) * 2 > len(set(content)):  # such as 13 Mar 2024
+            return False
+        columns = zip(*rows[1:], strict=True)
+        return any(plain_numbers(pl.Series(cells)) is not None for cells in columns)
 
     def _consistency(self, lines: list[str], separator: str) -> int:
         try:
@@ -91,11 +110,12 @@ class Delimited:
 
     def _batches(self, guess: Dtypes) -> Iterator[pl.DataFrame]:
         def split(block: bytes) -> tuple[pl.DataFrame | None, bytes, int]:
+            block = block_with_quotes_escaped(block, self.separator, len(self.layout.names))
             batch = self._split_quickly(block, guess)
             if batch is None and guess:
                 batch = self._split_quickly(block, {})
-            lines = count_byte(block, "\n") if batch is None or b'"' in block else batch.height
-            return batch, block if batch is None else b"", lines
+            length = count_byte(block, "\n") if batch is None or b'"' in block else batch.height
+            return batch, block if batch is None else b"", length
 
         line, self.short_rows = self.skipped_lines, []
         blocks = self.file.blocks(line, max(BLOCK, BLOCK_FOR_EACH_COLUMN * len(self.layout.names)))
@@ -115,12 +135,12 @@ class Delimited:
         quotes = count_byte(block, '"')
         if quotes and (quotes % 2 or f'{separator} "'.encode() in block):
             return None
+        if separator == " " and (block.startswith(b" ") or b"  " in block or b"\n " in block):
+            return None
         if pl.Int64 in guess.values() and _has_leading_zero(block, separator):
             guess = {name: dtype for name, dtype in guess.items() if dtype != pl.Int64}
         try:
-            batch = pl.read_csv(
-                block, has_header=False, separator=separator, schema=dict.fromkeys(names, pl.String) | guess
-            )
+            batch = split_block(block, dict.fromkeys(names, pl.String) | guess, separator)
         except pl.exceptions.PolarsError:
             return None
         if not batch.to_series(-1).has_nulls():  # Polars fills a short row with nulls

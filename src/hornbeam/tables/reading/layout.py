@@ -9,14 +9,19 @@ import polars as pl
 
 from ...support.errors import HornbeamError, count_of, quote
 from ...support.progress import notify
+from .clocks import looks_like_clock
 from .dates import looks_like_date
+from .headers import ANSWER_TAGS, heads_groups, names_from
 from .names import check_width, unique_names
 from .numbers import GAPS, looks_numeric
+from .options import ReadOptions
 
 Rows = Sequence[Sequence[str]]
 
 HEAD_ROWS = 200
-LONGEST_UNIT = 24
+MOST_HEADER_ROWS = 4
+STRANGERS_IN_A_HEADER = 3
+"""A row of words alone is part of the header if this many of them are in columns whose other cells all repeat."""
 MOSTLY_VALUES = 0.7
 JUNK = " \t\xa0,;"
 """A cell of nothing but these is empty: saving a file with the wrong separator leaves them behind."""
@@ -26,6 +31,7 @@ JUNK = " \t\xa0,;"
 class Layout:
     names: list[str]
     header: list[str]  # as written; empty if there is none
+    header_rows: int
     first_data_row: int
     holds_values: list[bool]  # for each column: numbers or dates
 
@@ -38,45 +44,50 @@ def value_cells(rows: Rows) -> set[str]:
     """The cells that look like a number or a date."""
     cells = pl.DataFrame({"cell": list({cell for row in rows for cell in row})}, schema={"cell": pl.String})
     stripped = pl.col("cell").str.strip_chars()
-    return set(cells.filter(looks_numeric(stripped) | looks_like_date(stripped))["cell"])
+    return set(
+        cells.filter(looks_numeric(stripped) | looks_like_date(stripped) | looks_like_clock(stripped))["cell"]
+    )
 
 
 def is_gap_cell(cell: str) -> bool:
     return cell.strip(JUNK).lower() in GAPS
 
 
-def find_layout(rows: Rows, header: bool | None, skip_rows: int | None, source: str) -> Layout:
-    """From the first rows of a source. `skip_rows` and `header` override what would be inferred."""
-    places = [place for place in range(skip_rows or 0, len(rows)) if filled(rows[place])]
+def find_layout(rows: Rows, options: ReadOptions, source: str) -> Layout:
+    """From the first rows of a source. The options override what would be inferred."""
+    places = [place for place in range(options.skip_rows or 0, len(rows)) if filled(rows[place])]
     if not places:
         raise HornbeamError(f"{source} is empty.")
     head = _Head({place: rows[place] for place in places})
-    first = head.past_titles() if skip_rows is None else places[0]
+    first = head.past_titles() if options.skip_rows is None else places[0]
     if titles := places.index(first):
         title = " ".join(rows[places[0]]).strip()
         notify(f"Skipped {count_of(titles, 'line')} above the table, from {quote(title, 60)}.")
-    following = places[titles + 1 :]
-    if header is None:
-        header = head.is_header(first)
-        if not header:
+    places = places[titles:]
+    if options.header is False or not (options.header or options.header_rows or head.is_header(first)):
+        if options.header is None:
             notify(
                 "The first row looks like data, so the columns are named column_1, column_2 and so on. "
                 "Pass --header if it holds names."
             )
-    if not header:
-        width = max(len(rows[place]) for place in (first, *following))
-        names = unique_names([""] * width)
-        return Layout(names, header=[], first_data_row=first, holds_values=head.holds_values)
+        names = unique_names([""] * max(len(rows[place]) for place in places))
+        return Layout(names, [], header_rows=0, first_data_row=first, holds_values=head.holds_values)
 
-    if not following:
+    count = options.header_rows or head.header_rows(places)
+    if count >= len(places):
         raise HornbeamError(f"{source} has a header but no rows.")
-    start = following[0]
-    if len(following) > 2 and head.is_units(start):
-        notify(f"Skipped a row of units under the header: {quote(', '.join(filter(None, rows[start])), 60)}.")
-        start = following[1]
-    names = unique_names([cell if cell.strip(JUNK) else "" for cell in rows[first]])
-    holds_values = head.holds_values[: len(names)]
-    return Layout(names, header=list(rows[first]), first_data_row=start, holds_values=holds_values)
+    if count > 1 and not options.header_rows:
+        second = quote(", ".join(filter(None, rows[places[1]])), 60)
+        notify(
+            f"Took {count} rows as the header: the names, and a row of units or details such as {second}. "
+            "Pass --header-rows 1 if the second is data."
+        )
+    width = max(len(rows[place]) for place in places[:count])
+    header = [
+        [cell if cell.strip(JUNK) else "" for cell in head.rows[place][:width]] for place in places[:count]
+    ]
+    names = unique_names(names_from(header))
+    return Layout(names, header[0], count, places[count], head.holds_values[:width])
 
 
 class _Head:
@@ -127,13 +138,19 @@ class _Head:
         """The first row that is as wide as a table's: above the numbers, the fullest row of words."""
         places = list(self.rows)
         data = next(filter(self._is_data, places), places[0])
+        if data - 1 in self.rows and self._heads(data - 1) and self._holds_years(data):
+            return data - 1
         if above := places[: places.index(data)]:
             above = [place for place in above if not self.rows[place][0].startswith("#")] or above
             most = max(filled(self.rows[place]) for place in above)
             best = next(place for place in above if self._names_in(place) >= most)
             if self._is_wide(best) or (best + 1 == data and self._starts_blank(best)):
-                return best
+                return best - 1 if best - 1 in above and self._heads(best - 1) else best
         return next((place for place in places if self._names_in(place) * 2 > self.fullest), places[0])
+
+    def _heads(self, place: int) -> bool:
+        """Whether a row names groups of the columns that the next row names."""
+        return place + 1 in self.rows and heads_groups(self.rows[place], self.rows[place + 1])
 
     def is_header(self, place: int) -> bool:
         typed = [cell for cell in self._in_value_columns(place) if cell.strip(JUNK)]
@@ -149,15 +166,36 @@ class _Head:
             return sum(recurs) * 2 <= len(recurs)
         return _are_numbered_names(typed) or (len(recurs) > 1 and not any(recurs))
 
-    def is_units(self, place: int) -> bool:
+    def header_rows(self, places: list[int]) -> int:
+        """`places` start with the header's first row. At least two are left as data."""
+        count = 1
+        while count < min(MOST_HEADER_ROWS, len(places) - 2) and self._adds_to_header(places, count):
+            count += 1
+        return count
+
+    def _adds_to_header(self, places: list[int], number: int) -> bool:
+        """Whether a row is unlike all those below it, as units, questions and descriptions are."""
+        place, below = places[number], [self.rows[each] for each in places[number + 1 :]]
         typed = [cell for cell in self._in_value_columns(place) if not is_gap_cell(cell)]
-        if not typed or any(cell in self.values or len(cell) > LONGEST_UNIT for cell in typed):
+        if any(cell in self.values for cell in typed):
+            return number == 1 and self._heads(places[0]) and self._holds_years(place)
+        words = [
+            (cell, Counter(row[column] for row in below))
+            for column, cell in enumerate(self.rows[place])
+            if not self.holds_values[column] and not is_gap_cell(cell)
+        ]
+        if any(cell in counts for cell, counts in words):
             return False
-        repeats = [counts[cell] for cell, counts in self._in_word_columns(place) if not is_gap_cell(cell)]
-        if any(count > 1 for count in repeats):
-            return False
-        looks_like_a_unit = bool(re.fullmatch(r"[(\[].*[)\]]|\S{1,5}", typed[0].strip()))
-        return len(typed) > 1 or not repeats or looks_like_a_unit
+        strangers = sum(len(counts) * 4 <= counts.total() for _, counts in words)
+        if not typed:
+            is_tagged = any(cell.strip() in ANSWER_TAGS for cell, _ in words)
+            return is_tagged or self._heads(places[number - 1]) or strangers >= STRANGERS_IN_A_HEADER
+        looks_like_a_unit = bool(re.fullmatch(r"[(\[{].*[)\]}]|\S{1,5}", typed[0].strip()))
+        return len(typed) > 1 or not words or looks_like_a_unit or strangers > 0
+
+    def _holds_years(self, place: int) -> bool:
+        cells = [cell.strip() for cell in self.rows[place] if cell in self.values]
+        return len(cells) > len(set(cells)) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
 
 
 def _are_numbered_names(cells: list[str]) -> bool:

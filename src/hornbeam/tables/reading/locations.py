@@ -1,15 +1,17 @@
 """Where a source is: a file, a pipe, a folder, a pattern or a URL."""
 
 import glob
-import gzip
 import io
 import os
+import re
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO, cast
 from urllib.parse import unquote
 
 from ...support.errors import hide_passwords, quote
+from .limits import Unzipped
 from .text_files import Opener
 
 Source = str | os.PathLike[str]
@@ -39,18 +41,39 @@ def opener_of(location: str) -> Opener:
         return path.open("rb") if piped is None else io.BytesIO(piped)
 
     def unzipped() -> BinaryIO:
-        return cast(BinaryIO, gzip.open(path if piped is None else plain()))
+        return cast(BinaryIO, Unzipped(plain(), name_of(location)))
 
     with plain() as stream:
         return unzipped if stream.read(len(GZIP_MARK)) == GZIP_MARK else plain
 
 
-def files_of(path: Path) -> list[str]:
-    """The files that a path names: itself, the Parquet files under a folder, or those that match a pattern."""
-    if path.is_dir():
-        found = (file for file in path.rglob("*") if file.suffix in (".parquet", ".pq") and file.is_file())
-        return sorted(str(file) for file in found if not file.name.startswith((".", "_")))
-    return [str(path)] if path.is_file() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+def root_of(path: Path) -> Path:
+    """A folder, or the last one above a pattern's wildcards."""
+    return (
+        path if path.is_dir() else Path(*takewhile(lambda part: glob.escape(part) == part, path.parts[:-1]))
+    )
+
+
+def files_of(path: Path) -> list[Path]:
+    """The file itself, or those under a folder or that match a pattern, with part.2 before part.10.
+
+    As Spark, Hive and Arrow do, it leaves out whatever starts with "." or "_" below the root.
+    """
+    if path.is_file():
+        return [path]
+    pattern = os.path.join(glob.escape(str(path)), "**") if path.is_dir() else str(path)  # noqa: PTH118
+    depth = len(root_of(path).parts)
+    found = map(Path, glob.iglob(pattern, recursive=True))  # noqa: PTH207
+    files = (file for file in found if file.is_file() and not any(map(_is_hidden, file.parts[depth:])))
+    return sorted(files, key=lambda file: (_in_natural_order(str(file)), file))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "_")) and "=" not in name
+
+
+def _in_natural_order(text: str) -> list[int | str]:
+    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", text))]
 
 
 def is_read_from(file: Path, source: Source) -> bool:

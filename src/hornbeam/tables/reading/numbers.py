@@ -2,8 +2,13 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+SINGLES_TRIED = 1000
+MOST_SINGLE_PLACES = 6
+SINGLE_DIGITS = 2**23
+"""Decimals whose digits stay below this are all different as float32."""
 GAPS = (
     "",
     *"na n/a n.a. n.a n/d nan nat null (null) none nil missing unknown <na> \\n".split(),
@@ -14,7 +19,7 @@ GAPS = (
 
 _UNIT = r"(?:(?:US|CA|AU|NZ|HK|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł|%)"
 _SHAPE = rf"^[(+\-\u2212]?\s?{_UNIT}?\s?[(+\-\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][+\-]?\d+)?\)?\s?{_UNIT}?[)\-]?$"
-_INFINITY = r"(?i)^[+\-]?inf(?:inity)?$"
+INFINITY = r"(?i)^[+\-]?inf(?:inity)?$"
 _WHOLE = r"^[+\-]?[0-9]+$"
 
 
@@ -35,7 +40,7 @@ def is_gap(cells: pl.Expr) -> pl.Expr:
 
 
 def looks_numeric(cells: pl.Expr) -> pl.Expr:
-    return cells.str.contains(_SHAPE) | cells.str.contains(_INFINITY)
+    return cells.str.contains(_SHAPE) | cells.str.contains(INFINITY)
 
 
 class Readings(NamedTuple):
@@ -53,7 +58,7 @@ def read_numbers(cells: pl.Series) -> Readings:
         .str.strip_chars()
         .str.replace(r"^\(\s?(.*?)\s?\)$|^([^\-].*)-$", "-${1}${2}")
     )
-    bare = bare.str.replace(r"^[\-\u2212]\s?", "-")
+    bare = bare.str.replace(r"^[\-\u2212]\s*", "-").str.replace(r"^\+\s*", "")
     frame = cells.to_frame("cell").with_columns(bare=pl.when(looks_numeric(cell)).then(bare))
 
     def reading(mark: str) -> pl.Expr:
@@ -61,7 +66,7 @@ def read_numbers(cells: pl.Series) -> Readings:
         return (
             pl.when(pl.col("bare").str.contains(_PATTERNS[mark]))
             .then(digits)
-            .when(cell.str.contains(_INFINITY))
+            .when(cell.str.contains(INFINITY))
             .then(cell)
             .alias(mark)
         )
@@ -113,3 +118,33 @@ def _is_plain(cell: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def without_decimal_mark(numbers: pl.Series) -> pl.Series:
+    """Text that means these numbers under either mark, such as 1234e-3."""
+    parts = numbers.cast(pl.String).str.extract_groups(
+        r"^(?<whole>-?\w+?)(?:\.(?<part>\d+))?(?:e(?<power>.+))?$"
+    )
+    fraction = pl.col("part").fill_null("")
+    power = pl.col("power").cast(pl.Int64).fill_null(0) - fraction.str.len_bytes()
+    spelt = pl.when(numbers.is_finite()).then(pl.concat_str("whole", fraction, pl.lit("e"), power))
+    return parts.struct.unnest().select(spelt.otherwise("whole")).to_series().rename(numbers.name)
+
+
+def as_decimals(singles: pl.Series) -> pl.Series:
+    """Float32 numbers that were short decimals, as those decimals: a stored 0.3 is above 0.3. Others as they are."""
+    probe = singles.head(SINGLES_TRIED).drop_nulls().to_numpy()
+    probe = probe[np.isfinite(probe)].astype(np.float64)
+    places = np.arange(MOST_SINGLE_PLACES + 1)[:, None]
+    digits = np.rint(probe * 10.0**places)
+    fits = (((digits / 10.0**places).astype(np.float32) == probe) & (abs(digits) < SINGLE_DIGITS)).all(axis=1)
+    if fits[0] or not fits.any():  # whole numbers are exact as they are
+        return singles
+    scale = 10.0 ** int(fits.argmax())
+    values = np.rint(singles.to_numpy().astype(np.float64) * scale)
+    is_short = abs(values) < SINGLE_DIGITS
+    values /= scale
+    others = np.flatnonzero(~(is_short & (values.astype(np.float32) == singles.to_numpy())))
+    return pl.Series(singles.name, values).scatter(
+        others, singles.gather(others).cast(pl.String).cast(pl.Float64)
+    )

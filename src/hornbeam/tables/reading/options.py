@@ -1,6 +1,6 @@
 """What a user can say about a source, and what reading it gives."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from ...model.schema import Column
-from ...support.errors import HornbeamError
+from ...model.stored import Stored
+from ...support.errors import HornbeamError, quote
 
 LONGEST_CELL = 1_000_000
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -22,10 +23,12 @@ class ReadOptions:
     table: str | None = None
     query: str | None = None
     sheet: str | int | None = None
+    encoding: str | None = None
     separator: str | None = None
     decimal: str | None = None
     date_order: str | None = None
     header: bool | None = None
+    header_rows: int | None = None
     skip_rows: int | None = None
     missing: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -33,6 +36,8 @@ class ReadOptions:
     only: Sequence[str] = ()
     needed: Sequence[str] = ()  # read whatever `drop` and `only` say
     most_unused: int = 32  # how many of the columns that they leave out go into `Table.unused`
+    # A job also gets the zone that offsets in text imply, and the decimals that float32 numbers stand for.
+    for_learning: bool = True
     # For scoring: the model's columns, and how its training file spelt numbers and dates.
     expected: Mapping[str, Column] = field(default_factory=dict)
     habits: Mapping[str, Any] = field(default_factory=dict)
@@ -50,6 +55,15 @@ class ReadOptions:
             raise HornbeamError('--decimal must be "." or ",".')
         if self.date_order not in (None, *DATE_ORDERS):
             raise HornbeamError("--date-order must be dmy, mdy or ymd.")
+        if self.encoding is not None:
+            try:
+                b"\0\0\0\0".decode(self.encoding, "ignore")
+            except (LookupError, ValueError):
+                raise HornbeamError(
+                    f"There is no encoding {quote(self.encoding)}. Try utf-8, windows-1250 or shift_jis."
+                ) from None
+        if self.header_rows is not None and (self.header_rows < 1 or self.header is False):
+            raise HornbeamError("--header-rows must be at least 1, and does not go with --no-header.")
         if self.table and self.query:
             raise HornbeamError("Pass --table or --query, not both.")
 
@@ -62,6 +76,11 @@ class Opened(NamedTuple):
     first_look: Batches | None = None  # quicker than `batches`, but clean numbers have lost their text
     cells: int = 0  # roughly, if the source can be read without holding it whole
     readers: Sequence[Callable[[], pl.DataFrame]] = ()  # one for each batch, if another process can call them
+    # Where a column mixes native numbers with text, all of it comes as text, and these are the numbers.
+    natives: Mapping[str, pl.Series] = {}
+    header_rows: int = 0
+    database: str | None = None  # the dialect of its SQL
+    stored: Mapping[str, Stored] = {}
 
 
 @dataclass(frozen=True)
@@ -72,7 +91,20 @@ class Table:
     habits: Mapping[str, Any] = field(default_factory=dict)
     # Columns that `drop` or `only` left out, untyped, row for row with `frame`. One may be a customer's key.
     unused: pl.DataFrame = field(default_factory=pl.DataFrame)
+    database: str | None = None  # the dialect of its SQL
+    stored: Mapping[str, Stored] = field(default_factory=dict)
+
+    def reading_of(self, names: Iterable[str]) -> dict[str, Any]:
+        """All that a model of these columns, or their SQL, must know of the source. It suits JSON."""
+        columns = {name: self.stored[name].to_dict() for name in names if name in self.stored}
+        found = {"database": self.database, "columns": {name: each for name, each in columns.items() if each}}
+        return {**self.habits, **{key: value for key, value in found.items() if value}}
 
     def filter(self, kept: np.ndarray) -> "Table":
         unused = self.unused.filter(kept) if self.unused.width else self.unused
         return replace(self, frame=self.frame.filter(kept), unused=unused)
+
+
+def held(frame: pl.DataFrame, **facts: Any) -> Opened:
+    """A source that was read whole."""
+    return Opened(lambda: iter([frame]), **facts)

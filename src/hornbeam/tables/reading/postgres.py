@@ -9,10 +9,13 @@ from urllib.parse import unquote
 import polars as pl
 
 from ...model.sql import identifier
+from ...model.stored import Stored, StoredType
 from ...support.errors import HornbeamError, hide_passwords, listing, printable, quote, require_extra, suggest
-from .conversion import chosen_columns, columns_to_read
+from .choice import chosen_columns, columns_to_read, expected_columns
+from .clocks import are_times_of_day, as_times
 from .names import find_name, unique_names
-from .options import ReadOptions, Table
+from .options import Opened, ReadOptions, held
+from .text_files import split_block
 
 if TYPE_CHECKING:
     from psycopg import Connection, Error
@@ -37,6 +40,12 @@ _CASTS: dict[str, tuple[str, type[pl.DataType]]] = {
     "time": ("extract(epoch FROM {})", pl.Float64),
     "timestamptz": ("({} AT TIME ZONE 'UTC')", pl.String),
 }
+_STORED_TYPES: dict[str, StoredType] = {"float4": "float32", "money": "money", "interval": "interval"}
+_COMPARED_AS_READ = {*_CASTS, "text", "varchar", "date", "timestamp"}
+_TOKEN = re.compile(
+    r"""(?P<blank>[\s;]+|--[^\n]*|/\*.*?\*/)|[eE]'(?:\\.|[^'])*'|'[^']*'|"[^"]*"|(\$\w*\$).*?\2|\w+|.""",
+    re.DOTALL,
+)
 _TABLES = """
     SELECT c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid)
     FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -49,11 +58,12 @@ _KEYS = """
 """
 
 
-def read_postgres(url: str, options: ReadOptions) -> Table:
+def read_postgres(url: str, options: ReadOptions) -> Opened:
     require_extra("psycopg", "postgres", "PostgreSQL sources")
     import psycopg
 
     url = re.sub(r"^\w+(\+\w+)?://", "postgresql://", url)
+    url = _with_plain_parameters(url)
     credentials = url.removeprefix("postgresql://").split("password=")[0].rpartition("@")[0]
     password = credentials.partition(":")[2]
     # libpq would take part of the password for a host, and print it.
@@ -79,6 +89,14 @@ def read_postgres(url: str, options: ReadOptions) -> Table:
         raise HornbeamError(_explain(error, secrets)) from None
 
 
+def _with_plain_parameters(url: str) -> str:
+    """An "@" among the parameters is no part of the user's name."""
+    from psycopg.pq import Conninfo
+
+    keywords = "|".join(option.keyword.decode() for option in Conninfo.get_defaults())
+    return re.sub(rf"\?(?:{keywords})=.*", lambda found: found[0].replace("@", "%40"), url)
+
+
 def _explain(error: "Error", secrets: list[str]) -> str:
     cause = error.diag.message_primary
     if not cause:
@@ -97,27 +115,50 @@ def _with_defaults(parameters: dict[str, Any]) -> dict[str, Any]:
     return patience | parameters | {"client_encoding": "UTF8"}
 
 
-def _read(connection: "Connection", options: ReadOptions) -> Table:
+def _read(connection: "Connection", options: ReadOptions) -> Opened:
     connection.execute(_SETTINGS)
     constraints = []
     if options.query:
-        source = "(\n" + re.sub(r"[;\s]+$", "", options.query) + "\n)"
+        source = f"(\n{_without_ending(options.query)}\n)"
     else:
         oid, source = _find_table(connection, options.table)
         constraints = connection.execute(_KEYS, [oid]).fetchall()
-    types = _column_types(connection, source)
-    chosen = set(chosen_columns(list(types), options))
-    types = {name: kind if name in chosen else "" for name, kind in types.items()}  # text cannot fail
-    frame = _copy_out(connection, source, types, wanted=columns_to_read(list(types), options))
-    return Table(
-        pl.DataFrame([_convert(cells, types[cells.name]) for cells in frame.get_columns()]),
+    own_names, kinds = _columns_of(connection, source)
+    names = unique_names(own_names)
+    chosen = set(chosen_columns(names, options))
+    used = set(expected_columns(names, options)) if options.expected else chosen
+    types = {name: kind if name in chosen else "" for name, kind in zip(names, kinds, strict=True)}
+    frame = _copy_out(connection, source, types, wanted=columns_to_read(names, options))
+    columns = [_convert(cells, types[cells.name], cells.name in used) for cells in frame.get_columns()]
+    return held(
+        pl.DataFrame(columns),
+        is_typed=True,
         categorical=frozenset(name for kind, name in constraints if kind == "f"),
         keys=frozenset(name for kind, name in constraints if kind == "p"),
+        database="postgresql",
+        stored={
+            cells.name: _stored(cells, own, kind, frame[cells.name])
+            for cells, own, kind in zip(columns, own_names, kinds, strict=True)
+        },
     )
 
 
-def _column_types(connection: "Connection", source: str) -> dict[str, str]:
-    """The name of each column's type; empty for arrays and for types that psycopg does not know."""
+def _stored(cells: pl.Series, own_name: str, kind: str, copied: pl.Series) -> Stored:
+    return Stored(
+        None if own_name == cells.name else own_name,
+        _STORED_TYPES.get(kind, "plain"),
+        has_nan=cells.null_count() > copied.null_count(),
+        is_mixed=kind not in _COMPARED_AS_READ,
+    )
+
+
+def _without_ending(query: str) -> str:
+    """Without the semicolons and comments after its last word."""
+    return query[: max((token.end() for token in _TOKEN.finditer(query) if not token["blank"]), default=0)]
+
+
+def _columns_of(connection: "Connection", source: str) -> tuple[list[str], list[str]]:
+    """Their names, and those of their types: empty for arrays and for types that psycopg does not know."""
 
     def type_name(oid: int) -> str:
         known = connection.adapters.types.get(oid)  # for an array, the type of its elements
@@ -126,8 +167,7 @@ def _column_types(connection: "Connection", source: str) -> dict[str, str]:
     # A binary result forces the protocol that takes a single statement, so a query cannot end the transaction.
     cursor = connection.execute(f"SELECT * FROM {source} AS source LIMIT 0", binary=True)
     described = cursor.description or []
-    names = unique_names([column.name for column in described])
-    return {name: type_name(column.type_code) for name, column in zip(names, described, strict=True)}
+    return [column.name for column in described], [type_name(column.type_code) for column in described]
 
 
 def _copy_out(connection: "Connection", source: str, types: dict[str, str], wanted: set[str]) -> pl.DataFrame:
@@ -139,7 +179,7 @@ def _copy_out(connection: "Connection", source: str, types: dict[str, str], want
         selected.append(cast.format(alias) if name in wanted else "NULL")
     query = f"SELECT {', '.join(selected)} FROM {source} AS source ({', '.join(aliases)})"
     blocks = _blocks(connection, f"COPY ({query}) TO STDOUT (FORMAT csv)")
-    batches = [pl.read_csv(block, has_header=False, schema=schema) for block in blocks]
+    batches = [split_block(block, schema) for block in blocks]
     return pl.concat(batches) if batches else pl.DataFrame(schema=schema)
 
 
@@ -177,7 +217,10 @@ def _find_table(connection: "Connection", wanted: str | None) -> tuple[int, str]
     return tables[name]
 
 
-def _convert(cells: pl.Series, kind: str) -> pl.Series:
+def _convert(cells: pl.Series, kind: str, is_used: bool) -> pl.Series:
+    """A column that the job does not use stays text where it would fail."""
+    if kind == "time":
+        return as_times(cells) if are_times_of_day(cells) else cells  # PostgreSQL allows 24:00
     if kind == "bool":
         return cells.cast(pl.Boolean)
     if kind == "numeric":
@@ -190,9 +233,11 @@ def _convert(cells: pl.Series, kind: str) -> pl.Series:
     else:
         moments = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     if len(unread := cells.filter(moments.is_null()).drop_nulls()):
+        if not is_used:
+            return cells
         raise HornbeamError(
             f"Column {quote(cells.name)} holds the date {quote(unread[0])}, "
             "which is on no calendar that Hornbeam reads. "
-            "Pass --drop for the column, or a --query that replaces such dates with NULL."
+            "Pass a --query that leaves the column out, or that replaces such dates with NULL."
         )
     return moments.dt.replace_time_zone("UTC") if kind == "timestamptz" else moments

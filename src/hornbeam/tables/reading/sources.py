@@ -12,16 +12,19 @@ from typing import Any
 import polars as pl
 
 from ...support.errors import HornbeamError, printable
+from ..cells import cells_of, without_extension
 from ..frames import frame_of, is_frame
 from ..writing import as_series
-from .conversion import columns_to_read, type_native, type_opened
+from .choice import columns_to_read
+from .conversion import type_native, type_opened, with_natives_typed
 from .delimited import Delimited
 from .json_lines import is_json, read_json
-from .locations import Source, files_of, name_of, opener_of, path_of
+from .locations import Source, files_of, name_of, opener_of, path_of, root_of
 from .names import check_width
 from .options import Opened, ReadOptions, Table
-from .parquet import PARQUET_MARK, scan_file, scan_files
+from .parquet import PARQUET_MARK, from_arrow, scan_file, scan_files
 from .text_files import OPENING, TextFile
+from .zones import in_local_zone
 
 BATCH_CELLS = 2**22
 FEWEST_BATCH_ROWS = 2**17
@@ -36,10 +39,12 @@ def read_table(
     table: str | None = None,
     query: str | None = None,
     sheet: str | int | None = None,
+    encoding: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
     header: bool | None = None,
+    header_rows: int | None = None,
     skip_rows: int | None = None,
     missing: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -52,7 +57,7 @@ def read_table(
     foreign keys, come back as text. What was assumed or skipped goes to the `hornbeam` logger.
     """
     keywords = {name: value for name, value in locals().items() if name != "source"}
-    result = read(source, ReadOptions(**keywords, most_unused=0))
+    result = read(source, ReadOptions(**keywords, most_unused=0, for_learning=False))
     return result.frame.with_columns(result.frame[name].cast(pl.String) for name in result.categorical)
 
 
@@ -74,11 +79,28 @@ def as_polars(data: Any) -> pl.DataFrame:
         )
     if type(data).__module__.startswith("pandas"):
         frame = frame_of(data.rename(columns=str))
-        data = [as_series(name, frame.cells(place)) for place, name in enumerate(frame.names)]
-    table = pl.DataFrame(data)
+        data = [_from_pandas(frame.column(place), name) for place, name in enumerate(frame.names)]
+    table = from_arrow(data) if type(data).__module__.startswith("pyarrow") else pl.DataFrame(data)
+    table = table.with_columns(
+        without_extension(cells) for cells in table if isinstance(cells.dtype, pl.BaseExtension)
+    )
     if table.is_empty():
         raise HornbeamError("The data has no rows.")
     return table
+
+
+def _from_pandas(column: Any, name: str) -> pl.Series:
+    try:
+        cells = cells_of(column, name)
+    except TypeError:  # lists or records, which a job leaves out
+        return pl.Series(name, [[str(cell)] for cell in column], pl.List(pl.String))
+    series = as_series(name, cells.text if cells.text and not cells.clock else cells)
+    if getattr(column.dtype, "tz", None) is None:
+        return series
+    if zone := getattr(column.dtype.tz, "key", None) or getattr(column.dtype.tz, "zone", None):
+        return series.dt.convert_time_zone(zone)
+    ahead = column.dt.tz_localize(None) - column.dt.tz_convert(None)
+    return in_local_zone(series, pl.Series(ahead.to_numpy()).dt.total_minutes())
 
 
 def read(source: Source, options: ReadOptions, opened: Opened | None = None) -> Table:
@@ -100,7 +122,7 @@ def explained(source: Source) -> Iterator[None]:
         ) from None
     except UnicodeError:
         raise HornbeamError(
-            f"{name_of(source)} mixes text encodings, or is cut short. Save it again as UTF-8."
+            f"{name_of(source)} mixes text encodings, or is cut short. Pass --encoding, or save it as UTF-8."
         ) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = printable(str(error).splitlines()[0][:200])
@@ -112,7 +134,7 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
     if re.match(r"postgres(ql)?(\+\w+)?://", location):
         from .postgres import read_postgres
 
-        return _held(read_postgres(location, options), is_typed=True)
+        return read_postgres(location, options)
     if scheme := re.match(r"(?!sqlite:)([A-Za-z][\w+]+)://", location):
         raise HornbeamError(
             f"Hornbeam does not read {scheme[1]}:// addresses. "
@@ -120,15 +142,14 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
         )
     path, name = path_of(location), name_of(source)
     if location == "-" or (path.exists() and not path.is_dir()):
-        return _open_file(location, options)
-    files = files_of(path)
-    if not files:
-        raise HornbeamError(
-            f"{name} holds no Parquet files." if path.is_dir() else f"There is no file {name}."
-        )
-    if len(files) == 1 and "=" not in files[0]:  # a folder named year=2020 adds a column
+        opened = _open_file(location, options)
+        return with_natives_typed(opened, options) if opened.natives and options.expected else opened
+    files, root = files_of(path), root_of(path)
+    if not files and not path.is_dir():
+        raise HornbeamError(f"There is no file {name}.")
+    if len(files) == 1 and not path.is_dir() and "=" not in str(files[0].relative_to(root)):
         return open_source(files[0], options)
-    return _in_batches(scan_files(files, name), options)
+    return _in_batches(scan_files(files, root, name, path.is_dir()), options)
 
 
 def _open_file(location: str, options: ReadOptions) -> Opened:
@@ -146,33 +167,30 @@ def _open_file(location: str, options: ReadOptions) -> Opened:
     if is_database:
         from .sqlite import read_sqlite
 
-        return _held(read_sqlite(path, options), is_typed=False)
+        return read_sqlite(path, options)
     if is_workbook:
         from .excel import read_sheet
 
         with opener() as stream:
-            return _held(Table(read_sheet(stream.read(), options, name)), is_typed=False)
+            return read_sheet(stream.read(), options, name)
     if start.startswith(PARQUET_MARK):
         return _in_batches(scan_file(opener, path), options)
     size = 0 if location == "-" else path.stat().st_size
-    return _open_text(TextFile(opener, name), size, options)
+    return _open_text(TextFile(opener, name, options.encoding), size, options)
 
 
 def _open_text(file: TextFile, size: int, options: ReadOptions) -> Opened:
     with file.open() as stream:
         if is_json(stream.read(OPENING)):
             stream.seek(0)
-            return _held(Table(read_json(stream.read(), file.name)), is_typed=False)
+            return read_json(stream, file.name)
     delimited = Delimited(file, options)
     return Opened(
         delimited.batches,
         first_look=lambda: delimited.batches(parse_numbers=True),
         cells=size // BYTES_IN_A_CELL,
+        header_rows=delimited.layout.header_rows,
     )
-
-
-def _held(table: Table, is_typed: bool) -> Opened:
-    return Opened(lambda: iter([table.frame]), is_typed, categorical=table.categorical, keys=table.keys)
 
 
 def _in_batches(scan: pl.LazyFrame, options: ReadOptions) -> Opened:

@@ -1,13 +1,17 @@
 """Bytes as text, and text as blocks of whole rows."""
 
+import codecs
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 from typing import IO, Any, BinaryIO
 
 import numpy as np
+import polars as pl
+from charset_normalizer import from_bytes
 
 from ...support.errors import HornbeamError
+from ...support.progress import notify
 from .options import LONGEST_CELL
 
 Opener = Callable[[], BinaryIO]
@@ -16,29 +20,31 @@ SAMPLE = 2**18
 OPENING = 4096
 """This much of a file's start tells what kind of text it holds, if any."""
 LONGEST_ROW = 2**26
+UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be"]
+MOST_MESS = 0.05
+"""As the detector counts it. With more, ordinary text now and then passes for UTF-16."""
 UTF8_MARK = b"\xef\xbb\xbf"
 
 
 class TextFile:
-    def __init__(self, opener: Opener, name: str) -> None:
+    def __init__(self, opener: Opener, name: str, encoding: str | None = None) -> None:
         self.opener, self.name = opener, name
         with opener() as stream:
-            start = sample = stream.read(SAMPLE)
-            if b"\0" not in start:
-                while sample and sample.isascii():
-                    sample = stream.read(SAMPLE)
-                sample += stream.readline(SAMPLE)
-        self.encoding = _find_encoding(start, sample) if sample else "utf_8"
-        if not self.encoding or not _is_text(start[:OPENING].decode(self.encoding, "replace")):
+            start = stream.read(SAMPLE)
+            self.encoding = codecs.lookup(encoding or _find_encoding(start, stream)).name
+        if not _is_text(start[:OPENING].decode(self.encoding, "replace")):
             raise HornbeamError(
-                f"{name} is a binary file, not a table that Hornbeam reads. Save it as CSV, Excel or Parquet."
+                f"{name} is a binary file, not a table that Hornbeam reads. "
+                "Save it as CSV, Excel or Parquet, or pass --encoding if it is text."
             )
+        if not encoding and not self.encoding.startswith("utf"):
+            notify(f"Read {name} as Windows-1252. If its letters come out wrong, pass --encoding.")
         # Whether the bytes can be split as they are: UTF-8, with no line that ends in a lone carriage return.
-        self.is_native = self.encoding == "utf_8" and start[:-1].count(b"\r") == start.count(b"\r\n")
+        self.is_native = self.encoding == "utf-8" and start[:-1].count(b"\r") == start.count(b"\r\n")
 
     def open(self) -> IO[str]:
         """The text, with every kind of line end as a newline."""
-        return io.TextIOWrapper(self.opener(), "utf-8-sig" if self.encoding == "utf_8" else self.encoding)
+        return io.TextIOWrapper(self.opener(), "utf-8-sig" if self.encoding == "utf-8" else self.encoding)
 
     def line(self, stream: IO[Any]) -> Any:
         line = stream.readline(LONGEST_ROW)
@@ -58,6 +64,10 @@ class TextFile:
                 pass
             held = b""
             while block := encoded(stream.read(size)):
+                if len(block) >= size and block.isspace():
+                    raise HornbeamError(
+                        f"{self.name} has over {size:,} blank characters in a row, the limit."
+                    )
                 parts = [block, encoded(self.line(stream))]
                 quotes, extra = count_byte(block, '"') + parts[1].count(b'"'), 0
                 while quotes % 2 and extra <= LONGEST_CELL and (line := encoded(self.line(stream))):
@@ -79,17 +89,25 @@ def count_byte(block: bytes, character: str) -> int:
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
-def _find_encoding(start: bytes, sample: bytes) -> str:
-    """Empty if none fits. `sample` is the first part of the file that is not plain ASCII."""
-    from charset_normalizer import from_bytes
-
-    # Bytes that are valid UTF-8 are UTF-8, however odd the words; only UTF-16 has zero bytes.
-    has_zeros = start.count(b"\0") * 20 > len(start)
-    candidates = ["utf_16", "utf_16_le", "utf_16_be"] if has_zeros else ["utf_8", "cp1252"]
-    fitting = [match.encoding for match in from_bytes(sample, cp_isolation=candidates, threshold=10)]
-    return "utf_8" if "utf_8" in fitting else next(iter(fitting), "")
+def _find_encoding(sample: bytes, rest: BinaryIO) -> str:
+    """From the first part of the file that is not plain ASCII. Other code pages cannot be told apart reliably."""
+    while sample.isascii() and (following := rest.read(SAMPLE)):
+        sample = following
+    if end_of_line := rest.readline(SAMPLE):  # a character must not be cut, in either width
+        sample += end_of_line + bytes(len(end_of_line) % 2)
+    best = from_bytes(sample, cp_isolation=UNICODE, threshold=MOST_MESS).best()
+    return best.encoding if best else "cp1252"
 
 
 def _is_text(opening: str) -> bool:
     controls = sum(character < " " and character not in "\t\r\n" for character in opening)
     return "\0" not in opening and controls <= len(opening) / 50 + 1
+
+
+def split_block(block: bytes, schema: Mapping[str, Any], separator: str = ",") -> pl.DataFrame:
+    # Polars takes bytes that open as "x^" does for a compressed stream, so those get a line above them.
+    is_misleading = block.startswith((b"x", b"("))
+    block = b"\n" + block if is_misleading else block
+    return pl.read_csv(
+        block, has_header=False, separator=separator, schema=schema, skip_lines=int(is_misleading)
+    )

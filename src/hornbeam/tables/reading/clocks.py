@@ -1,0 +1,37 @@
+"""Times of day and durations as people write them. Either means a number of seconds."""
+
+import datetime
+
+import polars as pl
+
+from ...model.schema import SECONDS_PER_DAY
+
+_CLOCK = r"(?i)^(?<hour>[0-9]{1,6}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?\s?(?<half>[ap]m)?$"
+
+
+def looks_like_clock(cells: pl.Expr) -> pl.Expr:
+    return cells.str.contains(_CLOCK)
+
+
+def read_seconds(cells: pl.Series) -> pl.Series:
+    """Null where a cell is no clock's reading."""
+    hour, minute, second = (pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second"))
+    is_after_noon = pl.col("half").str.to_lowercase() == "pm"
+    hours = pl.when(pl.col("half").is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * is_after_noon)
+    parts = cells.str.extract_groups(_CLOCK).struct.unnest()
+    return parts.select(hours * 3600 + minute * 60 + second.fill_null(0)).to_series().rename(cells.name)
+
+
+def are_times_of_day(seconds: pl.Series) -> bool:
+    return bool((seconds < SECONDS_PER_DAY).all())
+
+
+def as_times(seconds: pl.Series) -> pl.Series:
+    return ((seconds * 1e6).round().cast(pl.Int64) * 1000).cast(pl.Time)
+
+
+def spell_duration(span: datetime.timedelta) -> str:
+    """As a spreadsheet shows it, such as 36:00:00."""
+    minutes, rest = divmod(abs(span), datetime.timedelta(minutes=1))
+    fraction = f".{rest.microseconds:06}" if rest.microseconds else ""
+    return f"{'-' * (span.days < 0)}{minutes // 60}:{minutes % 60:02}:{rest.seconds:02}{fraction}"
