@@ -14,13 +14,19 @@ from .sql_values import Values
 
 
 def where_clause(
-    conditions: Iterable[Condition], reading: Mapping[str, Any], dialect: str | None = None
+    conditions: Iterable[Condition],
+    reading: Mapping[str, Any],
+    dialect: str | None = None,
+    for_any_rows: bool = False,
 ) -> str:
     """True for exactly the rows that the conditions' text names, in the table that `reading` describes.
 
     The dialect is by default that of the table's database, or standard SQL for a file or a frame.
+    With `for_any_rows` it is longer, and also right for cells of a kind that the table did not hold.
     """
-    values = Values(dialect_named(dialect) if dialect else reading.get("database", "standard"), reading)
+    values = Values(
+        dialect_named(dialect) if dialect else reading.get("database", "standard"), reading, for_any_rows
+    )
     return " AND ".join(holds(each, values.of(each.column), values) for each in conditions) or "1 = 1"
 
 
