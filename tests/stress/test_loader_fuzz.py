@@ -91,7 +91,7 @@ def faults_of(path):
         model = load_model(path)
         uses = [
             lambda: loaded.predict(ROWS),
-            lambda: list(predict_table(model, ROWS, ReadOptions(), None, 0.9 if model.residuals else None)),
+            lambda: list(predict_table(model, ROWS, ReadOptions(), None, 0.9 if model.calibration else None)),
             lambda: (str(told := explain_row(model, ROWS, ReadOptions(), 1)), told.to_dict()),
             lambda: (to_json(model), to_sql(model, "data", "sqlite"), to_text(model), to_dot(model)),
         ]

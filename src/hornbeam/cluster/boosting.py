@@ -67,7 +67,8 @@ class ClusterRows:
         self.pool, self.coder, self.parts = pool, coder, parts
         self.table, _ = coder.assemble([], rows=0)
         self.count = coder.rows.training_rows
-        self.sample, self.least = replace(coder.ends, values=starting), coder.ends.values.min()
+        self.sample = replace(coder.ends, values=starting)
+        self.ends = coder.ends.values.min(), coder.ends.values.max()
         self.key = uuid.uuid4().hex
         self.workers: list[str] = []
 

@@ -20,22 +20,27 @@ from ..explain.shap import expected_value, shap_values
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
+from ..metrics.shift import Shift, measure_shift
 from ..model.decision import decide
 from ..model.fitted import Model
 from ..model.storage import save_model
+from ..predict.intervals import predict_interval
 from ..predict.predictions import find_leaves, predict_outcome, predict_point
 from ..predict.ranges import OutOfRange, out_of_range
 from ..problem.name_hints import time_columns
+from ..problem.positive import with_positive
 from ..support.errors import ExtrapolationWarning, HornbeamError, quote, suggest
 from ..support.threads import thread_count
 from ..tables.cells import name_of_column
 from ..tables.encoding import encode_actual, encode_frame, encode_target
 from ..tables.frames import Frame
+from ..tables.levels import UnseenLevels
 from ..train.fit import fit_model
 from ..train.outcome import Outcome, outcome_of
 from ..train.rows import groups_and_times
 from ..train.trees.out_of_bag import Fitted
 from .inputs import (
+    notify_of_constrained_class,
     notify_of_text_dates,
     read_categorical,
     read_column,
@@ -103,6 +108,7 @@ class Estimator(BaseEstimator):
             target, values = encode_target(
                 name_of_column(y, "y"), read_labels(y, frame.rows, classify), classify
             )
+            target, values = with_positive(target, values, None)
             weights = read_weights(sample_weight, self._class_weight(), target, values)
             keys = () if groups is None else groups_and_times(read_column(groups, "groups", frame.rows))
             outcome = outcome_of(target, values, weights, *keys)
@@ -115,6 +121,7 @@ class Estimator(BaseEstimator):
             self._keep_bags(fitted, frame, outcome)
             model = fitted.model
             notify_of_text_dates(model.schema, categorical)
+            notify_of_constrained_class(model.target, self.monotonic_cst)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
         return self
@@ -142,7 +149,10 @@ class Estimator(BaseEstimator):
         return thread_count(self.n_jobs)
 
     def _encode(self, X: Any) -> np.ndarray:
-        return encode_frame(self._model.schema, read_inputs(X), self._threads, type(self).__name__)
+        unseen = UnseenLevels()
+        matrix = encode_frame(self._model.schema, read_inputs(X), self._threads, type(self).__name__, unseen)
+        unseen.report()
+        return matrix
 
     def _outcome(self, X: Any) -> np.ndarray:
         return predict_outcome(self._model, self._encode(X), self._threads)
@@ -190,7 +200,17 @@ class Estimator(BaseEstimator):
 
     def explain(self, X: Any, row: int = 0) -> Explanation:
         """Why the row at this position in X gets its prediction."""
-        return explain(self._model, self._encode(X)[[row]])
+        return explain(self._model, self._encode(X)[[row]], number=row)
+
+    def reasons(self, X: Any, count: int = 3) -> Any:
+        """A Polars table of `reason_1` and on: the columns that pushed each row most, by their SHAP values."""
+        from ..explain.reasons import reasons  # the only method that needs Polars
+
+        return reasons(self._model, self._encode(X), count, self._threads)
+
+    def shift(self, X: Any) -> Shift:
+        """Which columns of X have moved since training, by the population stability index."""
+        return measure_shift(self._model, self._encode(X))
 
     def partial_dependence(self, X: Any, column: str | int) -> Dependence:
         """The mean prediction for the rows of X as one column moves through its values."""
@@ -250,6 +270,12 @@ class Regressor(RegressorMixin, Estimator):
         if (found := out_of_range(self._model, matrix)).beyond * 100 > found.rows:
             warnings.warn(str(found), ExtrapolationWarning, stacklevel=3)
         return predict_outcome(self._model, matrix, self._threads)
+
+
+class IntervalRegressor(Regressor):
+    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
+        """(rows, 2): bounds that hold this share of new rows, calibrated on out-of-bag or validation errors."""
+        return predict_interval(self._model, self._encode(X), level, self._threads)
 
 
 def _plain(value: Any) -> Any:

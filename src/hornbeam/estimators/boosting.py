@@ -7,7 +7,7 @@ import numpy as np
 from ..predict.predictions import predict_scores
 from ..support.errors import HornbeamError
 from ..train.boosting.options import BoostingOptions
-from .base import Classifier, Estimator, Regressor
+from .base import Classifier, Estimator, IntervalRegressor
 from .on_dask import lazy_on_dask
 
 
@@ -59,7 +59,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
         early_stopping: bool | str = "auto",
         validation: str = "random",
         validation_fraction: float = 0.15,
-        n_iter_no_change: int | str = "auto",
+        n_iter_no_change: int | str | None = "auto",
         class_weight: Any = None,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
@@ -75,7 +75,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
         return scores if scores.shape[1] > 1 else scores[:, 0]
 
 
-class GradientBoostingRegressor(_Boosting, Regressor):
+class GradientBoostingRegressor(_Boosting, IntervalRegressor):
     """Boosted trees. By default, validation rows choose the depth, the rate and the number of rounds.
 
     `loss` is "squared_error", "absolute_error", "huber", "poisson" or "quantile". With a list for
@@ -98,7 +98,7 @@ class GradientBoostingRegressor(_Boosting, Regressor):
         early_stopping: bool | str = "auto",
         validation: str = "random",
         validation_fraction: float = 0.15,
-        n_iter_no_change: int | str = "auto",
+        n_iter_no_change: int | str | None = "auto",
         quantile: Any = None,
         alpha: float = 0.9,
         leaves: str = "constant",

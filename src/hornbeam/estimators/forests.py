@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
 from ..model.decision import decide
-from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
 from ..support.checks import is_word
 from ..tables.encoding import encode_frame
@@ -14,7 +13,7 @@ from ..tables.frames import Frame
 from ..train.outcome import Outcome
 from ..train.trees.forest import ForestOptions
 from ..train.trees.out_of_bag import Fitted
-from .base import Classifier, Estimator, Regressor
+from .base import Classifier, Estimator, IntervalRegressor
 
 
 class _Forest(Estimator):
@@ -93,13 +92,7 @@ class RandomForestClassifier(_Forest, Classifier):
         self._keep(locals())
 
 
-class _ForestRegressor(_Forest, Regressor):
-    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """(rows, 2): bounds that hold this share of new rows, calibrated on out-of-bag errors."""
-        return predict_interval(self._model, self._encode(X), level, self._threads)
-
-
-class RandomForestRegressor(_ForestRegressor):
+class RandomForestRegressor(_Forest, IntervalRegressor):
     """Trees on bootstrap samples. By default, out-of-bag rows choose their regularisation."""
 
     def __init__(
@@ -155,7 +148,7 @@ class ExtraTreesClassifier(_Forest, Classifier):
         self._keep(locals())
 
 
-class ExtraTreesRegressor(_ForestRegressor):
+class ExtraTreesRegressor(_Forest, IntervalRegressor):
     """Trees with random thresholds. By default, out-of-bag rows choose their regularisation."""
 
     _random_cuts = True

@@ -125,3 +125,11 @@ def notify_of_text_dates(schema: Schema, categorical: set[int]) -> None:
                 f"Column {quote(column.name)} holds dates as text, such as {quote(column.levels[0])}, so each is a "
                 "level and no later date is known. Convert it to dates, or read the file with read_table."
             )
+
+
+def notify_of_constrained_class(target: Target, monotonic_cst: Any) -> None:
+    if monotonic_cst is not None and len(target.classes) == 2 and target.positive == 0:
+        first, second = map(quote, target.classes)
+        notify(
+            f"As in scikit-learn, monotonic_cst acts on the probability of {second}. Results speak of {first}."
+        )

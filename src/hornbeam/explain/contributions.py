@@ -22,8 +22,8 @@ def contributions_to(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's baseline, and its (rows, columns) SHAP values, for its `spoken` output."""
     if model.slopes:
-        baselines, shares = zip(*(linear_contributions(model, row[None]) for row in matrix), strict=True)
-        return np.array(baselines), np.array(shares)
+        baseline, shares = linear_contributions(model, matrix, threads)
+        return np.full(len(matrix), baseline), shares
     expected, values = expected_value(model), shap_values(model, matrix, threads)
     if values.ndim == 3:
         return expected[spoken], values[np.arange(len(values)), :, spoken]

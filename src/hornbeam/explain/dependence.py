@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..metrics.statistics import random_rows
 from ..model.fitted import Model
 from ..model.schema import Column, Kind, Level
 from ..predict.predictions import predict_outcome
@@ -41,7 +40,9 @@ def partial_dependence(
 ) -> Dependence:
     column = model.schema.columns[place]
     grid = _grid(column, matrix[:, place].astype(np.float64))
-    sample = np.array(matrix[random_rows(len(matrix), most_rows)], np.float64)
+    sample = np.array(
+        matrix[np.linspace(0, len(matrix) - 1, min(most_rows, len(matrix)), dtype=np.intp)], np.float64
+    )
     target = model.target
     outputs = [str(label) for label in target.classes or target.quantiles or [target.name]]
     means = _means(model, sample, place, grid, threads).reshape(len(grid), len(outputs))

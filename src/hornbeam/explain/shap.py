@@ -47,15 +47,16 @@ def shap_values(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     return np.ascontiguousarray(values if values.shape[2] > 1 else values[:, :, 0])
 
 
-def linear_contributions(model: Model, row: np.ndarray) -> tuple[float, np.ndarray]:
-    """For linear leaves: a baseline, and a share for each column that add up to the row's prediction.
+def linear_contributions(model: Model, matrix: np.ndarray, threads: int) -> tuple[float, np.ndarray]:
+    """For linear leaves: a baseline, and a share for each column that add up to each row's prediction.
 
     A column gets its average slope's effect, and its SHAP values in the intercept and in every slope.
     """
     expected = _expected_outputs(model.ensemble)
-    offsets = model.slopes.offsets(row)[0]
-    shares = _values_by_output(model, row, threads=1)[0] @ np.append(1, offsets)
-    shares[list(model.slopes.columns)] += expected[1:] * offsets
+    offsets = model.slopes.offsets(matrix)
+    factors = np.column_stack([np.ones(len(matrix)), offsets])
+    shares = np.einsum("rco,ro->rc", _values_by_output(model, matrix, threads), factors)
+    shares[:, list(model.slopes.columns)] += expected[1:] * offsets
     return float(expected[0]), shares
 
 

@@ -90,7 +90,8 @@ def _figures(facts: NodeFacts) -> dict[str, list[str]]:
     if not facts.predicts_class:
         return figures | {"value": _items(facts.values[:, facts.tree.outputs[0]])}
     shares = facts.probabilities
-    counts = shares * stats["weight"][:, None]
+    # The counts are those of the rows, without the share of doubt that a tuned model adds through its base.
+    counts = facts.observed_shares * stats["weight"][:, None]
     counts = counts.round(6) if counts.max() < EXACT_INTEGERS else counts
     labels = [json.dumps(plain(label)) for label in model.target.classes]
     return figures | {

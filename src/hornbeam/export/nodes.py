@@ -29,6 +29,10 @@ class NodeFacts:
         """(nodes, classes)"""
         return self.model.outputs.outcome(self.values + self.model.ensemble.base)
 
+    @property
+    def observed_shares(self) -> np.ndarray:
+        return self.model.outputs.outcome(self.values / (1 - self.model.tuned.get("doubt", 0.0)))
+
     @cached_property
     def decided(self) -> np.ndarray:
         """Each node's class. A lone tree follows the model's threshold, unless that differs by group."""

@@ -1,7 +1,6 @@
 """Running a saved model over a table, a batch at a time."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -22,21 +21,20 @@ from ..model.schema import Column
 from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
 from ..predict.ranges import out_of_range
-from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.errors import HornbeamError, count_of, listing
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import thread_count
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
+from ..tables.levels import UnseenLevels
 from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.locations import name_of
 from ..tables.reading.names import find_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_polars, explained, open_source
 from .selection import Scored, positives_by_rank, with_top_positive
-
-MOST_UNSEEN_LEVELS = 100
 
 
 class Batch(NamedTuple):
@@ -58,7 +56,7 @@ def read_batches(
         habits=model.reading,
     )
     is_source = isinstance(data, str | os.PathLike)
-    unseen: dict[str, Counter[str]] = {}
+    unseen = UnseenLevels()
     first_row, ranges = 1, None
     with explained(data if is_source else "The data"):
         opened = open_source(data, options) if is_source else None
@@ -76,8 +74,9 @@ def read_batches(
                 if (found := find_name(column.name, batch.columns)) is not None
             }
             typed = type_by_schema(batch.with_columns(**as_asked), options, first_row)
-            matrix = encode_frame(replace(model.schema, named=True), frame_of(typed), thread_count())
-            _count_unseen(model, typed, matrix, unseen)
+            matrix = encode_frame(
+                replace(model.schema, named=True), frame_of(typed), thread_count(), unseen=unseen
+            )
             ranges = out_of_range(model, matrix) if ranges is None else ranges + out_of_range(model, matrix)
             yield Batch(batch, typed, matrix, first_row, opened is None or opened.is_typed)
             first_row += batch.height
@@ -85,23 +84,7 @@ def read_batches(
         raise HornbeamError(f"{name_of(data)} has no rows.")
     if ranges and ranges.beyond:
         notify(str(ranges))
-    for name, counts in unseen.items():
-        notify(
-            f"Column {quote(name)} has levels that the model never saw, in "
-            f"{count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. "
-            "They follow the larger branch."
-        )
-
-
-def _count_unseen(
-    model: Model, typed: pl.DataFrame, matrix: np.ndarray, unseen: dict[str, Counter[str]]
-) -> None:
-    for column, codes in zip(model.schema.columns, matrix.T, strict=True):
-        if column.kind == "category" and (strangers := codes == column.unseen_code).any():
-            counts = unseen.setdefault(column.name, Counter())
-            labels = typed[column.name].filter(strangers).rename("label")
-            for label, rows in labels.value_counts(sort=True).iter_rows():
-                counts[label if len(counts) < MOST_UNSEEN_LEVELS or label in counts else "..."] += rows
+    unseen.report()
 
 
 def groups_in(table: Any, names: Sequence[str]) -> Groups:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from .calibration import Calibration
 from .decision import GroupThresholds
 from .ensemble import Ensemble
 from .outputs import Link, Outputs, Slopes
@@ -27,8 +28,8 @@ class Model:
     parameters: dict[str, Any] = field(default_factory=dict)  # as asked for
     tuned: dict[str, Any] = field(default_factory=dict)  # as the data chose them
     thresholds: GroupThresholds | None = None
-    # Out-of-bag errors in units of the trees' disagreement plus `floor`, as evenly spaced `quantiles`.
-    residuals: dict[str, Any] = field(default_factory=dict)
+    calibration: Calibration | None = None
+    spread: Ensemble | None = None  # for intervals: the logarithm of a row's typical error
     curve: list[float] = field(default_factory=list)  # boosting's validation loss after each round
     summary: TrainingSummary | None = None  # for telling that new rows have shifted
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file spelt its cells

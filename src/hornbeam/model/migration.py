@@ -11,6 +11,7 @@ def from_version_1(header: dict[str, Any], ensemble: Ensemble) -> dict[str, Any]
     """Return the new header, and change the nodes in place.
 
     A wide category's splits named the column itself, but tested its level score, which is now a feature.
+    Intervals had one band and no limits.
     """
     scored, schema = header["scored_columns"], header["schema"]
     features = ensemble.nodes["feature"]
@@ -18,4 +19,15 @@ def from_version_1(header: dict[str, Any], ensemble: Ensemble) -> dict[str, Any]
     for number, place in enumerate(scored):
         features[is_split & (features == place)] = np.uint16(len(schema["columns"]) + number)
     derived = [{"operation": "score", "operands": [place]} for place in scored]
-    return header | {"schema": schema | {"derived": derived}, "summary": None}
+    residuals = header["residuals"]
+    calibration = residuals and {
+        "floor": residuals["floor"],
+        "edges": [],
+        "bands": [{"errors": residuals["quantiles"]}],
+    }
+    return header | {
+        "schema": schema | {"derived": derived},
+        "calibration": calibration,
+        "spread": None,
+        "summary": None,
+    }

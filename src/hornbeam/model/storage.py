@@ -14,6 +14,7 @@ import numpy as np
 
 from ..support.errors import HornbeamError, quote
 from ..support.files import replacing
+from .calibration import Band, Calibration
 from .decision import GroupThresholds
 from .derived import derive, level_score
 from .ensemble import NODE, STAT, Ensemble, thresholds_of
@@ -27,6 +28,7 @@ from .validation import require, validate
 FORMAT = "hornbeam-model"
 VERSION = 2
 HEADER = "model.json"
+SPREAD = "spread_"
 SPLIT_FIELDS = ("cut", "feature", "missing_right", "is_set")
 PROBE_BYTES = 16_384
 LEAST_SAVING = 0.1
@@ -48,7 +50,8 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "tuned": model.tuned,
         "reading": model.reading,
         "thresholds": model.thresholds and dataclasses.asdict(model.thresholds),
-        "residuals": model.residuals,
+        "calibration": model.calibration and dataclasses.asdict(model.calibration),
+        "spread": model.spread and _describe_ensemble(model.spread),
         "curve": model.curve,
         "summary": model.summary and _describe_summary(model.summary),
         "slope_columns": model.slopes.columns,
@@ -56,12 +59,12 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "schema": _describe_schema(model.schema),
         "target": dataclasses.asdict(model.target),
         "importances": model.importances.tolist(),
-        "tree_starts": ensemble.tree_starts.tolist(),
-        "base": ensemble.base.tolist(),
-        "averaged": ensemble.averaged,
+        **_describe_ensemble(ensemble),
         "link": model.link,
     }
     arrays = _arrays(ensemble) | _level_scores(model.schema)
+    if model.spread:
+        arrays |= {SPREAD + name: array for name, array in _arrays(model.spread).items()}
     if model.summary:
         arrays["summary_percentiles"] = model.summary.percentiles.reshape(-1)
     with zipfile.ZipFile(file, "w") as archive:
@@ -103,6 +106,18 @@ def _level_scores(schema: Schema) -> dict[str, np.ndarray]:
         for feature, sources in zip(schema.derived, schema.sources, strict=True)
         if feature.operation == "score"
     }
+
+
+def _describe_ensemble(ensemble: Ensemble) -> dict[str, Any]:
+    return {
+        "tree_starts": ensemble.tree_starts.tolist(),
+        "base": ensemble.base.tolist(),
+        "averaged": ensemble.averaged,
+    }
+
+
+def _calibration(described: dict[str, Any]) -> Calibration:
+    return dataclasses.replace(Calibration(**described), bands=[Band(**band) for band in described["bands"]])
 
 
 def _describe_summary(summary: TrainingSummary) -> dict[str, Any]:
@@ -189,7 +204,8 @@ def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         parameters=dict(header["parameters"]),
         tuned=dict(header["tuned"]),
         thresholds=_thresholds(header["thresholds"]),
-        residuals=dict(header["residuals"]),
+        calibration=_calibration(header["calibration"]) if header["calibration"] else None,
+        spread=_read_ensemble(archive, header["spread"], SPREAD) if header["spread"] else None,
         summary=_read_summary(archive, header["summary"]) if header["summary"] else None,
         curve=list(header["curve"]),
         reading=dict(header["reading"]),
@@ -205,25 +221,28 @@ def _read_array(archive: zipfile.ZipFile, name: str, dtype: np.dtype | str, leng
     return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
 
 
-def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any]) -> Ensemble:
+def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any], prefix: str = "") -> Ensemble:
+    def read(name: str, dtype: np.dtype | str, length: int) -> np.ndarray:
+        return _read_array(archive, prefix + name, dtype, length)
+
     tree_starts = np.array(header["tree_starts"], np.int64)
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
-    child_step = _read_array(archive, "child_step", "<u4", tree_starts[-1])
+    child_step = read("child_step", "<u4", tree_starts[-1])
     is_split = child_step > 0
     nodes = np.zeros(len(child_step), NODE)
     stats = np.empty(len(child_step), STAT)
     nodes["child"] = child_step + _own_places(tree_starts)
     thresholds_of(nodes)[:] = np.inf  # so that no row goes right at a leaf
     for name in SPLIT_FIELDS:
-        nodes[name][is_split] = _read_array(archive, name, NODE[name], int(is_split.sum()))
+        nodes[name][is_split] = read(name, NODE[name], int(is_split.sum()))
     for name in STAT.names or ():
-        stats[name] = _read_array(archive, name, STAT[name], len(stats))
+        stats[name] = read(name, STAT[name], len(stats))
     entries = int(stats["entries"].sum(dtype=np.int64))
     return Ensemble(
         nodes=nodes,
         stats=stats,
-        outputs=_read_array(archive, "outputs", "<u2", entries),
-        values=_read_array(archive, "values", "<f8", entries),
+        outputs=read("outputs", "<u2", entries),
+        values=read("values", "<f8", entries),
         tree_starts=tree_starts,
         base=np.array(header["base"], np.float64),
         averaged=header["averaged"],

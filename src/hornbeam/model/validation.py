@@ -25,6 +25,9 @@ def require(holds: object, fault: str) -> None:
 def validate(model: Model) -> None:
     _validate_header(model)
     _validate_trees(model.ensemble, model.schema.features)
+    if model.spread:
+        require(model.spread.base.shape == (1,) and model.spread.averaged is False, "intervals are malformed")
+        _validate_trees(model.spread, model.schema.features)
 
 
 def is_well_typed(value: Any, kind: Any = None) -> bool:
@@ -69,9 +72,14 @@ def _validate_header(model: Model) -> None:
     for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True):
         is_sound = is_well_typed(place, int) and 0 <= place < len(columns) and math.isfinite(centre)
         require(is_sound and not model.target.classes, "a slope is malformed")
-    if model.residuals:
-        numbers = [model.residuals["floor"], *model.residuals["quantiles"]]
-        require(len(numbers) > 2 and is_well_typed(numbers, list[float]), "intervals are malformed")
+    if calibration := model.calibration:
+        bands = calibration.bands
+        is_sound = is_well_typed(calibration) and len(bands) == len(calibration.edges) + 1
+        require(is_sound and all(len(band.errors) > 1 for band in bands), "intervals are malformed")
+        require(
+            not model.target.classes and (model.spread or ensemble.averaged),
+            "intervals do not suit the model",
+        )
     if summary := model.summary:
         require(
             summary.is_sound(len(columns), len(model.target.classes)), "the training summary is malformed"

@@ -10,6 +10,7 @@ from ..support.errors import HornbeamError, listing, quote
 from ..support.threads import in_order
 from .cells import ABSENT, ISO_DATE, Cells, dates_if_iso
 from .frames import Frame
+from .levels import UnseenLevels, codes_of
 
 ROWS_WORTH_A_THREAD = 20_000
 MANY_COLUMNS = 32
@@ -51,9 +52,7 @@ def encode(column: Column, cells: Cells) -> np.ndarray:
     """The cells as float64, in the encoding that `Column` describes. The result may share their memory."""
     if column.kind == "category":
         cells = cells.as_category()
-        known, unseen = column.code_of, column.unseen_code
-        codes = [known.get(label) or known.get(str(label), unseen) for label in cells.labels]
-        return np.array([*codes, 0], np.float64).take(cells.values)
+        return np.array([*codes_of(column, cells.labels), 0], np.float64).take(cells.values)
     if column.kind == "date" and cells.kind == "category":
         cells = dates_if_iso(cells)
     if cells.kind != column.kind:
@@ -98,15 +97,21 @@ def _match_columns(schema: Schema, frame: Frame, asker: str) -> list[int]:
     return list(range(len(schema.columns)))
 
 
-def encode_frame(schema: Schema, frame: Frame, threads: int, asker: str = "the model") -> np.ndarray:
-    """A (rows, columns) matrix of any numeric dtype and order."""
+def encode_frame(
+    schema: Schema, frame: Frame, threads: int, asker: str = "the model", unseen: UnseenLevels | None = None
+) -> np.ndarray:
+    """A (rows, columns) matrix of any numeric dtype and order. Levels that the schema lacks are counted in `unseen`."""
     places = _match_columns(schema, frame, asker)
     if frame.matrix is not None and schema.is_plain:
         return frame.matrix
     is_large = frame.rows > ROWS_WORTH_A_THREAD
 
     def encoded(place: int) -> np.ndarray:
-        return encode(schema.columns[place], frame.cells(places[place]))
+        column, cells = schema.columns[place], frame.cells(places[place])
+        values = encode(column, cells)
+        if unseen and column.kind == "category" and values.max(initial=0) == column.unseen_code:
+            unseen.add(column, cells, values == column.unseen_code)
+        return values
 
     if frame.stack and frame.is_number and len(places) > MANY_COLUMNS:
         is_number = frame.is_number()

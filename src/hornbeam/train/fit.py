@@ -24,6 +24,8 @@ from .rows import TESTING, VALIDATION, PartRows
 from .trees.forest import ForestOptions, grow_forest
 from .trees.out_of_bag import Fitted
 from .trees.tree import grow_single_tree
+from .tuning.constants import FEWEST_ROWS_TO_TUNE
+from .wild_values import tamed
 
 Options = TreeOptions | ForestOptions | BoostingOptions
 """Their type names the method."""
@@ -44,6 +46,8 @@ def fit_model(
         categorical=frozenset(categorical),
         underived=constrained_columns(options.monotonic_cst, frame.names),
     )
+    if _tames(options, len(outcome)) and not outcome.class_count:
+        outcome = tamed(outcome)
     table, outcome, sample = code_frame(frame, outcome, coding, threads)
     bags = None
     if isinstance(options, ForestOptions):
@@ -62,6 +66,17 @@ def _with_summary(model: Model, sample: np.ndarray, actual: np.ndarray) -> Model
     return replace(
         model, summary=summarise_training(sample, model.importances, actual, len(model.target.classes))
     )
+
+
+def _tames(options: Options, rows: int) -> bool:
+    """Wild targets mislead tuning by squared error. A fit with explicit settings takes them as they are."""
+    if isinstance(options, BoostingOptions):
+        return (
+            options.stops_early(rows)
+            and options.loss in (None, "squared_error")
+            and rows >= FEWEST_ROWS_TO_TUNE
+        )
+    return options.is_tuned(rows)
 
 
 def coding_for(options: Options, rows: int) -> Coding:
@@ -100,6 +115,8 @@ def fit_parts(
     held = _rows_to_hold(summary.rows, options, most_testing_rows)
     coding = replace(coding_for(options, rows), underived=constrained_columns(options.monotonic_cst, names))
     coder = PartCoder.of(summary, held, classify, coding)
+    if _tames(options, rows) and not classify:
+        coder = coder.tamed(summary.sketches[-1])
     if coder.wide:
         coder = coder.with_scores(parts.reduce(coder.scoring_sample, lambda *both: np.hstack(both)))
     coded = parts.coded(coder)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,16 @@ class Outcome:
     def take(self, rows: np.ndarray | slice) -> "Outcome":
         taken = {name: own[rows] for name in PER_ROW if (own := getattr(self, name)) is not None}
         return replace(self, **taken, rows=None)
+
+    @staticmethod
+    def joined(parts: "list[Outcome]") -> "Outcome":
+        """Of parts that were taken from one outcome."""
+        first = parts[0]
+        names = [name for name in PER_ROW if getattr(first, name) is not None]
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in names
+        }
+        return replace(first, **arrays)
 
     def with_values(self, values: np.ndarray) -> "Outcome":
         """The same rows and weights, with another numeric target in the user's units."""

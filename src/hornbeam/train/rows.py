@@ -19,6 +19,9 @@ TRAINING, VALIDATION, TESTING = range(3)
 HOLDOUT_FOLDS = 10
 MOST_FOLDS = 250
 LATEST_SHARE = 0.2
+FEWEST_DRAWS = 10
+MOST_DRAWS_PER_ROW = 100
+"""Beyond this, a bootstrap hardly differs from the weights themselves."""
 
 
 class Split(NamedTuple):
@@ -132,6 +135,16 @@ def _some_of_few_groups(groups: np.ndarray, share: float, seed: int) -> np.ndarr
     return np.isin(groups, order[: int(misses.argmin()) + 1 if len(misses) else 0])
 
 
+def _draws(outcome: Outcome, max_samples: float | None) -> int:
+    """A share is one of the total weight, as in scikit-learn, unless the weights are too small to be counts of rows."""
+    rows = len(outcome)
+    if max_samples is None or isinstance(max_samples, Integral):
+        return int(max_samples or rows)
+    total = outcome.weight_unit * (rows if outcome.weights is None else float(outcome.weights.sum()))
+    total = total if max_samples * total >= max(FEWEST_DRAWS, rows ** (1 / 3)) else rows
+    return max(int(min(max_samples * total, MOST_DRAWS_PER_ROW * rows)), 1)
+
+
 class Bagging:
     """Which rows each tree of a forest sees. As in scikit-learn, a bootstrap draws rows in proportion to their weights.
 
@@ -144,8 +157,7 @@ class Bagging:
         self.balance = balance
         self.groups = outcome.group_numbers
         rows = len(outcome)
-        share = 1.0 if max_samples is None else max_samples
-        self.draws = int(share) if isinstance(share, Integral) else max(int(share * rows), 1)
+        self.draws = _draws(outcome, max_samples)
         self.cumulative, self.guide = np.empty(0), np.empty(0, np.int64)
         if self.groups is not None:
             self.group_count = int(self.groups.max()) + 1

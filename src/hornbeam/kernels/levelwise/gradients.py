@@ -185,7 +185,9 @@ def choose_scales(sums: np.ndarray, objective: Objective, scales: np.ndarray) ->
         scales[HEAVIEST_HESSIAN] = heaviest
         mean = statistic / (objective.rows * sums.shape[1])
         if objective.loss == QUANTILE:
-            scales[WIDTH] = max(scales[WIDTH] * max(0.5 * mean / FIXED_POINT, 0.5), 1e-14)
+            scales[WIDTH] = max(
+                scales[WIDTH] * max(0.5 * mean / FIXED_POINT, objective.least_width_kept), 1e-14
+            )
         elif objective.loss == HUBER:
             excess = (mean + 1e-9) / (1 - objective.levels[0])
             scales[WIDTH] = max(scales[WIDTH] * math.sqrt(math.sqrt(min(max(excess, 0.2), 5.0))), 1e-14)

@@ -27,6 +27,7 @@ BLOCK = 512
 class Objective(NamedTuple):
     loss: int
     levels: np.ndarray  # float64: each output's quantile, or Huber's share of inliers
+    least_width_kept: float  # the share of a quantile loss's width that stays from one round to the next
     subsample: float
     seed: int
     rows: int  # in all shards

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from ...model.schema import Level
+from ...model.schema import Column, Level
 from ...support.errors import quote
 from ...support.progress import notify
+from ..levels import codes_of
 from .names import fold
 
 MOST_LABELS = 2000
@@ -41,19 +42,17 @@ def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
 
 
 def respell(cells: pl.Series, levels: Sequence[Level]) -> pl.Series:
-    """Spell a column's labels as a model's levels, where they match up to case, spaces or a number's form."""
+    """Spell a column's labels as a model's levels, where they match."""
     text = cells.cast(pl.String)
     exact = set(map(str, levels))
     strangers = [label for label in text.unique().drop_nulls() if label not in exact]
     if not strangers or not levels:
         return text
-    known = {_key(label): label for label in sorted(exact)}
-    if exact <= {"True", "False"} or exact <= {"0", "1"}:
-        yes, no = ("1", "0") if exact <= {"0", "1"} else ("True", "False")
-        known |= {"true": yes, "t": yes, "1": yes, "false": no, "f": no, "0": no}
-    return text.replace({label: known.get(_key(label), label) for label in strangers})
-
-
-def _key(label: str) -> str:
-    whole, point, fraction = label.strip().partition(".")
-    return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else fold(label)
+    codes = codes_of(Column(cells.name, "category", tuple(levels)), strangers)
+    return text.replace(
+        {
+            label: str(levels[code - 1])
+            for label, code in zip(strangers, codes, strict=True)
+            if code <= len(levels)
+        }
+    )

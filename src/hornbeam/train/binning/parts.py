@@ -13,7 +13,8 @@ from ...tables.encoding import describe, encode, encode_actual, encode_target
 from ...tables.frames import Frame
 from ..boosting.losses import starting_stride
 from ..outcome import Outcome, outcome_of
-from ..rows import TRAINING, PartRows, scattered_folds
+from ..rows import TESTING, TRAINING, PartRows, scattered_folds
+from ..wild_values import notify_of_wild, tame_range
 from .bins import BYTE_VALUES, NARROW_VALUES, Bins
 from .codebook import Codebook, Coding, Scored
 from .coded_table import CodedTable, empty_cells
@@ -92,7 +93,7 @@ class HeldOut(NamedTuple):
 class PartCoder:
     book: Codebook
     rows: PartRows
-    ends: Outcome  # the least and the greatest target
+    ends: Outcome  # the least and the greatest target that is learnt from
 
     @classmethod
     def of(cls, summary: Summary, rows: PartRows, classify: bool, coding: Coding) -> "PartCoder":
@@ -107,6 +108,16 @@ class PartCoder:
             coding, summary.named, [Bins.of(each, coding.most_values) for each in inputs], None
         )
         return cls(book, rows, outcome_of(*encode_target(name, target.as_cells(), classify)))
+
+    def tamed(self, target: Sketch) -> "PartCoder":
+        values, counts = target.highest + target.column.origin, target.counts
+        low, high = tame_range(values, counts)
+        if not (is_wild := (values < low) | (values > high)).any():
+            return self
+        notify_of_wild(target.column.name, int(counts[is_wild].sum()), values[is_wild][-1], (low, high))
+        return replace(
+            self, ends=self.ends.with_values(np.array([min(low, target.lowest[~is_wild][0]), high]))
+        )
 
     @property
     def wide(self) -> list[int]:
@@ -128,7 +139,13 @@ class PartCoder:
         levels = (
             encode(self.book.columns[place].column, part.frame.cells(place).take(rows)) for place in self.wide
         )
-        return np.array([folds[rows], self._values(part)[rows], *levels])
+        return np.array(
+            [
+                folds[rows],
+                self._values(part)[rows].clip(self.ends.values.min(), self.ends.values.max()),
+                *levels,
+            ]
+        )
 
     def with_scores(self, sample: np.ndarray) -> "PartCoder":
         folds, values, *levels = sample
@@ -143,6 +160,9 @@ class PartCoder:
         if part.frame.rows != self.rows.sizes[number]:
             raise HornbeamError("The table changed while it was being read. Fit to a copy that holds still.")
         book, uses, actual = self.book, self.rows.uses(number), self._values(part)
+        actual = np.where(
+            uses == TESTING, actual, actual.clip(self.ends.values.min(), self.ends.values.max())
+        )
         others = np.flatnonzero(uses != TRAINING)
         training = np.flatnonzero(uses == TRAINING) if len(others) else slice(None)
         numbers = self.rows.numbers(number)[training]

@@ -9,8 +9,9 @@ from ...kernels.runtime.barrier import new_barrier
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
 from ..outcome import Outcome
-from .losses import starting_stride
-from .workspace import BoostingConfig
+from .losses import loss_for, starting_stride
+from .options import BoostingOptions
+from .workspace import BoostingConfig, configure
 
 
 class Executor(Protocol):
@@ -64,8 +65,8 @@ class TrainingRows(Protocol):
         """Every `starting_stride`th row."""
 
     @property
-    def least(self) -> float:
-        """The smallest target."""
+    def ends(self) -> tuple[float, float]:
+        """The least and the greatest target."""
 
     def executor(self, config: BoostingConfig) -> Executor: ...
 
@@ -85,8 +86,15 @@ class LocalRows:
         return self.outcome.take(slice(None, None, starting_stride(self.count)))
 
     @property
-    def least(self) -> float:
-        return self.outcome.values.min()
+    def ends(self) -> tuple[float, float]:
+        return self.outcome.values.min(), self.outcome.values.max()
 
     def executor(self, config: BoostingConfig) -> Executor:
         return ThreadExecutor(config, self.table, self.outcome, self.threads)
+
+
+def start_boosting(rows: TrainingRows, options: BoostingOptions, seed: int) -> Executor:
+    sample = rows.sample
+    return rows.executor(
+        configure(options, loss_for(options, sample, rows.ends[0]), rows.table, sample, rows.count, seed)
+    )

@@ -95,7 +95,9 @@ class Quantile(Loss):
         if len(self.levels) > 1:
             self.target, self.link = replace(self.target, quantiles=tuple(self.levels.tolist())), "sorted"
         start = _quantiles(sample, self.levels)
-        self.width = _typical(np.abs(sample.values - start.mean())) / 2
+        # Rows that tie with the start, such as a pile of zeros, say nothing of how far the others must move.
+        distances = np.abs(sample.values - start.mean())
+        self.width = _typical(distances[distances > 0]) / 2 if distances.any() else 0.5
         return start
 
     def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:

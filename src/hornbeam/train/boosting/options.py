@@ -38,7 +38,10 @@ _RULES: dict[str, Rule] = {
     "early_stopping": (lambda v: is_word(v, AUTO) or isinstance(v, bool | np.bool_), '"auto", True or False'),
     "validation": (lambda v: is_word(v, "random", "latest"), '"random" or "latest"'),
     "validation_fraction": (lambda v: is_share(v) and v < 1, "a share of the rows"),
-    "n_iter_no_change": (lambda v: is_word(v, AUTO) or is_whole(v, 1), '"auto" or a whole number from 1'),
+    "n_iter_no_change": (
+        lambda v: v is None or is_word(v, AUTO) or is_whole(v, 1),
+        '"auto", None or a whole number from 1',
+    ),
     "quantile": (_are_levels, "a number between 0 and 1, or a list of them"),
     "alpha": (lambda v: np.ndim(v) == 0 and _are_levels(v), "a number between 0 and 1"),
 }
@@ -77,18 +80,21 @@ class BoostingOptions:
             self, **{name: value for name, value in choices.items() if getattr(self, name) == AUTO}
         )
 
-    def stops_early(self, rows: int) -> bool:
-        if self.early_stopping == AUTO:
-            return self.n_estimators == AUTO and rows >= FEWEST_ROWS_TO_TUNE
-        return bool(self.early_stopping)
+    def stops_early(self, rows: int, has_validation: bool = False) -> bool:
+        if self.n_iter_no_change is None:
+            return False
+        if self.early_stopping != AUTO:
+            return bool(self.early_stopping)
+        is_asked_for = (
+            self.n_estimators == AUTO or self.n_iter_no_change != AUTO or self.validation == "latest"
+        )
+        return has_validation or (is_asked_for and rows >= FEWEST_ROWS_TO_TUNE)
 
     def validation_size(self, rows: int) -> int:
         return max(min(round(rows * self.validation_fraction), MOST_VALIDATION_ROWS), 1)
 
     def bins(self, rows: int) -> int:
-        """Finer bins than a small table can tell apart only slow the search."""
+        """Finer bins than a small table can tell apart only slow the search. On the smallest they cost nothing."""
         if self.max_bins != AUTO:
             return int(self.max_bins)
-        if rows <= 1000:
-            return BYTE_VALUES
-        return min(max(rows // 64, 63), BYTE_VALUES)
+        return min(max(rows // 64, 1000 * BYTE_VALUES // max(rows, 1), 63), BYTE_VALUES)

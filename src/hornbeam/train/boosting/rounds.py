@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ...model.ensemble import Ensemble, EnsembleBuilder
 from ...predict.predictions import block_leaves
 from ...predict.sweep import sweeper_for
 from ...support.progress import report
+from ..outcome import Outcome
 from .executor import Executor
 from .losses import Loss
 from .workspace import trees_in
@@ -23,9 +25,12 @@ WORK_PER_STRETCH = 5_000_000
 @dataclass
 class Validation:
     block: np.ndarray  # encoded rows, with their derived features
-    actual: np.ndarray  # in the user's units
-    weights: np.ndarray | None
+    outcome: Outcome
     scores: np.ndarray = field(init=False)
+
+    @cached_property
+    def actual(self) -> np.ndarray:
+        return self.outcome.values * self.outcome.unit
 
     def start(self, loss: Loss) -> None:
         self.scores = np.repeat(loss.base[:, None], len(self.actual), axis=1)
@@ -41,7 +46,7 @@ class Validation:
         for steps in scores:
             steps += self.scores
             self.scores = steps
-        return np.average(loss.of(scores, self.actual), axis=1, weights=self.weights)
+        return np.average(loss.of(scores, self.actual), axis=1, weights=self.outcome.weights)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The settings that the boosting kernels work by, and the memory that they work in."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,7 @@ from ..binning.coded_table import CodedTable
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
 from ..trees.grower import LEVEL_SMOOTHING
+from ..tuning.constants import NARROWING
 from .losses import Loss
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
@@ -185,17 +187,18 @@ def configure(
         level_smoothing=LEVEL_SMOOTHING,
         monotone=directions(options.monotonic_cst, table.schema, outcome),
     )
-    objective = _objective(loss, rows, min_leaf, options.subsample, seed)
+    objective = _objective(loss, rows, min_leaf, options, seed)
     return BoostingConfig(loss, objective, growth, bundle_columns(table.codes, rows))
 
 
-def _objective(loss: Loss, rows: int, min_leaf: int, subsample: float, seed: int) -> Objective:
+def _objective(loss: Loss, rows: int, min_leaf: int, options: BoostingOptions, seed: int) -> Objective:
     count_bits = max(min_leaf.bit_length() + 3, 8)
     hessian_bits = (64 - count_bits) // 2 - 1
     return Objective(
         loss=loss.kind,
         levels=loss.levels,
-        subsample=float(subsample),
+        least_width_kept=math.exp(-NARROWING * options.learning_rate),
+        subsample=float(options.subsample),
         seed=seed % 2**31,
         rows=rows,
         count_bits=count_bits,

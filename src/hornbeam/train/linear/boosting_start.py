@@ -5,6 +5,7 @@ the signal, and so would come out too shallow to extrapolate.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -51,7 +52,9 @@ def boost_from_a_trend(
     if validation:
         predicted = _predict(first, validation.block(fine.schema))
         validation = replace(validation, actual=validation.actual - predicted)
-    rest = Booster(LocalRows(table, _left_by(first, fine, outcome), threads), seed).fit(options, validation)
+    rest = Booster(
+        LocalRows(table, _left_by(first, fine, outcome), threads), seed, partial(_predict, first)
+    ).fit(options, validation)
     base = first.ensemble.base + np.append(rest.ensemble.base, np.zeros(len(first.slopes)))
     ensemble = replace(concatenate([first.ensemble, rest.ensemble]), base=base, averaged=False)
     return replace(rest, ensemble=ensemble, slopes=first.slopes, importances=first.importances)

@@ -1,7 +1,8 @@
 """Random forests and extra trees."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,17 +15,21 @@ from ...support.errors import HornbeamError
 from ...support.memory import require_memory
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
+from ..intervals.bands import NO_LIMITS, limits_of
+from ..intervals.spread import CALIBRATION_ROWS, with_intervals
 from ..linear.trend import find_trend
 from ..options import AUTO, TreeOptions, column_count
 from ..outcome import Outcome
-from ..rows import Bagging
+from ..rows import Bagging, sample_rows
+from ..tuning.constants import FOREST_DOUBT
 from ..tuning.forest_pilot import Pilot
 from .grower import LEVEL_SMOOTHING, Grower, shares
 from .out_of_bag import Fitted, OutOfBag
-from .shrinkage import shrink
+from .shrinkage import never_certain, shrink
 
 ROWS_WORTH_A_TASK = 50_000
 TASKS_PER_THREAD = 8
+TRIAL_TREES = 30
 
 
 @dataclass(frozen=True)
@@ -71,9 +76,9 @@ def grow_forest(
     gives_intervals = bool(tuned) and options.bootstrap and not outcome.class_count and not only
     keeps_bags = options.out_of_bag or gives_intervals
 
-    def grow(tree_seed: int) -> Bagged:
+    def grow(tree_seed: int, trial: bool = False) -> Bagged:
         grower.seed(tree_seed)
-        grower.grow(settings, grower.counts, bagging.draw(grower.scratch.random, grower.counts))
+        grower.grow(settings, grower.counts, bagging.draw(grower.scratch.random, grower.counts, trial))
         if options.ccp_alpha:
             grower.prune(options.price(fitted))
         tree, gains = grower.finish()
@@ -84,20 +89,35 @@ def grow_forest(
         in_bag = np.packbits(grower.counts > 0, bitorder="little") if keeps_bags else None
         return Bagged(tree, shares(gains), in_bag)
 
+    def forest_of(grow: Callable[[int], Bagged], seeds: np.ndarray) -> OutOfBag:
+        ensemble, gains, bags = _grow_all(grow, seeds.tolist(), grower, threads)
+        method: Method = "extra_trees" if options.random_cuts else "forest"
+        model = Model(
+            method, table.schema, outcome.target, ensemble, shares(table.schema.by_column(gains)), tuned=tuned
+        )
+        model = never_certain(model, outcome, FOREST_DOUBT) if tuned else model
+        return OutOfBag(trend.add_to(model) if trend else model, table, np.array(bags if keeps_bags else []))
+
     # A tree's seed depends only on its number, so threads cannot change the forest.
     seeds = np.random.default_rng(seed).integers(2**63, size=options.n_estimators)
-    ensemble, gains, bags = _grow_all(grow, seeds[only or slice(None)].tolist(), grower, threads)
-    method: Method = "extra_trees" if options.random_cuts else "forest"
-    model = Model(
-        method, table.schema, outcome.target, ensemble, shares(table.schema.by_column(gains)), tuned=tuned
-    )
-    model = trend.add_to(model) if trend else model
-    if not keeps_bags:
-        return Fitted(model)
-    out_of_bag = OutOfBag(model, table, np.array(bags))
-    if not outcome.class_count:
-        model = replace(model, residuals=out_of_bag.residuals(outcome.values * outcome.unit))
-    return Fitted(model, out_of_bag if options.out_of_bag else None)
+    forest = forest_of(grow, seeds[only or slice(None)])
+    model = forest.model
+    if keeps_bags and not outcome.class_count:
+        # In time, a row's neighbours in the bag would flatter its error, so some trees go without the latest rows.
+        trial = (
+            forest if bagging.latest is None else forest_of(partial(grow, trial=True), seeds[:TRIAL_TREES])
+        )
+        model = _with_intervals(model, trial, outcome, bagging.latest)
+    return Fitted(model, forest if options.out_of_bag else None)
+
+
+def _with_intervals(model: Model, bags: OutOfBag, outcome: Outcome, among: np.ndarray | None) -> Model:
+    rows = np.arange(len(outcome)) if among is None else among
+    rows = rows[sample_rows(len(rows), CALIBRATION_ROWS)]
+    block, predicted = bags.predict(rows)
+    actual = outcome.values * outcome.unit
+    limits = NO_LIMITS if model.slopes else limits_of(actual, actual.min(), actual.max())
+    return with_intervals(model, block, outcome.take(rows), predicted, limits)
 
 
 def _settings(options: ForestOptions, table: CodedTable, bagging: Bagging) -> Settings:

@@ -1,20 +1,15 @@
 """Predicting each training row with only the trees that did not see it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...explain.importance import Importances, permutation_importance
-from ...model.ensemble import Ensemble
 from ...model.fitted import Model
-from ...predict.intervals import calibrate
 from ...predict.predictions import row_blocks, walk_block
 from ...support.threads import in_order
 from ..binning.coded_table import CodedTable
-from ..rows import sample_rows
-
-CALIBRATION_ROWS = 8000
 
 
 @dataclass(frozen=True)
@@ -44,25 +39,25 @@ class OutOfBag:
             most,
         )
 
-    def residuals(self, actual: np.ndarray) -> dict[str, Any]:
-        """What prediction intervals need, from a sample of the rows."""
-        rows = sample_rows(len(actual), CALIBRATION_ROWS, seed=0)
-        block, skipped = self.table.decode(rows), self._bits(rows)
-        return calibrate(self.model, actual[rows], lambda ensemble: self._means(ensemble, block, skipped))
+    def predict(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some rows as a block, and their outcomes."""
+        block = self.table.decode(rows)
+        return block, self._predict(block, self._bits(rows))
 
     def _bits(self, rows: np.ndarray) -> np.ndarray:
         bits = (self.in_bag[:, rows >> 3] >> (rows & 7).astype(np.uint8)) & 1
         return np.packbits(bits, axis=1, bitorder="little")
 
-    def _means(self, ensemble: Ensemble, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+    def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
+        ensemble = self.model.ensemble
         sums = np.zeros((len(block), len(ensemble.base)))
         walk_block(ensemble, block, sums, skipped=np.ascontiguousarray(skipped))
         seen = np.unpackbits(skipped, axis=1, count=len(block), bitorder="little")
         votes = len(ensemble) - seen.sum(axis=0, dtype=np.int32)
-        return self.model.slopes.apply(sums / np.where(votes, votes, np.nan)[:, None] + ensemble.base, block)
-
-    def _predict(self, block: np.ndarray, skipped: np.ndarray) -> np.ndarray:
-        return self.model.outputs.outcome(self._means(self.model.ensemble, block, skipped))
+        scores = self.model.slopes.apply(
+            sums / np.where(votes, votes, np.nan)[:, None] + ensemble.base, block
+        )
+        return self.model.outputs.outcome(scores)
 
 
 class Fitted(NamedTuple):

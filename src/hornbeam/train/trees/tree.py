@@ -12,6 +12,7 @@ from ..options import TreeOptions
 from ..outcome import Outcome
 from ..tuning.tree_size import choose_size
 from .grower import Grower, Grown, shares
+from .shrinkage import never_certain
 
 
 def grow_single_tree(
@@ -43,8 +44,9 @@ def grow_on_trend(
 
     # On a thread of its own, so that this one can take Ctrl-C.
     ((tree, gains),) = in_order(grow, [None], 1, stop=grower.stop)
+    ensemble, leaves = tree.alone(outcome.target.outputs), (len(tree.nodes) + 1) // 2
     importances = shares(table.schema.by_column(gains))
-    model = Model(
-        "tree", table.schema, outcome.target, tree.alone(outcome.target.outputs), importances, tuned=tuned
-    )
+    model = Model("tree", table.schema, outcome.target, ensemble, importances, tuned=tuned)
+    if tuned:  # as if the average leaf held one more row, of no known class
+        model = never_certain(model, outcome, leaves / (len(outcome) + leaves))
     return trend.add_to(model) if trend else model

@@ -1,14 +1,13 @@
 """Holding rows out, and choosing boosting's depth and rounds on them."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...support.errors import HornbeamError
-from ..boosting.executor import Executor, LocalRows, TrainingRows
+from ..boosting.executor import Executor, LocalRows, TrainingRows, start_boosting
 from ..boosting.losses import Loss
 from ..boosting.options import DEFAULT_DEPTH, BoostingOptions
 from ..boosting.rounds import Run, Validation, run
@@ -23,8 +22,6 @@ from .constants import (
     MOST_FOLDS_USED,
     NEGLIGIBLE_FOR_DEPTH,
 )
-
-ExecutorFor = Callable[[BoostingOptions, TrainingRows], Executor]
 
 
 class Fold(NamedTuple):
@@ -52,9 +49,8 @@ def validation_folds(rows: LocalRows, options: BoostingOptions, seed: int) -> li
 
 def _fold(rows: LocalRows, split: Split) -> Fold:
     table, block = rows.table.divided(rows.outcome, split)
-    held = rows.outcome.take(split.testing)
     training = LocalRows(table, rows.outcome.take(split.training), rows.threads)
-    return Fold(training, Validation(block, held.values * held.unit, held.weights))
+    return Fold(training, Validation(block, rows.outcome.take(split.testing)))
 
 
 def most_rounds(options: BoostingOptions, loss: Loss, for_one_output: int) -> int:
@@ -77,19 +73,29 @@ def run_until_flat(executor: Executor, options: BoostingOptions, validation: Val
     return run(executor, most, "Tuning", validation, is_done)
 
 
+class Trial(NamedTuple):
+    runs: list[Run]  # one for each fold
+    curve: np.ndarray  # their mean
+
+    @property
+    def best_round(self) -> int:
+        return int(self.curve.argmin()) + 1
+
+
 def choose_depth(
-    executor_for: ExecutorFor, options: BoostingOptions, folds: list[Fold], most: int
-) -> tuple[int | None, Run]:
+    options: BoostingOptions, folds: list[Fold], most: int, seed: int
+) -> tuple[int | None, Trial]:
     """Step from the usual depth toward shallower or deeper trees, for as long as that helps."""
 
-    def attempt(depth: int | None) -> Run:
+    def attempt(depth: int | None) -> Trial:
         chosen = replace(options, max_depth=depth)
         runs = [
-            run_until_flat(executor_for(chosen, rows), chosen, validation, most) for rows, validation in folds
+            run_until_flat(start_boosting(rows, chosen, seed), chosen, validation, most)
+            for rows, validation in folds
         ]
         longest = max(len(each.curve) for each in runs)
         curves = [np.pad(each.curve, (0, longest - len(each.curve)), "edge") for each in runs]
-        return replace(runs[0], curve=np.mean(curves, axis=0))
+        return Trial(runs, np.mean(curves, axis=0))
 
     if options.max_depth != AUTO:
         return options.max_depth, attempt(options.max_depth)

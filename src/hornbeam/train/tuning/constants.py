@@ -6,6 +6,11 @@ import numpy as np
 FEWEST_ROWS_TO_TUNE = 50
 """With fewer rows, held-out losses are mostly noise, and "auto" means a leaf size of 1."""
 
+MOST_WILD_VALUES = 5
+"""At each end of a numeric target. More than these could follow a pattern that a tree can learn."""
+WILD_GAP = 20
+"""A wild value lies this many times the range of the others away. Heavy tails seldom leave a gap over 10."""
+
 # Copies of rows
 MOST_COPIES_ON_AVERAGE = 12
 """A table whose rows come more often than this lists a few kinds of case, which new rows will repeat."""
@@ -40,6 +45,9 @@ NEGLIGIBLE_FOR_SIZE = 0.001
 WORTH_MORE_COLUMNS = 0.01
 """The share of the loss that trying more columns must gain, since it costs time."""
 
+FOREST_DOUBT = 0.001
+"""The least share of a tuned forest's probabilities that goes by the base rates: a tenth of one tree in a hundred."""
+
 # Boosting
 DEPTHS = (2, 4, 6, 9)
 MOST_VALIDATION_ROWS = 20_000
@@ -61,3 +69,17 @@ FURTHER_ON_ALL_ROWS = 1.1
 """The final fit also sees the rows that the pilots held out, so it can go further before it overfits."""
 PLENTY_OF_ROWS = 500_000
 """From here on the pilot is the model: a final fit would double the time for a fraction of a percent of the loss."""
+NARROWING = 0.5
+"""How fast a quantile loss's steps may shrink, for each unit of rounds x rate. Where most rows are fitted at once,
+as zeros are, the steps would otherwise vanish before the other rows have moved."""
+
+# Intervals
+FLOOR_SHARES = (0.03, 0.3, 1.0, 3.0, 10.0)
+"""A small spread can be wrong, so the best of these shares of the typical spread is added to each row's."""
+ROWS_IN_A_BAND = 150
+"""With this many, a band's own coverage is within about five points of the level."""
+MOST_BANDS = 12
+PILE_AT_A_LIMIT = 0.01
+"""The share of rows on the target's least or greatest value that shows it to be a limit."""
+SPREAD_DEPTH, SPREAD_RATE, SPREAD_ROUNDS, SPREAD_LEAF = 3, 0.2, 50, 30
+"""The size of errors varies more simply than the target, and is learnt from far fewer rows."""

@@ -94,8 +94,11 @@ class Pilot:
             )
             votes[unseen] += 1
         losses = self._losses(sums, squares, votes)
-        cutoff = int(np.argmax(losses.min(axis=1) <= losses.min() + abs(losses.min()) * NEGLIGIBLE_FOR_SIZE))
-        strength = int(losses[cutoff].argmin())
+        is_good = losses <= losses.min() + abs(losses.min()) * NEGLIGIBLE_FOR_SIZE
+        cutoff = int(is_good.any(axis=1).argmax())
+        # The Brier score hardly minds a probability too near 0, so classes take the most shrinkage that is good.
+        is_classes = self.grower.outcome.class_count > 0
+        strength = int(np.flatnonzero(is_good[cutoff])[-1] if is_classes else losses[cutoff].argmin())
         # Without a bootstrap the real trees see all rows, where the pilots saw two in three.
         growth = 1.0 if self.bagging.bootstrap or CUTOFFS[cutoff] == 2 else 1.5
         return Choice(

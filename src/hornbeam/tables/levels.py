@@ -1,0 +1,68 @@
+"""Matching labels to a model's levels, and saying which had no match."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.schema import Column, Level
+from ..support.errors import count_of, listing, quote
+from ..support.progress import notify
+from .cells import Cells
+from .reading.names import fold
+
+MOST_UNSEEN_LEVELS = 100
+_YES_OR_NO = {"true": 1, "t": 1, "1": 1, "false": 0, "f": 0, "0": 0}
+
+
+def codes_of(column: Column, labels: Sequence[Level]) -> list[int]:
+    """A label that is no level may still match one up to case, spaces or a number's form."""
+    known = column.code_of
+    codes = [known.get(label) or known.get(str(label)) for label in labels]
+    if all(codes):
+        return [code for code in codes if code]
+    loose = _loose_codes(column)
+    return [
+        code or loose.get(_key(str(label)), column.unseen_code)
+        for code, label in zip(codes, labels, strict=True)
+    ]
+
+
+def _loose_codes(column: Column) -> dict[str, int]:
+    # Kept on the column, as a cached property would be: a wide one takes longer than a prediction.
+    if "loose_codes" not in vars(column):
+        loose = {_key(str(level)): code for code, level in enumerate(column.levels, 1)}
+        if loose.keys() <= {"true", "false"} or loose.keys() <= {"0", "1"}:
+            by_truth = {_YES_OR_NO[key]: code for key, code in loose.items()}
+            loose = {word: by_truth[truth] for word, truth in _YES_OR_NO.items() if truth in by_truth}
+        vars(column)["loose_codes"] = loose
+    return vars(column)["loose_codes"]
+
+
+def _key(label: str) -> str:
+    whole, point, fraction = label.strip().partition(".")
+    return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else fold(label)
+
+
+class UnseenLevels:
+    """Counts them over one frame or many batches."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, Counter[str]] = {}
+
+    def add(self, column: Column, cells: Cells, is_unseen: np.ndarray) -> None:
+        counts = self.rows.setdefault(column.name, Counter())
+        cells = cells.as_category()
+        places, sizes = np.unique(cells.values[is_unseen], return_counts=True)
+        for place, size in zip(places.tolist(), sizes.tolist(), strict=True):
+            label = str(cells.labels[place])
+            counts[label if len(counts) < MOST_UNSEEN_LEVELS or label in counts else next(iter(counts))] += (
+                size
+            )
+
+    def report(self) -> None:
+        for name, counts in sorted(self.rows.items()):
+            notify(
+                f"Column {quote(name)} has levels that the model never saw, in "
+                f"{count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They follow the larger branch."
+            )

@@ -1,0 +1,1 @@
+"""Calibrating prediction intervals on rows that the model did not learn from."""
