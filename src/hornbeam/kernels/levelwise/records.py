@@ -39,6 +39,7 @@ class Growth(NamedTuple):
     max_depth: int
     min_leaf: int
     max_features: int
+    random_cuts: bool  # each number offers one cut, drawn at random
     learning_rate: float
     l2: float
     min_gain: float

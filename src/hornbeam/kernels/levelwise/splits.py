@@ -10,7 +10,7 @@ from ..runtime.jit import inline, kernel
 from ..runtime.random import random_below, random_bits
 from ..runtime.vectors import LANES
 from ..split.cut import Cuts, best_cut, new_cuts
-from ..split.records import LEAF, Codes
+from ..split.records import LEAF, MISSING, Codes
 from .records import HEAVIEST_HESSIAN, HESSIAN, SEARCHING, Bundles, Growth, Objective, Plan
 from .scores import LEAST_HESSIAN, PackedHistogram, criterion_of
 
@@ -61,6 +61,24 @@ def list_codes(histogram: np.ndarray, feature: int, bundles: Bundles, search: Se
 
 
 @inline
+def keep_one_cut(count: int, search: Search) -> int:
+    """Merge the listed values on each side of a random cut into the two codes next to it. Return the new count."""
+    order, sums = search.cuts.order, search.column
+    first = np.int64(order[0] == MISSING)
+    if count - first <= 2:
+        return count
+    last_left = first + np.int64(random_below(search.random, count - first - 1))
+    below, above = order[last_left], order[last_left + 1]
+    left, right = 0, 0
+    for code in range(order[first], above):
+        left, sums[code] = left + sums[code], 0
+    for code in range(above, order[count - 1] + 1):
+        right += sums[code]
+    order[first], order[first + 1], sums[below], sums[above] = below, above, left, right
+    return first + 2
+
+
+@inline
 def left_sum(node: Any, is_set: bool, last_code: int, sums: np.ndarray) -> int:
     left, levels = 0, node.left_levels
     if is_set:
@@ -104,6 +122,8 @@ def search_node(
             continue
         wanted -= 1
         count, is_set = list_codes(histogram, feature, bundles, search), table.is_set[feature]
+        if growth.random_cuts and count > 2 and not is_set:
+            count = keep_one_cut(count, search)
         direction = np.int64(growth.monotone[feature])
         if count > 1 and best_cut(column, count, np.int64(is_set), direction, criterion, node, search.cuts):
             node.feature = feature

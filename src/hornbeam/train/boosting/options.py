@@ -67,6 +67,7 @@ class BoostingOptions:
     quantile: Any = None
     alpha: float = 0.9
     leaves: str = "constant"
+    random_cuts: bool = False
     time_columns: tuple[str, ...] = ()  # numbers that count time, which linear leaves should follow
 
     def __post_init__(self) -> None:

@@ -180,6 +180,7 @@ def configure(
         max_depth=min(int(options.max_depth or DEEPEST), DEEPEST),
         min_leaf=min_leaf,
         max_features=column_count(options.max_features, table.codes.columns),
+        random_cuts=options.random_cuts,
         learning_rate=float(options.learning_rate),
         l2=float(options.l2_regularization),
         min_gain=float(options.min_split_gain) / loss.step_unit / loss.step_unit,
