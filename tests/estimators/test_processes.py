@@ -38,7 +38,7 @@ def test_ctrl_c_stops_a_kernel_in_the_middle_of_a_tree():
     # Peeling off one row at a time makes this one call of several minutes.
     script = """
 import numpy as np, hornbeam as hb
-from hornbeam.train.grower import Grower
+from hornbeam.train.trees.grower import Grower
 grow = Grower.grow
 Grower.grow = lambda *arguments: (print(flush=True), grow(*arguments))
 hb.DecisionTreeClassifier(min_samples_leaf=1).fit(np.arange(60000.0)[:, None] * np.ones(30), np.arange(60000) % 2)

@@ -126,7 +126,7 @@ def _typing(problem: Problem, reading: ReadOptions) -> Typing:
         name: describe(name, cells_of(frame[name], name)) for name in (*problem.inputs, target.name)
     }
     return Typing(
-        replace(reading, expected=expected, habits=problem.table.habits),
+        replace(reading, expected=expected, habits=problem.table.reading_of(expected)),
         [name for name in expected if frame[name].dtype == pl.Boolean],
         {place for place, name in enumerate(problem.inputs) if name in problem.table.categorical},
         target,

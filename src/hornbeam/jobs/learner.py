@@ -113,7 +113,9 @@ class Learner:
 
     def summed_up(self, problem: Problem, screening: Screening, trained: Trained) -> Fit:
         parameters = self.parameters | {"random_state": self.seed}
-        model = replace(trained.model, parameters=parameters, reading=dict(problem.table.habits))
+        model = replace(
+            trained.model, parameters=parameters, reading=problem.table.reading_of(problem.inputs)
+        )
         return Fit(
             target=problem.target.name,
             model=self.method,

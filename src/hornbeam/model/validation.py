@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin
 
@@ -13,8 +13,14 @@ from .ensemble import Ensemble, thresholds_of
 from .fitted import Method, Model
 from .outputs import Link
 from .schema import Column
+from .stored import stored_in
 
-HABITS = {"decimal": Literal[".", ","], "date_order": Literal["dmy", "mdy", "ymd"], "missing": list[str]}
+HABITS = {
+    "decimal": Literal[".", ","],
+    "date_order": Literal["dmy", "mdy", "ymd"],
+    "missing": list[str],
+    "database": Literal["postgresql", "sqlite"],
+}
 
 
 def require(holds: object, fault: str) -> None:
@@ -84,12 +90,20 @@ def _validate_header(model: Model) -> None:
         require(
             summary.is_sound(len(columns), len(model.target.classes)), "the training summary is malformed"
         )
-    for name, habit in model.reading.items():
-        require(is_well_typed(habit, HABITS[name]), "the spelling of the training file is malformed")
+    validate_reading(model.reading)
     if rule := model.thresholds:
         codes = [code for key in rule.keys for code in key]
         is_sound = is_well_typed(rule) and bool(rule.by_name()) and min(codes, default=0) >= 0
         require(is_sound and len(model.target.classes) == 2, "thresholds are malformed")
+
+
+def validate_reading(reading: Mapping[str, Any]) -> None:
+    for name, habit in reading.items():
+        if name == "columns":
+            is_sound = all(is_well_typed(stored_in(reading, column)) for column in habit)
+        else:
+            is_sound = is_well_typed(habit, HABITS[name])
+        require(is_sound, "the spelling of the training file is malformed")
 
 
 def _links_for(model: Model) -> tuple[Link, ...]:
