@@ -35,7 +35,9 @@ def findings_of(audit: "Audit") -> list[str]:
         sentences.append(f"The tables mark {count_of(len(gaps) - MOST_GAPS, 'more gap')} beyond noise.")
     if "base_rate" in audit.gaps and any(gap.beyond_noise for gap in audit.gaps["base_rate"].groups.values()):
         sentences.append(BASE_RATES_DIFFER)
-    return [*sentences, *(doubts if any(each.lopsided for each in classes.values()) else ())]
+    if any(each.lopsided for each in classes.values()):
+        sentences[1:1] = doubts
+    return sentences
 
 
 def real_gaps(audit: "Audit", scope: str = "") -> Iterator[RealGap]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..metrics.ranking import Ranking, round_thresholds
-from ..model.decision import Groups
+from ..model.decision import EVEN, Groups
 
 
 def sweep_thresholds(
@@ -15,15 +15,16 @@ def sweep_thresholds(
 
     `thresholds` gave the selection, if any did: one for all, or each row's.
     """
-    own = None if thresholds is None else np.broadcast_to(thresholds, scores.shape)
+    if thresholds is None and not (selected != (scores > EVEN))[scores != EVEN].any():
+        thresholds = np.array([EVEN])  # the likelier of two classes, whichever way a tie went
     cuts = round_thresholds(scores, () if thresholds is None else np.unique(thresholds))
     by_group = {}
     for name, rows in groups.members().items():
         tp, fp = Ranking(truth[rows], scores[rows]).counts_at(cuts)
-        if own is None:
+        if thresholds is None:
             start = np.abs(tp + fp - np.count_nonzero(selected[rows])).argmin()
         else:
-            start = np.searchsorted(cuts, own[rows[0]])
-        is_exact = own is not None and bool((own[rows] == own[rows[0]]).all())
+            start = np.searchsorted(cuts, np.broadcast_to(thresholds, scores.shape)[rows[0]])
+        is_exact = thresholds is not None and np.array_equal(selected[rows], scores[rows] >= cuts[start])
         by_group[name] = {"fp": fp, "tp": tp, "start": start, "exact": is_exact}
     return {"thresholds": cuts, "groups": by_group}

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..metrics.ranking import Ranking
 from ..metrics.statistics import share_of
+from ..model.decision import EVEN
 from ..model.schema import Level
 from ..support.description import Block, Table, Text
 from ..support.errors import count_of, quote
@@ -15,7 +16,6 @@ from ..support.text import number, percent
 from .policy import Policy
 
 NEIGHBOURING_ODDS = np.array([1 / 3, 1 / 2, 3 / 4, 4 / 3, 2, 3])
-LIKELIEST = 0.5
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def beside_neighbours(
     threshold: float, positive: Level, truth: np.ndarray, scores: np.ndarray, policy: Policy
 ) -> ThresholdChoice:
     nearby = NEIGHBOURING_ODDS * threshold / (NEIGHBOURING_ODDS * threshold + 1 - threshold)
-    thresholds = np.unique([threshold, LIKELIEST, *(float(f"{each:.2g}") for each in nearby)])
+    thresholds = np.unique([threshold, EVEN, *(float(f"{each:.2g}") for each in nearby)])
     ranking = Ranking(truth, scores)
 
     def cutoff(at: float, tp: int, fp: int) -> Cutoff:

@@ -30,4 +30,4 @@ def shown(measure: str, value: float) -> str:
 
 
 def shown_gap(measure: str, value: float) -> str:
-    return number(value, 2) if measure in AMOUNTS else f"{value * 100:.1f} points"
+    return number(value, 2) if measure in AMOUNTS else f"{value * 100:z.1f} points"

@@ -9,7 +9,7 @@ from ..fairness.rates import SMALL_GROUP, GroupRates
 from ..metrics.class_measures import ClassificationMetrics
 from ..metrics.evaluation import measure_model
 from ..metrics.measures import Evaluation, RegressionMetrics
-from ..metrics.shift import ColumnShift, Shift, measure_shift
+from ..metrics.shift import ColumnShift, Shift, measure_shift, with_indices
 from ..model.decision import Groups
 from ..model.fitted import Model
 from ..support.description import Block, Charts, Table, Text
@@ -18,7 +18,6 @@ from ..support.results import Result
 from ..support.text import is_defined, number
 
 MOST_SHOWN = 40
-MOST_NAMED = 2
 
 
 def main_measure(metrics: Evaluation) -> tuple[str, float]:
@@ -62,18 +61,21 @@ class Breakdown(Result):
         """A group differs from the whole in its own column by definition."""
         return [column for column in shift.columns if column.name not in self.columns]
 
-    def _shifted(self, shift: Shift) -> str:
-        names = [column.name for column in self.other_columns(shift) if column.shifted]
-        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-        return (", ".join(names[:MOST_NAMED]) + more or "none") if shift.columns else "n/a"
+    def _shifts_table(self) -> Table:
+        rows = []
+        for name in self.shown if self.shifts else ():
+            if moved := [each for each in self.other_columns(self.shifts[name]) if each.shifted]:
+                rows.append((name, with_indices(moved)))
+        return Table(
+            rows,
+            caption="Columns that differ from the training table, the most important first:",
+            left=(0, 1),
+        )
 
     def describe(self) -> Iterator[Block]:
         yield Text(self.headline, "headline")
         shown = self.shown
         cells = {name: metrics.in_brief() for name, metrics in shown.items()}
-        for name, shift in self.shifts.items():
-            if name in cells:
-                cells[name]["shifted since training"] = self._shifted(shift)
         rows = [
             (name + " *" * _is_small(metrics), f"{metrics.rows:,}", *cells[name].values())
             for name, metrics in shown.items()
@@ -83,8 +85,8 @@ class Breakdown(Result):
         )
         if len(shown) < len(self.groups):
             notes.append(f"The {len(shown)} largest of {len(self.groups):,} groups are shown.")
-        head = ("", "rows", *next(iter(cells.values())))
-        yield Table(rows, head, left=(0, len(head) - 1) if self.shifts else (0,), footnote=" ".join(notes))
+        yield Table(rows, ("", "rows", *next(iter(cells.values()))), footnote=" ".join(notes))
+        yield self._shifts_table()
         yield Charts(self)
 
 

@@ -75,7 +75,8 @@ class ClassificationMetrics(Evaluation):
 
     @property
     def _ranking_leads(self) -> bool:
-        return bool(self.gains) and 0 < (self.base_rate or 0) <= RARE
+        """A threshold gives up accuracy on purpose, so that says little then too."""
+        return bool(self.gains) and (self.threshold is not None or (self.base_rate or 0) <= RARE)
 
     @property
     def headline(self) -> str:
@@ -183,9 +184,9 @@ class ClassificationMetrics(Evaluation):
         gain = self._leading_gain
         return {
             "base rate": percent(self.base_rate),
-            "mean probability": percent(self.calibration.mean_probability),
+            "expected": percent(self.calibration.mean_probability),
             "AUC": number(self.auc),
-            "average precision": number(self.average_precision),
+            "avg. precision": number(self.average_precision),
             f"top {LEADING_SHARE:.0%} catches": percent(gain.recall if gain else None),
             "selected": percent(self.predicted_positive),
         } | decisions

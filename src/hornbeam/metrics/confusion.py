@@ -26,7 +26,8 @@ def describe_confusions(classes: Sequence[Level], confusion: np.ndarray, caption
         "classes": len(labels),
         "labels": [labels[place] for place in drawn],
         "counts": confusion[np.ix_(drawn, drawn)].tolist(),
-        "totals": confusion.sum(axis=1)[drawn].tolist(),
+        "most_hits": max(int(confusion.diagonal().max()), 1),
+        "most_errors": int(wrong.max()),
         "compact": len(labels) > MOST_CLASSES_SPELT_OUT,
     }
     yield View(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.decision import COSTS, Groups, GroupThresholds, decide
+from ..model.decision import COSTS, EVEN, Groups, GroupThresholds, decide
 from ..model.fitted import Model
 from ..model.schema import Target
 from .calibration import judge_calibration
@@ -16,7 +16,6 @@ from .ranking import CURVE_SHARES, Ranking, round_thresholds
 from .statistics import auc, share_of, squared_errors
 
 SMALLEST_PROBABILITY = 1e-15
-EVEN = 0.5
 
 
 def measure_model(

@@ -26,7 +26,7 @@ FEWEST_ROWS = 30
 ROWS_AT_ONCE = 10_000
 """A sample of this many rows stands for a larger batch."""
 MOST_SHOWN = 10
-MOST_NAMED = 5
+MOST_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ class ColumnShift:
     @property
     def change(self) -> str:
         return f"{self.cells}: {percent(self.before, 0)} of rows in training, {percent(self.now, 0)} here"
+
+
+def with_indices(columns: list[ColumnShift]) -> str:
+    named = ", ".join(f"{quote(each.name)} (PSI {each.psi:.2f})" for each in columns[:MOST_NAMED])
+    return named + (f" and {len(columns) - MOST_NAMED:,} more" if len(columns) > MOST_NAMED else "")
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,7 @@ class Shift(Result):
             )
         if not (shifted := self.shifted):
             return "No column has shifted since training."
-        named = ", ".join(f"{quote(each.name)} (PSI {each.psi:.2f})" for each in shifted[:MOST_NAMED])
-        more = f" and {len(shifted) - MOST_NAMED:,} more" if len(shifted) > MOST_NAMED else ""
-        return f"Shifted since training, the most important first: {named}{more}."
+        return f"Shifted since training, the most important first: {with_indices(shifted)}."
 
     def describe(self) -> Iterator[Block]:
         yield Text(self.headline, "headline")

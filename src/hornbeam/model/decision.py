@@ -10,6 +10,8 @@ from .schema import Column
 MISSING_GROUP = "(missing)"
 ALL_ROWS = "all"
 NO_CONSTRAINT = "none"
+EVEN = 0.5
+"""Where the likelier of two classes changes."""
 COSTS = ("false_negative_cost", "false_positive_cost")
 """Among the parameters of a model with thresholds."""
 ROUNDING = 2**-52
