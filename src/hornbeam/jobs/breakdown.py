@@ -28,6 +28,10 @@ def main_measure(metrics: Evaluation) -> tuple[str, float]:
     return ("AUC", metrics.auc) if len(metrics.classes) == 2 else ("log loss", metrics.log_loss)
 
 
+def _largest(sizes: dict[str, int]) -> set[str]:
+    return set(sorted(sizes, key=lambda name: -sizes[name])[:MOST_SHOWN])
+
+
 def _is_small(metrics: Evaluation) -> bool:
     if isinstance(metrics, ClassificationMetrics) and metrics.base_rate is not None:
         return GroupRates.is_small(metrics.rows, round(metrics.base_rate * metrics.rows))
@@ -38,11 +42,11 @@ def _is_small(metrics: Evaluation) -> bool:
 class Breakdown(Result):
     columns: list[str]
     groups: dict[str, Evaluation]  # periods and bands in their order; other groups, the largest first
-    shifts: dict[str, Shift]  # of each since training, if the model holds a summary of it
+    shifts: dict[str, Shift]  # of the largest since training, if the model holds a summary of it
 
     @property
     def shown(self) -> dict[str, Evaluation]:
-        largest = set(sorted(self.groups, key=lambda name: -self.groups[name].rows)[:MOST_SHOWN])
+        largest = _largest({name: metrics.rows for name, metrics in self.groups.items()})
         return {name: metrics for name, metrics in self.groups.items() if name in largest}
 
     @property
@@ -63,8 +67,8 @@ class Breakdown(Result):
 
     def _shifts_table(self) -> Table:
         rows = []
-        for name in self.shown if self.shifts else ():
-            if moved := [each for each in self.other_columns(self.shifts[name]) if each.shifted]:
+        for name, shift in self.shifts.items():
+            if moved := [each for each in self.other_columns(shift) if each.shifted]:
                 rows.append((name, with_indices(moved)))
         return Table(
             rows,
@@ -99,6 +103,7 @@ def break_down(
     groups: Groups,
 ) -> Breakdown:
     members = groups.members()
+    watched = _largest({name: len(rows) for name, rows in members.items()}) if model.summary else ()
     return Breakdown(
         [column.name for column in groups.columns],
         {
@@ -107,5 +112,5 @@ def break_down(
             )
             for name, rows in members.items()
         },
-        {name: measure_shift(model, matrix[rows]) for name, rows in members.items()} if model.summary else {},
+        {name: measure_shift(model, matrix[rows]) for name, rows in members.items() if name in watched},
     )
