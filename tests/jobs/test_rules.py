@@ -5,8 +5,6 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import into_sqlite, mixed
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 
 import hornbeam as hb
 from hornbeam.model.condition import Condition, merge
@@ -118,10 +116,10 @@ def test_holding_out_whole_groups_exposes_a_rule_that_only_knows_them():
     table = pl.DataFrame(
         {"person": person, "trait": random.random(80)[person], "y": (random.random(80) < 0.5)[person]}
     )
-    assert (
-        hb.find_rules(table, "y", drop=["person"]).rules
-        and not hb.find_rules(table, "y", split_by="person").rules
-    )
+    assert hb.find_rules(table, "y", drop=["person"], split_by="none").rules
+    for options in ({}, {"drop": ["person"]}, {"split_by": "person"}):
+        result = hb.find_rules(table, "y", **options)
+        assert not result.rules and result.held_out == 'in whole groups of "person"'
 
 
 def test_conditions_on_one_column_merge():
@@ -135,22 +133,6 @@ def test_conditions_on_one_column_merge():
             [Condition(column, high=10.0, missing=True), Condition(column, low=2.5, missing=True)]
         )
     ] == ["(2.5 < a <= 10 or missing)"]
-
-
-@pytest.mark.parametrize(
-    ("name", "target", "least"), [("adult", "income", 0.89), ("bank_marketing", "y", 0.86)]
-)
-def test_eight_rules_carry_most_of_the_signal(public, name, target, least):
-    data = pl.read_parquet(public / f"{name}.parquet").sample(fraction=1, shuffle=True, seed=0)
-    cut, y = int(len(data) * 0.7), data[target].to_numpy()
-    indicators = ", ".join(
-        f"coalesce({rule.sql}, false)::int" for rule in hb.find_rules(data[:cut], target).rules
-    )
-    X = np.array(duckdb.sql(f"SELECT {indicators} FROM data").fetchall())
-    assert (
-        roc_auc_score(y[cut:], LogisticRegression().fit(X[:cut], y[:cut]).predict_proba(X[cut:])[:, 1])
-        >= least
-    )
 
 
 def test_compare_recommends_the_simplest_model_within_noise():

@@ -121,3 +121,53 @@ def test_public_tables(public):
         flagged[entry["name"]] = {name for name, verdict in found.items() if verdict == "suspect"}
     assert {"casual", "registered"} <= flagged["bike_sharing_hourly"] and "arr_time" in flagged["flights"]
     assert entities == {"diabetes_130": "patient_nbr", "verbal_aggression": "id", "movielens": "movieId"}
+
+
+def test_flags_that_are_set_only_with_the_outcome_are_suspects():
+    random = np.random.default_rng(0)
+    mode = random.choice(3, 6000, p=[0.97, 0.015, 0.015])
+    table = {
+        "heat": (mode == 1) * 1,
+        "power": np.where(mode == 2, "yes", "no"),
+        "worn": random.random(6000) < np.where(mode > 0, 0.6, 0.01),
+        "y": mode > 0,
+    }
+    assert verdicts(table, "y") == {"heat": "suspect", "power": "suspect", "worn": "ok"}
+
+
+def test_account_numbers_are_ids_and_large_amounts_are_not():
+    random = np.random.default_rng(0)
+    turnover = random.integers(2 * 10**8, 9 * 10**8, 2000)
+    table = {
+        "acc": 708_000_000 + random.choice(120_000_000, 2000, replace=False),
+        "assets": random.lognormal(19, 2, 2000).astype(int),
+        "turnover": turnover,
+        "y": random.random(2000) < turnover / 1.5e9,
+    }
+    assert verdicts(table, "y") == {"acc": "id", "assets": "ok", "turnover": "ok"}
+
+
+@pytest.mark.parametrize("rows", [30, 230, 20_000])
+@pytest.mark.parametrize("name", ["sales_2023", "last_year", "x"])
+def test_the_previous_periods_value_is_no_copy(name, rows):
+    random = np.random.default_rng(0)
+    last = random.lognormal(10, 3, rows)
+    now = (last * random.lognormal(0.02, 0.045, rows)).round(2)
+    found = verdicts({name: last.round(2), "with_tax": (now * 1.2).round(2), "sales_2024": now}, "sales_2024")
+    assert found[name] in ("ok", "suspect") and found["with_tax"] == "leak"
+
+
+@pytest.mark.parametrize("is_amount", [False, True])
+def test_a_leave_one_out_mean_is_a_suspect(is_amount):
+    random = np.random.default_rng(0)
+    y = random.normal(size=4000) if is_amount else (random.random(4000) < 0.3) * 1
+    table = pl.DataFrame({"shop": random.integers(400, size=4000), "x": random.random(4000), "y": y})
+    others = (pl.col("y").sum().over("shop") - pl.col("y")) / (pl.len().over("shop") - 1)
+    assert verdicts(table.with_columns(rate=others), "y") == {"shop": "ok", "x": "ok", "rate": "suspect"}
+
+
+def test_a_kept_leak_is_named_in_the_terminal_and_on_the_page(churn):
+    result = hb.find_rules(churn, "churn", keep=["exit_reason"])
+    assert all(
+        "was kept as asked, though it looks like a leak" in each for each in (str(result), result.to_html())
+    )

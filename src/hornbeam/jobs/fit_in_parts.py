@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ..model.schema import Column, Target
 from ..problem.definition import RANDOM_ROWS, Problem
+from ..problem.large_sources import sample_of
 from ..problem.positive import default_positive
 from ..screening.check import screen
 from ..support.errors import HornbeamError, count_of, require_extra
@@ -18,7 +18,7 @@ from ..support.threads import thread_count
 from ..tables.cells import cells_of
 from ..tables.encoding import against_the_rest, describe
 from ..tables.frames import frame_of
-from ..tables.reading.conversion import type_by_schema, type_opened
+from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.options import Opened, ReadOptions, Table
 from ..train.binning.parts import Part
 from ..train.fit import fit_parts
@@ -42,14 +42,11 @@ def fit_large(
 ) -> Fit | None:
     """None if a trend or repeated entities call for the whole table, which a `cluster` never holds."""
     with _parts_of(opened, cluster) as parts:
-        sample = _sample(parts)
-        table = type_opened(opened._replace(batches=lambda: iter([sample]), first_look=None), reading)
-        if table.frame.is_empty():
-            raise HornbeamError("The table has no rows.")
+        table, _ = sample_of(opened, parts, reading, SAMPLE_ROWS, SAMPLE_CELLS)
         problem = define_problem(table)
         if not cluster and latest_rows_of_a_trend(problem, learner):
             return None
-        notify(f"Checking the columns on a sample of {count_of(sample.height, 'row')}.")
+        notify(f"Checking the columns on a sample of {count_of(table.frame.height, 'row')}.")
         problem, screening = screen(problem, keep, RANDOM_ROWS if cluster else split_by)
         if problem.split_by:
             return None
@@ -74,25 +71,6 @@ def _parts_of(opened: Opened, cluster: str | None) -> AbstractContextManager[Par
     from ..cluster.parts import read_by_workers
 
     return read_by_workers(cluster, opened.readers)
-
-
-def _sample(parts: Parts) -> pl.DataFrame:
-    """Random rows, in the source's order. Each draws a number, and the smallest numbers win."""
-
-    def draw(number: int, batch: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
-        return winners(batch, np.random.default_rng(number).random(batch.height))
-
-    def winners(rows: pl.DataFrame, draws: np.ndarray) -> tuple[pl.DataFrame, np.ndarray]:
-        size = max(min(SAMPLE_ROWS, SAMPLE_CELLS // max(rows.width, 1)), 5000)
-        kept = draws <= (np.partition(draws, size - 1)[size - 1] if len(draws) > size else 1.0)
-        return rows.filter(kept).rechunk(), draws[kept]
-
-    def merge(first: Any, second: Any) -> tuple[pl.DataFrame, np.ndarray]:
-        return winners(
-            pl.concat([first[0], second[0]], how="diagonal_relaxed"), np.append(first[1], second[1])
-        )
-
-    return parts.reduce(draw, merge)[0]
 
 
 @dataclass(frozen=True)

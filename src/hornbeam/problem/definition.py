@@ -38,6 +38,7 @@ class Problem:
     target: Target
     actual: np.ndarray  # float64: values, or class numbers
     split_by: str | None = None  # the column of dates or entities that governs every split of the rows
+    unlabelled: pl.DataFrame | None = None  # the rows that were left out for want of a target
 
     @property
     def rows(self) -> int:
@@ -122,32 +123,33 @@ def split_columns(split_by: str | None) -> list[str]:
     return [split_by] if split_by and split_by != RANDOM_ROWS else []
 
 
+def read_options(
+    target: str, *, keep: Sequence[str] = (), aside: Sequence[str] = (), **reading: Any
+) -> ReadOptions:
+    """Whatever `drop` and `only` say, `keep` names inputs, and `aside` other columns that the job needs."""
+    return ReadOptions(needed=(target, *aside, *([keep] if isinstance(keep, str) else keep)), **reading)
+
+
 def define_problem(
     data: Any,
     target: str,
     *,
     task: str | None = None,
     positive: Any = None,
-    drop: Sequence[str] = (),
-    only: Sequence[str] = (),
-    keep: Sequence[str] = (),
     aside: Sequence[str] = (),
-    **reading: Any,
+    **options: Any,
 ) -> Problem:
-    """Whatever `drop` and `only` say, `keep` names inputs, and `aside` other columns that the job needs."""
-    options = ReadOptions(
-        drop=drop, only=only, needed=(target, *aside, *([keep] if isinstance(keep, str) else keep)), **reading
-    )
-    table = as_table(data, options)
+    """The other options are those of `read_options`."""
+    table = as_table(data, read_options(target, aside=aside, **options))
     name = resolve_name(target, table.frame.columns)
     frame = table.frame
     cells = cells_of(frame[name], name)
-    missing = cells.is_missing()
+    missing, unlabelled = cells.is_missing(), None
     if absent := int(np.count_nonzero(missing)):
         if absent == frame.height:
             raise HornbeamError(f"The target {quote(name)} is missing in every row.")
         notify(f"Left out {count_of(absent, 'row')} where the target {quote(name)} is missing.")
-        table = table.filter(~missing)
+        table, unlabelled = table.filter(~missing), frame.filter(missing)
         cells = cells.take(np.flatnonzero(~missing))
     has_classes = positive is not None or name in table.categorical
     described, actual = encode_target(name, cells, _is_classification(name, cells, task, has_classes))
@@ -160,7 +162,7 @@ def define_problem(
     inputs = _usable_inputs(frame, reserved={name, *resolve_names(aside, frame.columns)})
     if not inputs:
         raise HornbeamError(f"There is no column to learn from beside the target {quote(name)}.")
-    return Problem(table, inputs, described, actual)
+    return Problem(table, inputs, described, actual, unlabelled=unlabelled)
 
 
 def _usable_inputs(frame: pl.DataFrame, reserved: set[str]) -> list[str]:

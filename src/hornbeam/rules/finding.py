@@ -1,27 +1,37 @@
 """From a table to its rules, or to one small tree."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..export.nodes import NodeFacts
-from ..model.paths import Step, walk
-from ..problem.definition import Problem, SampleSize, define_problem
+from ..model.schema import Target
+from ..problem.definition import Problem, SampleSize, split_columns
 from ..problem.holdout import Holdout, hold_out
+from ..problem.large_sources import define_whole_or_sample
 from ..problem.name_hints import time_columns
 from ..screening.check import screen
 from ..support.checks import check, is_whole
+from ..support.errors import count_of
+from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import thread_count
-from ..tables.reading.names import resolve_name
 from ..train.fit import fit_model
 from ..train.options import TreeOptions
 from ..train.tuning.constants import FEWEST_ROWS_TO_TUNE
-from .confirming import Examiner
-from .mining import Miner
-from .rule_list import Rules, TreeNode
+from .alternatives import Alternatives
+from .candidates import Limits, find_candidates
+from .columns import Encoded, rule_columns
+from .confirming import confirm
+from .examiner import Examiner
+from .gain import Side
+from .measuring import Measurer
+from .one_tree import measured_nodes
+from .rule import Rule
+from .rule_list import Rules
+from .segments import Segment, Segments
 
 HELD_OUT = 0.3
 SEARCH = SampleSize(most_rows=40_000, most_cells=8_000_000, fewest_rows=3000, rare_rows=1000, most_growth=8)
@@ -51,21 +61,23 @@ def find_rules(
     those of `read_table`.
     """
     _check_options(max_rules, max_conditions, min_rows, tree, leaves)
-    problem, screening = screen(
-        define_problem(data, target, keep=keep, aside=[split_by] if split_by else [], **options), keep
-    )
-    tests_on_training = tree and problem.rows < FEWEST_ROWS_TO_TUNE and not split_by
+    problem, large = define_whole_or_sample(data, target, keep=keep, aside=split_columns(split_by), **options)
+    if large:
+        notify(f"Worked on a sample of {count_of(problem.rows, 'row')}, drawn from all {large.rows:,}.")
+    problem, screening = screen(problem, keep, split_by)
+    tests_on_training = tree and problem.rows < FEWEST_ROWS_TO_TUNE and not problem.split_by
     if tests_on_training:
         holdout = Holdout(training=np.arange(problem.rows), testing=np.arange(problem.rows), description="")
     else:
-        split_by = split_by and resolve_name(split_by, problem.table.frame.columns)
-        holdout = hold_out(problem.split(split_by or problem.split_by), HELD_OUT, seed)
+        holdout = hold_out(problem, HELD_OUT, seed)
     rows = problem.sample(SEARCH.rows_for(problem), holdout.training, seed)
     least = _fewest_search_rows(min_rows, len(rows), len(holdout.testing))
+    measurer = Measurer(problem, holdout, large)
     result = Rules(
         target=problem.target.name,
         classes=problem.target.classes,
         rows=problem.rows,
+        overall=_overall(problem),
         search_rows=len(rows),
         held_out_rows=0 if tests_on_training else len(holdout.testing),
         held_out=holdout.description,
@@ -73,20 +85,23 @@ def find_rules(
         left_out=screening.left_out,
         suspects=screening.suspects,
         rules=[],
+        coverage={},
+        _segments=Segments(problem.target, [], {}),
     )
     if tree:
-        leaf_rows = least if min_rows else "auto"
         tree_options = TreeOptions(
             max_leaf_nodes=max_rules,
-            min_samples_leaf=leaf_rows,
+            min_samples_leaf=least if min_rows else "auto",
             leaves=leaves,
             time_columns=time_columns(problem.inputs),
         )
-        return _with_tree(result, problem, holdout, rows, tree_options, seed)
-    candidates = Miner(problem, rows, least, max_conditions, seed, thread_count()).mine(max_rules)
-    confirmed = Examiner(problem, holdout, len(candidates)).confirm(candidates)
-    rules = [rule for rule in confirmed if rule.rows >= (min_rows or 0)]
-    return replace(result, tested=len(candidates), rules=rules)
+        result = _with_tree(result, measurer, rows, tree_options, seed)
+    else:
+        limits = Limits(max_rules, max_conditions, least)
+        result = _with_list(result, measurer, holdout, rows, limits, min_rows or 1, seed)
+    reading = measurer.reading_for(condition for rule in result.rules for condition in rule.conditions)
+    segments = Segments(problem.target, [_as_segment(rule, problem.target) for rule in result.rules], reading)
+    return replace(result, rules=measurer.with_all_rows(result.rules), _segments=segments)
 
 
 def _check_options(
@@ -109,30 +124,50 @@ def _fewest_search_rows(min_rows: int | None, search_rows: int, held_out_rows: i
     return min(max(search_rows // 500, 15), search_rows // 10 + 1)
 
 
-def _with_tree(
-    result: Rules, problem: Problem, holdout: Holdout, rows: np.ndarray, options: TreeOptions, seed: int
+def _overall(problem: Problem) -> float:
+    target = problem.target
+    if len(target.classes) > 2:
+        return math.nan
+    return float(np.mean(problem.actual == target.positive if target.classes else problem.actual))
+
+
+def _with_list(
+    result: Rules,
+    measurer: Measurer,
+    holdout: Holdout,
+    rows: np.ndarray,
+    limits: Limits,
+    min_rows: int,
+    seed: int,
 ) -> Rules:
+    problem = measurer.problem
+    columns = rule_columns(problem)
+    alternatives = Alternatives(Encoded.of(problem, rows), columns)
+    candidates = [
+        each._replace(conditions=alternatives.plainest(each.conditions))
+        for each in find_candidates(problem, columns, rows, limits, seed)
+    ]
+    masks = [measurer.table.matches(each.conditions) for each in candidates]
+    places = confirm(candidates, masks, Examiner(problem.target, problem.actual), holdout, min_rows)
+    rules, coverage = measurer.in_turn([candidates[place] for place in places])
+    rules = [replace(rule, alternative=alternatives.closest(rule.conditions)) for rule in rules]
+    return replace(result, tested=len(candidates), rules=rules, coverage=coverage)
+
+
+def _with_tree(result: Rules, measurer: Measurer, rows: np.ndarray, options: TreeOptions, seed: int) -> Rules:
+    problem = measurer.problem
     model = fit_model(problem.frame(rows), problem.outcome(rows), options, seed, thread_count()).model
-    facts = NodeFacts(model, 0)
-    examiner = Examiner(problem, holdout, int(facts.tree.is_leaf.sum()))
-    is_multiclass = len(problem.target.classes) > 2
-
-    def measured(step: Step) -> TreeNode:
-        # Every row of the table must land in a leaf, so what only the held-out rows have is said as well.
-        path = [
-            each.shortest(examiner.has_missing(each.column), examiner.has_unseen(each.column))
-            for each in step.path
-        ]
-        outcome = int(facts.probabilities[step.node].argmax()) if is_multiclass else problem.target.positive
-        formula = facts.formula(step.node) if model.slopes else None
-        return TreeNode(
-            id=step.node,
-            depth=step.depth,
-            rule=step.rule,
-            leaf=bool(facts.tree.is_leaf[step.node]),
-            summary=replace(examiner.measure(path, outcome), formula=formula),
-        )
-
-    nodes = [measured(step) for step in walk(model, facts.tree)]
+    nodes = measured_nodes(model, measurer)
     rules = [node.summary for node in nodes if node.leaf and (node.depth or node.summary.formula)]
     return replace(result, tested=len(rules), rules=rules, _nodes=nodes, _model=model)
+
+
+def _as_segment(rule: Rule, target: Target) -> Segment:
+    outcome = target.positive if rule.outcome is None else target.classes.index(rule.outcome)
+    return Segment(
+        rule.conditions,
+        Side(outcome, 1 if rule.side == "above" else -1),
+        rule.rate,
+        rule.added.rate,
+        rule.average,
+    )

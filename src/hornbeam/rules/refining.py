@@ -1,4 +1,4 @@
-"""Turning a tree's node into a rule: the best cut points, as round as the data allows, and no idle condition."""
+"""Finishing a rule: the best cut points, as round as the data allows, and no idle condition."""
 
 import math
 from dataclasses import replace
@@ -6,148 +6,111 @@ from dataclasses import replace
 import numpy as np
 
 from ..model.condition import Condition
-from ..train.binning.coded_table import CodedTable
-from .cover import Cover
+from .beam import LEAST_FILTERED
+from .columns import Encoded
+from .opening import Opening
 from .rounding import cut_point
 
-MOST_LEVELS = 5
-NOISE = 3.0
-"""Strengths are chi-squared values, so cut points within this much of the best fit the data as well."""
-STRAY_ROWS = 2.5
+NOISE = 0.7
 ROUNDING_LOSS = 0.005
-PRICE_OF_A_LEVEL = 4.0
-PRICE_OF_A_CONDITION = 11.0
-SHARE_FOR_A_CONDITION = 0.06
-FEW_VALUES = 100
-ALIKE = 3.3  # standard errors
+"""A rounder cut may cost this much log-likelihood, and this share of the rule's gain."""
+GENTLE_SLOPE = 0.2
+MOST_MOVED = 0.2
+"""It may also move this share of the rows, if each costs under `GENTLE_SLOPE` of what an average row gains.
+At a sharp edge each costs all of that, so there the cut stays."""
+LEAST_FOR_A_LEVEL = 0.08
+"""Of a rule's rows. A level with fewer is not worth its mention."""
+MAKES_A_DIFFERENCE = 2.0
+"""Standard errors by which the rows that a condition turns away must differ from those that it keeps."""
 
 
-class Refiner:
-    def __init__(self, table: CodedTable, encoded: dict[str, np.ndarray], min_rows: int) -> None:
-        self.table, self.encoded, self.min_rows = table, encoded, min_rows
-        self.places = {name: place for place, name in enumerate(table.schema.names)}
-        self._masks: dict[tuple[object, ...], np.ndarray] = {}
+def refine(conditions: list[Condition], table: Encoded, opening: Opening) -> list[Condition]:
+    weights, mask = opening.weights(opening.signal), table.matches(conditions)
+    conditions = [_without_rare_parts(each, table[each.column][mask]) for each in conditions]
+    for rounding in (False, True):
+        for place, condition in enumerate(conditions):
+            if condition.column.kind != "category" and condition.low != math.inf:
+                others = _replaced(conditions, place, [])
+                rows = np.flatnonzero(table.matches(others) & opening.is_open)
+                better = _best_range(
+                    condition, table[condition.column][rows], weights[:, rows], opening, rounding
+                )
+                conditions = _replaced(conditions, place, [better])
+        conditions = _without_idle(conditions, table, opening)
+    return conditions
 
-    def mask(self, conditions: list[Condition]) -> np.ndarray:
-        mask = np.ones(self.table.codes.rows, bool)
-        for each in conditions:
-            key = (each.column.name, each.low, each.high, each.codes, each.missing)
-            if key not in self._masks:
-                self._masks[key] = each.matches(self.encoded[each.column.name])
-            mask &= self._masks[key]
-        return mask
 
-    def refine(self, conditions: list[Condition], cover: Cover, sign: int) -> list[Condition]:
-        """`sign` says whether the rule marks more of the signal or less."""
-        for rounding in (False, True):
-            for place in range(len(conditions)):
-                rows = np.flatnonzero(self.mask(conditions[:place] + conditions[place + 1 :]))
-                if conditions[place].column.kind == "category":
-                    better = self._best_levels(conditions[place], rows, cover, sign)
-                else:
-                    better = self._best_range(conditions[place], rows, cover, sign, rounding)
-                conditions = [*conditions[:place], better, *conditions[place + 1 :]]
-            conditions = self._without_idle(conditions, cover, sign)
-        return conditions
+def _replaced(conditions: list[Condition], place: int, new: list[Condition]) -> list[Condition]:
+    return [*conditions[:place], *new, *conditions[place + 1 :]]
 
-    def _without_idle(self, conditions: list[Condition], cover: Cover, sign: int) -> list[Condition]:
-        while True:
-            mask = self.mask(conditions)
-            full = sign * cover.strength(mask)
-            simpler = [
-                [*conditions[:place], *looser, *conditions[place + 1 :]]
-                for place, condition in enumerate(conditions)
-                for looser in _loosenings(condition)
-                if looser or len(conditions) > 1
-            ]
-            kept = [sign * cover.strength(self.mask(each)) for each in simpler]
-            price = max(PRICE_OF_A_CONDITION, SHARE_FOR_A_CONDITION * full)
-            idle = [
-                place
-                for place, each in enumerate(simpler)
-                if full - kept[place] <= price or _admits_alike(mask, self.mask(each), cover, sign)
-            ]
-            if not idle:
-                return conditions
-            conditions = simpler[max(idle, key=kept.__getitem__)]
 
-    def _allowed(self, totals: np.ndarray, cover: Cover, sign: int) -> np.ndarray:
-        sizes = totals[..., 0]
-        fits = (sizes >= self.min_rows) & (sizes <= self.table.codes.rows - self.min_rows)
-        return np.where(fits, sign * cover.strengths(totals), -np.inf)
+def _best_range(
+    condition: Condition, cells: np.ndarray, weights: np.ndarray, opening: Opening, rounding: bool
+) -> Condition:
+    is_missing = np.isnan(cells)
+    values, places = np.unique(cells[~is_missing], return_inverse=True)
+    bins = np.zeros(len(cells), np.intp)
+    bins[~is_missing] = places + 1
+    totals = np.array([np.bincount(bins, each) for each in (None, *weights)])
+    below = totals.cumsum(axis=1) - totals[:, :1]  # below[:, i]: the rows with the i lowest values
+    for side in ("low", "high"):
+        if getattr(condition, side) is None or len(values) < 2:
+            continue
+        start = 0 if condition.low is None else np.searchsorted(values, condition.low, "right")
+        stop = len(values) if condition.high is None else np.searchsorted(values, condition.high, "right")
+        inside = below[:, [stop]] - below[:, 1:-1] if side == "low" else below[:, 1:-1] - below[:, [start]]
+        inside = inside + totals[:, :1] * condition.missing
+        scores = opening.score(inside)
+        if scores.max() > 0:
+            slack = _slack(inside, int(scores.argmax()), opening) if rounding else 0.0
+            cut = cut_point(values, scores, condition.column, side == "low", slack)
+            condition = replace(condition, low=cut) if side == "low" else replace(condition, high=cut)
+    return condition
 
-    def _best_levels(self, condition: Condition, rows: np.ndarray, cover: Cover, sign: int) -> Condition:
-        """The best short list of levels to name, as those that are in or those that are out."""
-        column = condition.column
-        totals = cover.totals(self.encoded[column.name][rows].astype(np.intp), column.unseen_code, rows)
-        seen = np.flatnonzero(totals[:, 0])
-        everything = totals.sum(axis=0)
-        excess, sizes = sign * totals[seen, 1], totals[seen, 0]
-        best, best_strength = condition, -np.inf
-        for key in (excess / (sizes + 10), excess / np.sqrt(sizes)):
-            for negated in (False, True):
-                order = seen[np.argsort(key if negated else -key, kind="stable")][:MOST_LEVELS]
-                named = np.cumsum(totals[order], axis=0)
-                inside = everything - named if negated else named
-                strengths = self._allowed(inside, cover, sign) - PRICE_OF_A_LEVEL * np.arange(len(order))
-                if len(order) and strengths.max() > best_strength + 1e-6:
-                    codes = set(order[: strengths.argmax() + 1].tolist())
-                    codes = set(range(column.unseen_code)) - codes if negated else codes
-                    best = Condition(column, codes=frozenset(codes - {0}), missing=0 in codes).as_trained()
-                    best_strength = strengths.max()
-        return best
 
-    def _best_range(
-        self, condition: Condition, rows: np.ndarray, cover: Cover, sign: int, rounding: bool
-    ) -> Condition:
-        if condition.low == math.inf or (condition.low is None and condition.high is None):
-            return condition
-        place = self.places[condition.column.name]
-        first, last = self.table.codes.first_value[place : place + 2]
-        codes = self.table.by_column[place][rows].astype(np.intp)
-        is_seen = np.bincount(codes, minlength=last - first) > 0
-        is_seen[0] = True
-        values = self.table.codes.highest[first:last][is_seen][1:]
-        totals = cover.totals((np.cumsum(is_seen) - 1)[codes], len(values) + 1, rows)
-        below = np.cumsum(totals, axis=0) - totals[0]  # below[i]: the rows with the i lowest values
-        rounds = rounding and (last - first > FEW_VALUES or not condition.column.step)
-        for side in ("low", "high"):
-            if getattr(condition, side) is None or len(values) < 2:
-                continue
-            start = 0 if condition.low is None else np.searchsorted(values, condition.low, "right")
-            stop = len(values) if condition.high is None else np.searchsorted(values, condition.high, "right")
-            inside = below[stop] - below[1:-1] if side == "low" else below[1:-1] - below[start]
-            strengths = self._allowed(inside + totals[0] * condition.missing, cover, sign)
-            if strengths.max() > -np.inf:
-                slack = _slack(strengths, inside, cover.is_class) if rounds else 0.0
-                cut = cut_point(values, strengths, condition.column, side == "low", slack)
-                condition = replace(condition, low=cut) if side == "low" else replace(condition, high=cut)
+def _slack(totals: np.ndarray, best: int, opening: Opening) -> np.ndarray:
+    """For each cut, how much less than the best it may score, if it is rounder."""
+    rows, sums, _ = totals[:, best]
+    moved = np.minimum(np.abs(totals[0] / rows - 1), MOST_MOVED)
+    return NOISE + opening.gain.of(rows, sums, sums / rows) * (ROUNDING_LOSS + GENTLE_SLOPE * moved)
+
+
+def _without_rare_parts(condition: Condition, cells: np.ndarray) -> Condition:
+    """`cells` are those of the rule's rows."""
+    column, least = condition.column, LEAST_FOR_A_LEVEL * len(cells)
+    if column.kind != "category":
+        return replace(condition, missing=bool(np.isnan(cells).sum() > least))
+    counts = np.bincount(cells, minlength=column.unseen_code + 1)
+    if column.unseen_code in condition.codes:
         return condition
+    codes = frozenset(code for code in condition.codes if counts[code] > least)
+    return replace(condition, codes=codes, missing=bool(counts[0] > least))
 
 
-def _slack(strengths: np.ndarray, totals: np.ndarray, is_class: bool) -> float:
-    """How much strength a rounder cut may cost. At a sharp edge, the luck of a row or two moves the best cut."""
-    size, excess = np.abs(totals[strengths.argmax(), :2])
-    stray_share = STRAY_ROWS / max(excess if is_class else size, 25)
-    return max(NOISE + strengths.max() * (ROUNDING_LOSS + stray_share), 0)
-
-
-def _admits_alike(mask: np.ndarray, looser: np.ndarray, cover: Cover, sign: int) -> bool:
-    """Whether a looser rule only adds rows like its own. The condition then just steps round another rule."""
-    own, added = cover.signal[mask], cover.signal[looser & ~mask]
-    if not len(own) or not len(added):
-        return False
-    tolerance = ALIKE * cover.signal[looser].std() * np.sqrt(1 / len(own) + 1 / len(added))
-    return bool(sign * (own.mean() - added.mean()) <= tolerance)
+def _without_idle(conditions: list[Condition], table: Encoded, opening: Opening) -> list[Condition]:
+    """Loosen the rule while any part of it barely filters, or turns away rows that are no different."""
+    while True:
+        mask, idle = table.matches(conditions), []
+        own = opening.labels[mask & opening.is_open]
+        for place, condition in enumerate(conditions):
+            for looser in _loosenings(condition):
+                simpler = _replaced(conditions, place, looser)
+                extra = table.matches(simpler) & ~mask
+                barely_filters = extra.sum() < LEAST_FILTERED * (extra | mask).sum()
+                contrast = opening.gain.contrast(own, opening.labels[extra & opening.is_open])
+                if simpler and (barely_filters or contrast < MAKES_A_DIFFERENCE):
+                    idle.append((contrast, simpler))
+        if not idle:
+            return conditions
+        conditions = min(idle, key=lambda entry: entry[0])[1]
 
 
 def _loosenings(condition: Condition) -> list[list[Condition]]:
-    """No condition at all, and the condition with one part less."""
+    """No condition at all, a range with one end less, and any value that is not missing."""
+    has_one_end = (condition.low is None) != (condition.high is None)
     looser: list[list[Condition]] = [[]]
     if condition.low is not None and condition.high is not None:
         looser += [[replace(condition, low=None)], [replace(condition, high=None)]]
-    admits_values = condition.codes or (condition.column.kind != "category" and condition.low != math.inf)
-    if condition.missing and admits_values:
-        only_missing = Condition(condition.column, low=math.inf, missing=True)
-        looser += [[replace(condition, missing=False)], [only_missing]]
+    elif has_one_end and condition.column.has_missing and not condition.missing:
+        looser.append([Condition(condition.column)])
     return looser

@@ -7,10 +7,11 @@ import numpy as np
 from ..model.schema import Column
 
 SMALLEST_EXPONENT = -320
+CLOCK_STEPS = (3600, 1800, 900, 300, 60)  # seconds
 
 
 def cut_point(
-    values: np.ndarray, strengths: np.ndarray, column: Column, is_lower: bool, slack: float
+    values: np.ndarray, strengths: np.ndarray, column: Column, is_lower: bool, slack: float | np.ndarray
 ) -> float:
     """`strengths[i]` is that of a cut between `values[i]` and the next value."""
     best = int(strengths.argmax())
@@ -20,6 +21,8 @@ def cut_point(
     aim = values[best] / 2 + values[best + 1] / 2
     if column.kind == "date":
         cut = _midnight(low, high, aim)
+    elif column.clock:
+        cut = _round_time(low, high, aim, is_lower and bool(column.step))
     else:
         cut = _round_number(low, high, aim, is_whole=bool(column.step), is_lower=is_lower)
     return float(values[best] if cut is None else cut)
@@ -33,6 +36,14 @@ def _midnight(low: float, high: float, aim: float) -> float | None:
         starts = np.array([start, start + np.timedelta64(1, unit)]).astype("datetime64[s]").astype(np.int64)
         for cut in sorted(starts - 0.5, key=lambda each: abs(each - aim)):
             if low <= cut < high:
+                return cut
+    return None
+
+
+def _round_time(low: float, high: float, aim: float, is_first_inside: bool) -> float | None:
+    for step in CLOCK_STEPS:
+        for multiple in sorted((aim // step, aim // step + 1), key=lambda each: abs(each * step - aim)):
+            if low <= (cut := multiple * step - 0.5 * is_first_inside) < high:
                 return cut
     return None
 

@@ -1,53 +1,29 @@
 """Rules as they are reported."""
 
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import polars as pl
+
 from ..export.as_text import indent
-from ..model.condition import Condition
 from ..model.fitted import Model
 from ..model.schema import Level
 from ..screening.verdicts import ColumnCheck, Screening
+from ..support.description import Block, Text, View
 from ..support.errors import count_of, printable, quote
 from ..support.results import Result, plain
-from ..support.text import is_defined, number, paragraphs, percent
+from ..support.text import is_defined, number, percent
+from .rule import Coverage, Rule
+from .saving import save_segments
+from .segments import Segments
 
-
-@dataclass(frozen=True, repr=False)
-class Rule(Result):
-    """All figures but `all_rows` come from held-out rows."""
-
-    text: str
-    sql: str
-    conditions: list[Condition]
-    outcome: Level | None  # the class whose rate this is
-    rows: int
-    all_rows: int
-    value: list[int] | float  # rows of each class, or the mean
-    impurity: float  # Gini, or the variance
-    rate: float
-    interval: tuple[float, float]
-    average: float  # the rate among all held-out rows
-    lift: float
-    formula: str | None = None  # of a linear leaf
-
-    def __str__(self) -> str:
-        return self.text
-
-    def finding(self, target: str, rows: str) -> str:
-        if not self.rows:
-            return f"no {rows}s"
-        name = printable(target)
-        lift = f"{number(self.lift, 2)}x the average"
-        size = count_of(self.rows, rows)
-        if self.outcome is not None:
-            low, high = (percent(end, 0) for end in self.interval)
-            outcome = f"{name} = {printable(str(self.outcome))}"
-            return f"{outcome}: {percent(self.rate, 0)} ({low[:-1]}-{high}), {lift}, {size}"
-        low, high = map(number, self.interval)
-        contrast = lift if is_defined(self.lift) else f"against {number(self.average)} on average"
-        lead = f"{name} = {self.formula}; " if self.formula else ""
-        return f"{lead}mean {name} {number(self.rate)} ({low} to {high}), {contrast}, {size}"
+NOTABLE = 0.02
+HEADINGS = {
+    "above": "Above the average, in the order to work through them:",
+    "below": "Below the average, the clearest first:",
+}
 
 
 @dataclass(frozen=True)
@@ -61,10 +37,8 @@ class TreeNode:
     @property
     def caption(self) -> str:
         rule = self.summary
-        size = count_of(rule.rows, "row")
-        if rule.outcome is None:
-            return f"{number(rule.rate)}, {size}"
-        return f"{printable(str(rule.outcome))} {percent(rule.rate, 0)}, {size}"
+        outcome = "" if rule.outcome is None else f"{printable(str(rule.outcome))}: "
+        return f"{outcome}{rule.shown(rule.rate)}, {count_of(rule.rows, 'row')}"
 
     def to_dict(self) -> dict[str, Any]:
         facts = self.summary
@@ -72,9 +46,9 @@ class TreeNode:
             "id": self.id,
             "rule": self.rule,
             "samples": facts.rows,
-            "value": facts.value,
-            "impurity": facts.impurity if facts.rows else None,
-            "rate": facts.rate if facts.rows else None,
+            "value": plain(facts.value),
+            "impurity": plain(facts.impurity),
+            "rate": plain(facts.rate),
         }
 
 
@@ -83,6 +57,7 @@ class Rules(Result):
     target: str
     classes: tuple[Level, ...]
     rows: int
+    overall: float  # the rate or mean of all those rows; NaN for many classes
     search_rows: int
     held_out_rows: int
     held_out: str  # how they were chosen
@@ -90,6 +65,8 @@ class Rules(Result):
     left_out: list[ColumnCheck]
     suspects: list[ColumnCheck]
     rules: list[Rule]
+    coverage: dict[str, Coverage]  # the held-out rows whose first rule is "above" or "below", and the "rest"
+    _segments: Segments
     _nodes: list[TreeNode] | None = None
     _model: Model | None = None
 
@@ -98,6 +75,17 @@ class Rules(Result):
 
     def __getitem__(self, place: int) -> Rule:
         return self.rules[place]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the list as a model, for `load` and for the commands `predict`, `evaluate` and `export`."""
+        save_segments(self._segments, path)
+
+    def predict(self, data: Any, **reading: Any) -> pl.DataFrame:
+        """For each row of a frame or source: `segment`, the number of the first rule that it meets."""
+        return self._segments.predict(data, **reading)
+
+    def to_sql(self, table: str = "data", dialect: str = "postgresql") -> str:
+        return self._segments.to_sql(table, dialect)
 
     def to_dict(self) -> dict[str, Any]:
         described = super().to_dict()
@@ -108,10 +96,26 @@ class Rules(Result):
                 path[-2].setdefault("children", []).append(path[-1])
         return described | ({"tree": path[0]} if path else {})
 
+    def describe(self) -> Iterator[Block]:
+        yield from Screening(self.left_out, self.suspects).describe()
+        if not self.rules:
+            yield Text(f"No reliable rule found for {quote(self.target)}.", "headline")
+            yield Text(
+                f"Searched {count_of(self.search_rows, 'row')} and held out {self.held_out_rows:,} others."
+            )
+            return
+        yield Text(self._heading(), "headline")
+        if self._nodes:
+            outline = "\n".join(f"{indent(node.depth)}{node.rule}: {node.caption}" for node in self._nodes)
+            captions = {node.id: node.caption for node in self._nodes}
+            yield View("tree", {"model": self._model, "captions": captions}, outline)
+        yield View("rules", self, self._listing())
+        yield Text("" if self._nodes else self._summary())
+        yield Text(self.method, "method")
+
     @property
-    def strongest(self) -> Rule:
-        """The rule that is surely furthest above the average or, if none is above it, the first."""
-        return max(self.rules, key=_sure_excess)
+    def row_name(self) -> str:
+        return "held-out row" if self.held_out_rows else "row"
 
     @property
     def scale(self) -> tuple[float, float]:
@@ -129,42 +133,65 @@ class Rules(Result):
                 f"With only {count_of(self.rows, 'row')}, none was held out: "
                 "these figures are from the rows that grew the tree."
             )
-        found = (
+        text = (
             f"Found on {count_of(self.search_rows, 'row')} and measured on {self.held_out_rows:,} others, "
             f"held out {self.held_out}."
         )
-        if self.rules and self.tested > 1:
-            found += f" Intervals are 95% for all {self.tested} candidates together."
-        return found
+        if self.rules and abs(self.rules[0].average - self.overall) > NOTABLE * abs(self.overall):
+            text += f" Lifts compare with their own average, {self._average(self.rules[0].average)}."
+        return f"{text} Intervals are 95%."
+
+    def _average(self, value: float) -> str:
+        return percent(value) if self.classes else number(value)
 
     def _heading(self) -> str:
         title = f"{'A tree' if self._nodes else 'Rules'} for {quote(self.target)}"
-        first = self.rules[0]
         if len(self.classes) > 2:
-            return title
-        if first.outcome is None:
-            return f"{title} (overall, mean {number(first.average)})"
-        return f"{title} (overall, {percent(first.average)} are {quote(first.outcome)})"
+            return f"{title} ({count_of(self.rows, 'row')})"
+        overall, rows = self._average(self.overall), count_of(self.rows, "row")
+        if not self.classes:
+            return f"{title} (overall, mean {overall} in {rows})"
+        return f"{title} (overall, {overall} of {rows} are {quote(self.rules[0].outcome)})"
 
-    def __str__(self) -> str:
-        screening = str(Screening(self.left_out, self.suspects))
-        rows = "held-out row" if self.held_out_rows else "row"
-        if not self.rules:
-            return paragraphs(
-                screening,
-                f"No reliable rule found for {quote(self.target)}. "
-                f"Searched {count_of(self.search_rows, 'row')} and held out {self.held_out_rows:,} others.",
-            )
-        outline = "\n".join(f"{indent(node.depth)}{node.rule}: {node.caption}" for node in self._nodes or ())
-        listed = "\n".join(
-            f"{place:>2}. {rule.text}\n      {rule.finding(self.target, rows)}"
-            for place, rule in enumerate(self.rules, 1)
-        )
-        return paragraphs(screening, self._heading(), outline, listed, self.method)
+    def heading_before(self, place: int) -> str:
+        side = self.rules[place].side
+        is_first = not place or self.rules[place - 1].side != side
+        return HEADINGS[side] if is_first and not self._nodes else ""
 
+    def _listing(self) -> str:
+        lines = []
+        for place, rule in enumerate(self.rules):
+            if heading := self.heading_before(place):
+                lines.append(f"\n{heading}" if place else heading)
+            details = [rule.finding(self.target, self.row_name)]
+            details += [] if self._nodes else [rule.reach(self.row_name)]
+            details += [str(rule.alternative)] if rule.alternative else []
+            lines += [f"{place + 1:>2}. {rule.text}", *(f"      {detail}" for detail in details)]
+        return "\n".join(lines)
 
-def _sure_excess(rule: Rule) -> float:
-    """How far the whole interval lies above the average, with a mild preference for more rows."""
-    if rule.rows <= 1:
-        return 0
-    return max(rule.interval[0] - rule.average, 0) * rule.rows**0.25
+    def _summary(self) -> str:
+        lines: list[str] = []
+        first = self.rules[0]
+        for side in HEADINGS:
+            if count := sum(rule.side == side for rule in self.rules):
+                covered, s = self.coverage[side], "s" * (count == 1)
+                which = f"{count} rules" if count > 1 else "rule"
+                verb = f"add{s}" if lines else f"cover{s}"
+                line = (
+                    f"The {which} {side} the average {verb} {percent(covered.share, 0)} of the held-out rows"
+                )
+                if len(self.classes) > 2:
+                    line += (
+                        f"; {percent(covered.rate, 0)} of those have the class that their first rule names"
+                    )
+                elif is_defined(covered.case_share):
+                    line += f" and {percent(covered.case_share, 0)} of their {first.cases}"
+                else:
+                    line += f", with a mean of {number(covered.rate)}"
+                lines.append(f"{line}.")
+        rest = self.coverage["rest"]
+        if rest.rows and len(self.classes) <= 2:
+            rate = f"{percent(rest.rate, 0)} are {quote(first.outcome)}" if self.classes else ""
+            rate = rate or f"the mean is {number(rest.rate)}"
+            lines.append(f"In the other {percent(rest.share, 0)}, {rate}.")
+        return "\n".join(lines)

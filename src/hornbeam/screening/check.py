@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..metrics.statistics import ranks
-from ..problem.definition import RANDOM_ROWS, Problem, SampleSize, define_problem
-from ..support.errors import HornbeamError, quote
+from ..problem.definition import RANDOM_ROWS, Problem, SampleSize
+from ..problem.large_sources import define_whole_or_sample
+from ..support.errors import HornbeamError, count_of, quote
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import in_order, thread_count
@@ -30,7 +31,10 @@ def check_columns(data: Any, target: str, **options: Any) -> Check:
 
     `data` is a frame, a path or a database URL. The options are `task`, `positive` and those of `read_table`.
     """
-    return check(define_problem(data, target, **options))
+    problem, large = define_whole_or_sample(data, target, **options)
+    if large:
+        notify(f"Checked a sample of {count_of(problem.rows, 'row')}, drawn from all {large.rows:,}.")
+    return check(problem)
 
 
 def check(problem: Problem) -> Check:
@@ -76,7 +80,7 @@ def _find_unusable(
         if leak and leak.mark is not None:  # even an ID leaks if only one outcome has it
             marks[name] = leak.mark
             found[name] = "leak", leak.evidence
-        elif evidence := id_evidence(profile, problem.rows, is_key=name in problem.table.keys):
+        elif evidence := id_evidence(profile, problem.rows, name in problem.table.keys, actual_ranks):
             others = [each for each in profiles if each is not profile]
             found[name] = "id", evidence + clock_remark(profile, others, actual_ranks)
         elif leak:
@@ -111,6 +115,10 @@ def screen(
         )
     kept = resolve_names(keep, names)
     left_out = [column for column in result.columns if column.verdict in unusable and column.name not in kept]
+    for column in result.columns:
+        if column.name in kept and column.verdict in ("id", "leak"):
+            looks = "an ID" if column.verdict == "id" else "a leak"
+            notify(f"{quote(column.name)} was kept as asked, though it looks like {looks}. {column.evidence}")
     if len(left_out) == len(problem.inputs):
         only = _only_input(left_out)
         left_out.remove(only)

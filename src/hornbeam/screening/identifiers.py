@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..metrics.statistics import correlation, ranks
-from ..problem.name_hints import NUMBER_WORDS, is_named_as_key, is_named_as_time, words_of
+from ..problem.name_hints import NUMBER_WORDS, is_named_as_entity, is_named_as_key, is_named_as_time, words_of
 from ..support.errors import quote
 from .profile import Profile
 
@@ -11,13 +11,16 @@ NEARLY_UNIQUE = 0.9
 FEWEST_ROWS = 10
 ALL_BUT_UNIQUE = 0.999
 LONG_NUMBER = 1e11
+ACCOUNT_NUMBER = 1e7
+SAME_LENGTH = 0.85
+FEWEST_TO_SHOW_LENGTH = 100
 FIRST_YEAR, LAST_YEAR = 1500, 2200
 CLOCKLIKE = 0.9
 CLOCK_ROWS = 5000
 LEAST_DRIFT = 0.1
 
 
-def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
+def id_evidence(profile: Profile, rows: int, is_key: bool, signal: np.ndarray) -> str | None:
     column, present = profile.column, rows - profile.missing
     if is_key:
         return "It is the table's primary key"
@@ -36,7 +39,8 @@ def id_evidence(profile: Profile, rows: int, is_key: bool) -> str | None:
     if profile.is_counter and not are_years:
         return f"It numbers the rows: {counts}"
     is_long = column.origin or abs(low) >= LONG_NUMBER
-    is_named_as_number = not NUMBER_WORDS.isdisjoint(words[-1:])
+    is_long = is_long or (_is_of_one_length(profile) and not _drifts(profile, signal))
+    is_named_as_number = not NUMBER_WORDS.isdisjoint(words[-1:]) or is_named_as_entity(column.name)
     if is_named or (share >= ALL_BUT_UNIQUE and (is_long or is_named_as_number)):
         return f"It is a whole-number key: {counts}"
     return None
@@ -52,11 +56,24 @@ def clock_remark(profile: Profile, others: list[Profile], signal: np.ndarray) ->
         )
         if is_clock and _run_together(profile, other):
             return f"; it runs with {quote(other.name)}, so it acts as a proxy for time"
-    present = ~profile.is_missing
-    drift = abs(correlation(ranks(profile.values[present]), signal[present]))
-    if drift > max(LEAST_DRIFT, 5 / np.sqrt(len(signal))):  # five standard errors
+    if _drifts(profile, signal):
         return "; the target drifts with it, so it acts as a proxy for time or file order"
     return ""
+
+
+def _drifts(profile: Profile, signal: np.ndarray) -> bool:
+    present = ~profile.is_missing
+    drift = abs(correlation(ranks(profile.values[present]), signal[present]))
+    return drift > max(LEAST_DRIFT, 5 / np.sqrt(len(signal)))  # five standard errors
+
+
+def _is_of_one_length(profile: Profile) -> bool:
+    """As account numbers are. Amounts of that size spread over several lengths."""
+    values = profile.values[~profile.is_missing]
+    if len(values) < FEWEST_TO_SHOW_LENGTH:
+        return False
+    shortest = 10 ** np.floor(np.log10(max(values.max(), 1)))
+    return bool(shortest >= ACCOUNT_NUMBER and np.mean(values >= shortest) >= SAME_LENGTH)
 
 
 def _run_together(first: Profile, second: Profile) -> bool:

@@ -16,6 +16,8 @@ SAME = 0.99
 SAME_WITHIN_A_CODE = 0.9
 SAME_ORDER = 0.9995
 ORDER_ROWS = 2000
+FEWEST_TO_SHOW_ORDER = 50
+SAME_SCALE = 0.999999
 MOST_CODE_PAIRS = 4_000_000
 MOST_BANDS = 20
 PURE = 0.85
@@ -60,21 +62,23 @@ def is_recoding(first: np.ndarray, second: np.ndarray) -> bool:
     return True
 
 
-def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> Leak | None:
+def outcomes_of(target: Target, actual: np.ndarray) -> tuple[np.ndarray, list[str]]:
+    """Each row's outcome, and their names. An amount that is often nothing has one too: whether there was any."""
     if target.classes:
-        classes = actual.astype(np.intp)
-        names = [f"{quote(target.name)} = {quote(label)}" for label in target.classes]
+        return actual.astype(np.intp), [f"{quote(target.name)} = {quote(label)}" for label in target.classes]
+    return (actual != 0).astype(np.intp), [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"]
+
+
+def find_leak(profile: Profile, target: Target, actual: np.ndarray, actual_ranks: np.ndarray) -> Leak | None:
+    classes, names = outcomes_of(target, actual)
+    if target.classes:
         known = ~profile.is_missing
         if profile.distinct <= 2 * len(names) and known.mean() > 0.5:
             codes = np.unique(profile.values[known], return_inverse=True)[1]
             if is_recoding(codes, classes[known]):
                 return Leak(f"It is a copy or recoding of the target {quote(target.name)}")
-    else:
-        if evidence := _recodes_amount(profile, target, actual, actual_ranks):
-            return Leak(evidence)
-        # An amount that is often nothing, such as a claim, has an outcome too: whether there was any.
-        classes = (actual != 0).astype(np.intp)
-        names = [f"{quote(target.name)} = 0", f"{quote(target.name)} other than 0"]
+    elif evidence := _recodes_amount(profile, target, actual, actual_ranks):
+        return Leak(evidence)
     return _filled_with_outcome(profile, classes, names)
 
 
@@ -85,11 +89,7 @@ def _recodes_amount(
     values, amounts = profile.values[known], actual[known]
     if len(values) < 8 or profile.column.kind == "date" or is_named_as_time(profile.name):
         return None
-    few = slice(None, None, len(values) // ORDER_ROWS + 1)
-    if (
-        profile.column.kind == "number"
-        and abs(correlation(ranks(values[few]), ranks(amounts[few]))) > SAME_ORDER
-    ):
+    if profile.column.kind == "number" and _is_in_the_same_order(values, amounts):
         return f"It is a copy or recoding of the target {quote(target.name)}"
     if not 2 <= profile.distinct <= min(MOST_BANDS, len(values) / 10):
         return None
@@ -101,6 +101,19 @@ def _recodes_amount(
     steps = np.diff(amounts[order])
     touching = steps.any() and steps[changes].max() <= 20 * np.median(steps[steps > 0])
     return f"It sorts the target {quote(target.name)} into bands" if touching else None
+
+
+def _is_in_the_same_order(values: np.ndarray, amounts: np.ndarray) -> bool:
+    """A recoding keeps even close neighbours in order. Last year's figure, however good a guide, does not."""
+    few = slice(None, None, len(values) // ORDER_ROWS + 1)
+    agreement = correlation(ranks(values[few]), ranks(amounts[few]))
+    if not abs(agreement) > SAME_ORDER:
+        return False
+    rising = values * np.sign(agreement)
+    in_order = rising[np.lexsort((rising, amounts))]
+    if len(values) < FEWEST_TO_SHOW_ORDER:
+        return abs(correlation(values, amounts)) > SAME_SCALE
+    return bool(np.mean(in_order[1:] < in_order[:-1]) <= 1 - SAME)
 
 
 def _filled_with_outcome(profile: Profile, classes: np.ndarray, names: list[str]) -> Leak | None:

@@ -30,6 +30,11 @@ class Profile:
         return self.distinct == 0 if self.missing else self.distinct <= 1
 
     @cached_property
+    def could_be_codes(self) -> bool:
+        values = self.values[~self.is_missing]
+        return self.column.kind != "date" and bool((values == np.rint(values)).all())
+
+    @cached_property
     def is_missing(self) -> np.ndarray:
         return self.values == 0 if self.column.kind == "category" else np.isnan(self.values)
 

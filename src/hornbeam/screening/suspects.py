@@ -7,9 +7,9 @@ import numpy as np
 
 from ..model.schema import Target
 from ..support.errors import quote
-from ..support.text import percent
 from .judge import Judge
 from .profile import Profile, bins_of
+from .traces import find_traces
 
 NEARLY_DECIDES = {"AUC": 0.86, "R\u00b2": 0.85}
 PAIR_NEARLY_DECIDES = {"AUC": 0.95, "R\u00b2": 0.88}
@@ -23,8 +23,6 @@ LEAST_BAND_SPREAD = 0.4
 """The share of the target's variance that must lie between the bands of a pair, for it to be scored in full."""
 FINALISTS = 12
 MOST_PAIRS = 4
-FEWEST_TAIL_ROWS = 20
-PURE_TAIL = 0.995
 
 
 class Pair(NamedTuple):
@@ -49,9 +47,7 @@ def find_suspects(
         for name, score in scores.items()
         if score >= NEARLY_DECIDES[judge.measure]
     }
-    for profile in profiles:
-        if profile.column.kind == "date" and target.classes and (tail := _pure_tail(profile, target, actual)):
-            suspects.setdefault(profile.name, tail)
+    suspects = find_traces(profiles, target, actual) | suspects
 
     amounts = [profile for profile in profiles if profile.column.kind != "category" and profile.distinct > 5]
     # One pair can hide another behind it, so the search runs again without the columns that it has named.
@@ -67,32 +63,6 @@ def find_suspects(
         for name, score in scores.items()
     }
     return suspects, strengths
-
-
-def _pure_tail(profile: Profile, target: Target, actual: np.ndarray) -> str | None:
-    """The latest rows all having one outcome usually means that the others had no time to happen."""
-    present = np.flatnonzero(~profile.is_missing)
-    latest_first = present[np.argsort(-profile.values[present], kind="stable")]
-    dates = profile.values[latest_first]
-    classes = actual[latest_first]
-    outcome = np.bincount(classes[:FEWEST_TAIL_ROWS].astype(np.intp)).argmax() if len(classes) else 0
-    hits = np.cumsum(classes == outcome)
-    sizes = np.arange(1, len(classes) + 1)
-    ends_a_date = np.diff(dates, append=np.nan) < 0
-    ends = np.flatnonzero((hits >= PURE_TAIL * sizes) & (classes == outcome) & ends_a_date)
-    if not len(ends):
-        return None
-    longest = sizes[ends[-1]]
-    usual = float(np.mean(actual == outcome))
-    could_be_chance = usual > 0.95 or usual**longest > 1e-9
-    if longest < max(0.01 * len(actual), FEWEST_TAIL_ROWS) or could_be_chance:
-        return None
-    spotless = ends[hits[ends] == sizes[ends]]
-    end = spotless[-1] if len(spotless) and sizes[spotless[-1]] * 2 > longest else ends[-1]
-    return (
-        f"From {profile.column.decode(dates[end])} on, {percent(hits[end] / sizes[end], 0)} of the rows have "
-        f"{quote(target.name)} = {quote(target.classes[outcome])}, against {percent(usual, 0)} of all rows"
-    )
 
 
 @np.errstate(invalid="ignore", over="ignore")

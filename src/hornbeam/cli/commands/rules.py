@@ -1,5 +1,6 @@
 """`hornbeam rules`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
@@ -13,6 +14,7 @@ from ..options import (
     Seed,
     SplitBy,
     Target,
+    check_output,
     given,
 )
 from ..terminal import show
@@ -24,6 +26,10 @@ def rules(
     columns: Columns,
     reading: Reading,
     output: Output,
+    out: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="MODEL", help="Save the list, for predict, evaluate and export."),
+    ] = None,
     max_rules: Annotated[
         int, Option(min=1, max=200, metavar="N", help="The most rules, or leaves with --tree.")
     ] = 8,
@@ -43,7 +49,12 @@ def rules(
 ) -> None:
     """Find a few short rules, and confirm them on held-out rows."""
     from ...rules.finding import find_rules
+    from ...support.errors import HornbeamError, quote
+    from ...support.progress import notify
 
+    if str(out) == "-":
+        raise HornbeamError("A list of rules cannot be saved to standard output. Pass -o a file's name.")
+    check_output(out, data)
     options = given(
         columns,
         reading,
@@ -53,4 +64,8 @@ def rules(
         split_by=split_by,
         keep=keep,
     )
-    show(find_rules(data, target, tree=tree, leaves=leaves, seed=seed, **options), output)
+    found = find_rules(data, target, tree=tree, leaves=leaves, seed=seed, **options)
+    if out:
+        found.save(out)
+        notify(f"Saved the rules to {quote(out)}.")
+    show(found, output)

@@ -17,13 +17,13 @@ from ..vega import (
 def of_rules(result: Rules) -> dict[str, Spec]:
     rows = [
         {
-            "rule": rule.text,
+            "rule": f"{number}. {rule.text}",
             "rate": rule.rate,
             "low": rule.interval[0],
             "high": rule.interval[1],
             "average": rule.average,
         }
-        for rule in result.rules
+        for number, rule in enumerate(result.rules, 1)
     ]
     rate = amount("rate", "held-out rate", shares=bool(result.classes))
     y = label("rule")
