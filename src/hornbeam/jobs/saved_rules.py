@@ -123,7 +123,7 @@ def evaluate_rules(segments: Segments, data: Any, name: str | None, options: Rea
 def _checked(rule: Segment, mask: np.ndarray, is_open: np.ndarray, examiner: Examiner) -> RuleCheck:
     side, classes = rule.side, examiner.target.classes
     now = examiner.figures(mask, is_open, side.outcome)
-    holds = examiner.is_clearly_on(mask, side) and examiner.excess(mask, side) > 0
+    holds = examiner.is_clearly_on(mask, side) and bool(examiner.excess(mask, side) > 0)
     # A rate that fell with the average has kept its lift, so the distance shrinks in proportion.
     scale = min(now.average / rule.average, 1) if examiner.has_total and rule.average > 0 else 1
     was = side.sign * (rule.rate - rule.average) * scale
