@@ -14,19 +14,20 @@ def expected_given(model, tree, row, known, node=0):
     left = int(tree.nodes[node]["child"])
     if left == node:
         return tree.values[tree.stats["entries"][:node].sum()]
-    feature, below = (
-        tree.nodes[node]["feature"],
-        [expected_given(model, tree, row, known, child) for child in (left, left + 1)],
-    )
-    if feature in known:
-        return below[int(branch(model, tree, node, True).matches(row[[feature]])[0])]
+    below = [expected_given(model, tree, row, known, child) for child in (left, left + 1)]
+    right = branch(model, tree, node, True)
+    (column,) = getattr(right.column, "operands", [right.column])
+    place = model.schema.names.index(column.name)
+    if place in known:
+        cell = row[[place]] if column is right.column else right.column.compute(row[[place]])
+        return below[int(right.matches(cell)[0])]
     return np.average(below, weights=tree.stats["weight"][left : left + 2])
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_shap_values_match_brute_force(seed):
     X, y = mixed(300, seed=seed)
-    X = X[:, :5]
+    X = X[:, [0, 2, 3, 5, 6]]  # the last three have features derived from them
     tree = hb.DecisionTreeRegressor(max_depth=5, min_samples_leaf=2).fit(
         X, y, np.random.default_rng(seed).random(300)
     )

@@ -5,12 +5,13 @@ import pytest
 from samples import mixed, outcome
 
 import hornbeam as hb
-from hornbeam.model.ensemble import NODE, STAT, EnsembleBuilder, Tree, thresholds_of
+from hornbeam.model.ensemble import NODE, STAT, EnsembleBuilder, Tree, place_sets, thresholds_of, wide_splits
 from hornbeam.predict.predictions import walk_block
 from hornbeam.predict.sweep import sweeper_for
 
-LEVELS = [0, 0, 5, 64]
+LEVELS = [0, 0, 5, 64, 200]
 """How many codes each column has; 0 for a number."""
+WIDE_WORDS = 4
 NUMBERS = [-np.inf, -1.5, 0.0, 0.25, 3.0, np.inf]
 
 
@@ -23,7 +24,13 @@ def random_tree(random, splits, output):
         leaves += [left, left + 1]
         stats["entries"][index] = 0
         if LEVELS[feature]:
-            nodes[index] = (random.integers(2**64, dtype=np.uint64), left, feature, False, True)
+            nodes[index] = (
+                random.integers(2**64, dtype=np.uint64),
+                left,
+                feature,
+                LEVELS[feature] > 64,
+                True,
+            )
         else:
             nodes[index] = (
                 random.choice(NUMBERS[1:]).view(np.uint64),
@@ -32,14 +39,20 @@ def random_tree(random, splits, output):
                 random.integers(2),
                 False,
             )
-    return Tree(nodes, stats, np.full(splits + 1, output, np.uint16), random.normal(size=splits + 1))
+    sizes = np.full(len(wide_splits(nodes)), WIDE_WORDS)
+    place_sets(nodes, sizes)
+    sets = random.integers(2**64, size=sizes.sum(), dtype=np.uint64)
+    return Tree(nodes, stats, np.full(splits + 1, output, np.uint16), random.normal(size=splits + 1), sets)
 
 
 def naive_leaf(tree, row):
     index = 0
     while (node := tree.nodes[index])["child"] != index:
         cell = row[node["feature"]]
-        if node["is_set"]:
+        if node["is_set"] and node["missing_right"]:
+            words = tree.sets.reshape(-1, WIDE_WORDS)[list(wide_splits(tree.nodes)).index(index)]
+            right = int(words[int(cell) // 64]) >> int(cell) % 64 & 1
+        elif node["is_set"]:
             right = int(node["cut"]) >> int(cell) & 1
         else:
             right = node["missing_right"] if np.isnan(cell) else cell > thresholds_of(node)

@@ -5,6 +5,7 @@ import time
 
 import joblib
 import numpy as np
+import psutil
 import pytest
 from samples import numeric
 
@@ -101,6 +102,12 @@ def test_the_memory_guard_sees_a_containers_limit(controller, limit, use, cached
     monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
     memory.require_memory(190_000_000, "It", "")
     with pytest.raises(hb.HornbeamError, match=r"0\.2 GB is free"):
+        memory.require_memory(300_000_000, "It", "")
+
+
+def test_the_memory_guard_sees_a_limit_on_the_address_space(monkeypatch):
+    monkeypatch.setattr(memory, "address_space_limit", lambda: psutil.Process().memory_info().vms + 10**8)
+    with pytest.raises(hb.HornbeamError, match=r"0\.1 GB is free"):
         memory.require_memory(300_000_000, "It", "")
 
 

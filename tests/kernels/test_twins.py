@@ -23,6 +23,7 @@ from hornbeam.kernels.split.gain import NO_GAIN
 from hornbeam.kernels.split.partition import mark_sides, move_rows
 from hornbeam.kernels.split.records import BUCKETS, GROWN, MISSING
 
+NO_LEVELS = SimpleNamespace(first_bin=[0], words=[])
 driver = numba.njit(error_model="numpy")
 """Helpers cannot be called from Python, so each gets a small compiled caller."""
 
@@ -64,7 +65,7 @@ def search_rows(keys, nodes, sample, settings, scratch, tallied, orderings, dire
             fill_class_histogram(keys, np.int64(node.rows), padded(node.classes), scratch)
         count = fill_histogram(keys, np.int64(node.rows), BUCKETS, scratch)
     histogram = Histogram(node, total, False, 0, settings, scratch)
-    criterion = criterion_of(node, total, settings)
+    criterion = criterion_of(node, total, settings, 0.0)
     return count, best_cut(histogram, count, orderings, direction, criterion, node, scratch.cuts)
 
 
@@ -72,7 +73,9 @@ def search(codes, targets, weights, classes, tallied=False, is_set=False, direct
     rows = len(codes)
     sample, nodes = new_sample(rows), new_node(rows)
     sample.weights[:rows], sample.targets[:rows] = weights, targets
-    scratch = new_scratch(SimpleNamespace(columns=1, first_value=[0, BUCKETS]), rows, classes)
+    scratch = new_scratch(
+        SimpleNamespace(columns=1, first_value=[0, BUCKETS], levels=NO_LEVELS), rows, classes
+    )
     unused = dict.fromkeys(Settings._fields, 0) | {"x_log_x": np.zeros(0), "level_smoothing": 0.0}
     settings = Settings(**unused)._replace(classes=classes, min_leaf=min_leaf)
     count, found = search_rows(
@@ -154,17 +157,17 @@ def test_the_best_cut_of_float_sums_is_the_best_of_all():
 
 @driver
 def search_packed(histogram, count, orderings, direction, scales, nodes, cuts):
-    criterion = scores.criterion_of(nodes[0], histogram, scales)
+    criterion = scores.criterion_of(nodes[0], histogram, scales, 0.0)
     return best_cut(histogram, count, orderings, direction, criterion, nodes[0], cuts)
 
 
 def test_the_best_cut_of_packed_sums_is_the_best_of_all():
-    objective = Objective(0, np.zeros(1), 1.0, 0, 0, count_bits=10, gradient_shift=36)
+    objective = Objective(0, np.zeros(1), 0.5, 1.0, 0, 0, count_bits=10, gradient_shift=36)
     for seed in range(120):
         random, codes, is_set, direction, min_leaf = random_column(seed)
         gradients, hessians = random.integers(-999, 999, len(codes)), random.integers(1, 99, len(codes))
         packed = (gradients << 36) + (hessians << 10) + 1
-        memory, nodes, seen = new_search(0), new_node(gain=0.0), np.unique(codes)
+        memory, nodes, seen = new_search(0, NO_LEVELS), new_node(gain=0.0), np.unique(codes)
         memory.cuts.order[: len(seen)] = seen
         memory.column[seen] = [packed[codes == code].sum() for code in seen]
         ridge = 0.0 if is_set else 40.0

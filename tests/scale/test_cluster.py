@@ -43,7 +43,7 @@ def frames(classes):
 
 
 def assert_same_trees(first, second):
-    for name in ("nodes", "values", "outputs", "tree_starts", "base"):
+    for name in ("nodes", "values", "outputs", "sets", "tree_starts", "base"):
         assert getattr(first.model_.ensemble, name).tolist() == getattr(second.model_.ensemble, name).tolist()
 
 
@@ -55,6 +55,17 @@ def test_boosting_is_the_local_model_bit_for_bit(client, classes):
     assert_same_trees(local.fit(X, y), spread.fit(lazy_X, lazy_y))
     lazy = spread.predict(lazy_X)
     assert isinstance(lazy, da.Array) and (lazy.compute() == local.predict(X)).all()
+
+
+def test_wide_sets_are_the_local_ones_bit_for_bit(client):
+    random = np.random.default_rng(0)
+    codes, x = random.integers(150, size=6000), random.normal(size=6000)
+    both = pl.DataFrame({"x": x, "level": codes.astype(str), "y": np.where(codes % 2, x, -x)}).to_pandas()
+    lazy = dd.from_pandas(both, npartitions=5)
+    local, spread = (hb.GradientBoostingRegressor(6, random_state=1) for _ in range(2))
+    local.fit(both[["x", "level"]], both["y"])
+    assert_same_trees(local, spread.fit(lazy[["x", "level"]], lazy["y"]))
+    assert len(local.model_.ensemble.sets)
 
 
 def test_a_replicated_forest_is_the_local_one(client):

@@ -41,11 +41,11 @@ class WorkerShards:
 
     def advance(self, plan: Plan, output: int) -> tuple[np.ndarray, np.ndarray]:
         """The histograms of the nodes to be searched, and every node's span."""
-        bundles, growth = self.config.bundles, self.config.growth
+        settings = (self.config.bundles, self.config.objective, self.config.growth)
 
         def work(place: int) -> None:
             shard = self.shards[place]
-            advance_shard(shard, bundles, growth, plan, output, self.spans[place], self.histograms[place])
+            advance_shard(shard, *settings, plan, output, self.spans[place], self.histograms[place])
 
         self._on_each(work)
         histograms = self.histograms[:, plan.slots[plan.searching[: plan.counts[SEARCHING]]]]

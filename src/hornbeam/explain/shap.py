@@ -12,6 +12,7 @@ from ..kernels.runtime.vectors import LANES
 from ..model.ensemble import Ensemble, Tree
 from ..model.fitted import Model
 from ..model.outputs import two_class_shares
+from ..model.schema import Schema
 from ..support.errors import HornbeamError
 from ..support.threads import in_order
 
@@ -65,6 +66,13 @@ def _expected_outputs(ensemble: Ensemble) -> np.ndarray:
     return ensemble.base + roots / (len(ensemble) if ensemble.averaged else 1)
 
 
+def players_of(schema: Schema) -> np.ndarray:
+    """Whom each feature's splits are credited to. One that is derived from a single column is that column."""
+    count = len(schema.columns)
+    derived = [own[0] if len(own) == 1 else place for place, own in enumerate(schema.sources, count)]
+    return np.array([*range(count), *derived])
+
+
 def _values_by_output(model: Model, matrix: np.ndarray, threads: int) -> np.ndarray:
     """(rows, columns, outputs)"""
     ensemble, rows, columns = model.ensemble, len(matrix), len(model.schema.features)
@@ -72,13 +80,14 @@ def _values_by_output(model: Model, matrix: np.ndarray, threads: int) -> np.ndar
         model.schema.with_derived(matrix[start : start + BLOCK_ROWS]) for start in range(0, rows, BLOCK_ROWS)
     ]
     parts = [np.zeros((len(ensemble.base), columns, len(block))) for block in blocks]
+    players = players_of(model.schema)
     for first in range(0, len(ensemble), TREES_AT_ONCE):
         numbers = range(first, min(first + TREES_AT_ONCE, len(ensemble)))
         trees = [_Prepared(ensemble, ensemble.tree(number)) for number in numbers]
 
         def work(number: int, trees: list[_Prepared] = trees) -> None:
             for tree in trees:
-                tree.add_to(parts[number], blocks[number])
+                tree.add_to(parts[number], blocks[number], players)
 
         list(in_order(work, range(len(blocks)), threads))
     by_column = model.schema.by_column(np.concatenate(parts, axis=2).swapaxes(0, 1))
@@ -94,7 +103,7 @@ class _Prepared:
         columns_used = len(np.unique(tree.nodes["feature"]))
         self.points, self.weights = _quadrature(min(self.depth, columns_used))
 
-    def add_to(self, contributions: np.ndarray, block: np.ndarray) -> None:
+    def add_to(self, contributions: np.ndarray, block: np.ndarray, players: np.ndarray) -> None:
         work = new_shap_scratch(self.points, self.weights, self.depth, *block.shape)
         for output in np.flatnonzero(self.matters[:, 0]):
             add_contributions(
@@ -102,6 +111,8 @@ class _Prepared:
                 self.tree.stats,
                 self.values[output],
                 self.matters[output],
+                self.tree.sets,
+                players,
                 block,
                 work,
                 contributions[output],

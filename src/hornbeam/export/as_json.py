@@ -49,21 +49,23 @@ class _Conditions:
         self.is_continuous += [False] * len(model.schema.derived)
         self.written: dict[tuple[int, int, bool], list[list[str]]] = {}
 
-    def of_splits(self, splits: np.ndarray) -> Iterator[list[str]]:
+    def of_splits(self, splits: np.ndarray, sets: np.ndarray) -> Iterator[list[str]]:
         keys = zip(*(splits[name].tolist() for name in ("feature", "cut", "missing_right")), strict=True)
         for (place, cut, missing_right), threshold in zip(keys, thresholds_of(splits).tolist(), strict=True):
             # Such splits differ only in their number, so one is written with a stand-in and serves for all.
             is_alike = self.is_continuous[place] and threshold % 1 > 0
             key = (place, STAND_IN_BITS if is_alike else cut, missing_right)
-            if key not in self.written:
-                self.written[key] = self._sides(*key)
+            if (
+                key not in self.written or self.model.schema.features[place].set_words
+            ):  # each tree has its own
+                self.written[key] = self._sides(*key, sets)
             number = repr(threshold)
             yield [number.join(parts) for parts in self.written[key]]
 
-    def _sides(self, place: int, cut: int, missing_right: bool) -> list[list[str]]:
+    def _sides(self, place: int, cut: int, missing_right: bool, sets: np.ndarray) -> list[list[str]]:
         column = self.model.schema.features[place]
-        node = np.array([(cut, 0, place, missing_right, column.is_set)], NODE)[0]
-        sides = (Condition.of_split(column, node, right).to_dict() for right in (False, True))
+        node = np.array([(cut, 0, place, missing_right, column.kind == "category")], NODE)[0]
+        sides = (Condition.of_split(column, node, right, sets).to_dict() for right in (False, True))
         texts = (json.dumps({"rule": side["text"], "condition": side})[1:-1] for side in sides)
         return [text.split(repr(STAND_IN)) if self.is_continuous[place] else [text] for text in texts]
 
@@ -109,7 +111,7 @@ def _tree_text(facts: NodeFacts, conditions: _Conditions, continuations: list[st
     tests, depths = ['"rule": "all rows", "condition": null'] * len(lefts), [0] * len(lefts)
     if facts.model.method == "boosting" and not facts.model.slopes:
         tests[0] += f', "output": {tree.outputs[0]}'
-    for node, sides in zip(splits.tolist(), conditions.of_splits(tree.nodes[splits]), strict=True):
+    for node, sides in zip(splits.tolist(), conditions.of_splits(tree.nodes[splits], tree.sets), strict=True):
         left = lefts[node]
         tests[left], tests[left + 1] = sides
         depths[left] = depths[left + 1] = depths[node] + 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..support.errors import listing, printable, quote
 from .derived import Derived
-from .ensemble import thresholds_of
+from .ensemble import levels_going_right, thresholds_of
 from .schema import Column, Level
 from .sql import identifier, literal
 
@@ -27,7 +27,7 @@ class Condition:
     missing: bool = False
 
     @classmethod
-    def of_split(cls, column: Column, node: np.void, right: bool) -> "Condition":
+    def of_split(cls, column: Column, node: np.void, right: bool, sets: np.ndarray) -> "Condition":
         """One side of a node that tests this feature. A threshold on a level score is said as its levels."""
         scores = None
         if isinstance(column, Derived) and column.operation == "score":
@@ -38,11 +38,10 @@ class Condition:
             high = None if right or threshold == math.inf else threshold
             return cls(column, threshold if right else None, high, missing=missing)
         if scores is None:
-            going_right = int(node["cut"])
-            codes = {code for code in range(column.unseen_code + 1) if (going_right >> code & 1) == right}
+            on_this_side = levels_going_right(node, sets)[: column.unseen_code + 1] == right
         else:
             on_this_side = np.where(np.isnan(scores), missing, (scores > threshold) == right)
-            codes = set(np.flatnonzero(on_this_side).tolist())
+        codes = set(np.flatnonzero(on_this_side).tolist())
         return cls(column, codes=frozenset(codes - {0}), missing=0 in codes)
 
     def __and__(self, other: "Condition") -> "Condition":

@@ -9,10 +9,11 @@ import numpy as np
 NODE = np.dtype(
     [
         # The bits of a float64 threshold (greater values go right), or the levels that go right.
+        # For a wide set: how many words it has, and below that where they start in `sets`.
         ("cut", "<u8"),
         ("child", "<u4"),  # within the tree; the right child is the next node, and a leaf names itself
         ("feature", "<u2"),
-        ("missing_right", "?"),
+        ("missing_right", "?"),  # a set has a bit for missing cells, and there this marks a wide one
         ("is_set", "?"),
     ],
     align=True,
@@ -20,11 +21,38 @@ NODE = np.dtype(
 STAT = np.dtype([("weight", "<f8"), ("rows", "<i4"), ("entries", "<i4"), ("impurity", "<f4")])
 
 SPARE_ROOM = 1.25
+SET_START_BITS = 40
+NO_SETS = np.empty(0, np.uint64)
 
 
 def thresholds_of(nodes: np.ndarray | np.void) -> np.ndarray:
     """The cuts of one node or many, read as thresholds. They mean nothing where the split is a set."""
     return nodes["cut"].view(np.float64)
+
+
+def wide_splits(nodes: np.ndarray) -> np.ndarray:
+    """The places of the splits whose set of levels does not fit their cut."""
+    return np.flatnonzero(nodes["is_set"] & nodes["missing_right"])
+
+
+def set_sizes(nodes: np.ndarray) -> np.ndarray:
+    """How many words each wide set has."""
+    return (nodes["cut"][wide_splits(nodes)] >> SET_START_BITS).astype(np.int64)
+
+
+def place_sets(nodes: np.ndarray, sizes: np.ndarray | None = None) -> None:
+    """Point each wide split at its set, where those of these nodes lie end to end."""
+    sizes = set_sizes(nodes) if sizes is None else sizes
+    nodes["cut"][wide_splits(nodes)] = (sizes << SET_START_BITS) + np.cumsum(sizes) - sizes
+
+
+def levels_going_right(node: np.void, sets: np.ndarray) -> np.ndarray:
+    """A flag for each code of a set's category, and then some to spare."""
+    words = np.array([node["cut"]])
+    if node["missing_right"]:
+        size, start = divmod(int(node["cut"]), 1 << SET_START_BITS)
+        words = sets[start : start + size]
+    return np.unpackbits(words.astype("<u8").view(np.uint8), bitorder="little").view(bool)
 
 
 class Tree(NamedTuple):
@@ -34,6 +62,7 @@ class Tree(NamedTuple):
     stats: np.ndarray  # STAT
     outputs: np.ndarray  # uint16
     values: np.ndarray  # float64
+    sets: np.ndarray = NO_SETS  # uint64: the wide sets, in node order
 
     @property
     def is_leaf(self) -> np.ndarray:
@@ -63,6 +92,7 @@ class Ensemble:
     stats: np.ndarray
     outputs: np.ndarray
     values: np.ndarray
+    sets: np.ndarray
     tree_starts: np.ndarray  # int64 (trees + 1,)
     base: np.ndarray  # float64 (outputs,)
     averaged: bool = True
@@ -73,9 +103,12 @@ class Ensemble:
     def tree(self, number: int) -> Tree:
         first, last = self.tree_starts[number : number + 2]
         entries = slice(self.entry_starts[first], self.entry_starts[last])
-        return Tree(
-            self.nodes[first:last], self.stats[first:last], self.outputs[entries], self.values[entries]
-        )
+        nodes, sets = self.nodes[first:last], NO_SETS
+        if len(self.sets) and len(wide := wide_splits(nodes)):
+            start = int(nodes["cut"][wide[0]]) % (1 << SET_START_BITS)
+            nodes, sets = nodes.copy(), self.sets[start : start + set_sizes(nodes).sum()]
+            place_sets(nodes)
+        return Tree(nodes, self.stats[first:last], self.outputs[entries], self.values[entries], sets)
 
     @cached_property
     def entry_starts(self) -> np.ndarray:
@@ -114,13 +147,16 @@ class EnsembleBuilder:
             self.used[number] = end
 
     def build(self, base: np.ndarray, averaged: bool = True) -> Ensemble:
-        parts = zip(self.buffers, self.used, (NODE, STAT, np.uint16, np.float64), strict=True)
-        nodes, stats, outputs, values = (buffer[:used].view(dtype) for buffer, used, dtype in parts)
+        parts = zip(self.buffers, self.used, (NODE, STAT, np.uint16, np.float64, np.uint64), strict=True)
+        nodes, stats, outputs, values, sets = (buffer[:used].view(dtype) for buffer, used, dtype in parts)
+        if len(sets):
+            place_sets(nodes)
         return Ensemble(
             nodes,
             stats,
             outputs,
             values,
+            sets,
             tree_starts=np.array(self.starts),
             base=base,
             averaged=averaged,
@@ -132,5 +168,6 @@ def concatenate(ensembles: list[Ensemble]) -> Ensemble:
     arrays: dict[str, Any] = {
         name: np.concatenate([getattr(each, name) for each in ensembles]) for name in Tree._fields
     }
+    place_sets(arrays["nodes"])
     sizes = np.concatenate([np.diff(each.tree_starts) for each in ensembles])
     return replace(ensembles[0], **arrays, tree_starts=np.append(0, np.cumsum(sizes)))

@@ -24,7 +24,7 @@ class Step(NamedTuple):
 
 def branch(model: Model, tree: Tree, node: int, right: bool) -> Condition:
     place = int(tree.nodes[node]["feature"])
-    return Condition.of_split(model.schema.features[place], tree.nodes[node], right)
+    return Condition.of_split(model.schema.features[place], tree.nodes[node], right, tree.sets)
 
 
 def walk(model: Model, tree: Tree, with_paths: bool = True) -> Iterator[Step]:

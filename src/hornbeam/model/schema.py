@@ -53,8 +53,13 @@ class Column:
 
     @property
     def is_set(self) -> bool:
-        """Whether splits name their levels. With more levels they cut an order of them."""
+        """Whether it is a category whose sets of levels fit one word. One with more levels is wide."""
         return self.kind == "category" and len(self.levels) <= MOST_SET_LEVELS
+
+    @property
+    def set_words(self) -> int:
+        """For a wide category, the 64-bit words that hold a bit for each code; otherwise 0."""
+        return self.unseen_code // 64 + 1 if self.kind == "category" and not self.is_set else 0
 
     def decode(self, value: float) -> str | int | float:
         """An encoded number or date in the user's units. Dates are ISO text."""

@@ -17,7 +17,7 @@ from ..support.files import replacing
 from .calibration import Band, Calibration
 from .decision import GroupThresholds
 from .derived import derive, level_score
-from .ensemble import NODE, STAT, Ensemble, thresholds_of
+from .ensemble import NO_SETS, NODE, STAT, Ensemble, place_sets, set_sizes, thresholds_of
 from .fitted import Model
 from .migration import from_version_1
 from .outputs import Slopes
@@ -97,6 +97,7 @@ def _arrays(ensemble: Ensemble) -> dict[str, np.ndarray]:
         **{name: ensemble.stats[name] for name in STAT.names or ()},
         "outputs": ensemble.outputs,
         "values": ensemble.values,
+        **({"sets": ensemble.sets} if len(ensemble.sets) else {}),
     }
 
 
@@ -238,11 +239,14 @@ def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any], prefix: str
     for name in STAT.names or ():
         stats[name] = read(name, STAT[name], len(stats))
     entries = int(stats["entries"].sum(dtype=np.int64))
+    words = int(set_sizes(nodes).sum())
+    place_sets(nodes)
     return Ensemble(
         nodes=nodes,
         stats=stats,
         outputs=read("outputs", "<u2", entries),
         values=read("values", "<f8", entries),
+        sets=read("sets", "<u8", words) if words else NO_SETS,
         tree_starts=tree_starts,
         base=np.array(header["base"], np.float64),
         averaged=header["averaged"],

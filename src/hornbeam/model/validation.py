@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from .derived import OPERAND_KINDS
-from .ensemble import Ensemble, thresholds_of
+from .ensemble import Ensemble, set_sizes, thresholds_of, wide_splits
 from .fitted import Method, Model
 from .outputs import Link
 from .schema import Column
@@ -126,10 +126,13 @@ def _validate_trees(ensemble: Ensemble, columns: tuple[Column, ...]) -> None:
     parents = np.bincount(np.concatenate([left[is_split], left[is_split] + 1]), minlength=len(nodes))
     require((parents == (own != first)).all(), "the nodes do not form trees")
     require(nodes["feature"].max() < len(columns), "a split names no column")
-    is_set = np.array([column.is_set for column in columns])
-    require((nodes["is_set"] == is_set[nodes["feature"]])[is_split].all(), "a split does not suit its column")
     is_category = np.array([column.kind == "category" for column in columns])
-    require((is_category == is_set)[nodes["feature"][is_split]].all(), "a category is split by a threshold")
+    require(
+        (nodes["is_set"] == is_category[nodes["feature"]])[is_split].all(), "a split does not suit its column"
+    )
+    words = np.array([column.set_words for column in columns])[nodes["feature"]] * is_split
+    is_sound = np.array_equal(wide_splits(nodes), np.flatnonzero(words))
+    require(is_sound and (set_sizes(nodes) == words[words > 0]).all(), "a set does not suit its column")
     require(not np.isnan(thresholds_of(nodes)[~nodes["is_set"]]).any(), "a threshold is not a number")
     require(np.where(is_split, stats["entries"] == 0, stats["entries"] > 0).all(), "a leaf has no value")
     require(ensemble.outputs.max() < len(ensemble.base), "a leaf names no output")

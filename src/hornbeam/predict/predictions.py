@@ -34,6 +34,7 @@ def walk_block(
         ensemble.entry_starts,
         ensemble.outputs,
         ensemble.values,
+        ensemble.sets,
         ensemble.has_sets,
         block.reshape(-1),
         skipped,

@@ -15,7 +15,7 @@ from ..kernels.inference.sweep import (
     plan_sweep,
     sweep_trees,
 )
-from ..model.ensemble import Ensemble, thresholds_of
+from ..model.ensemble import Ensemble, thresholds_of, wide_splits
 
 MOST_NODES_ON_AVERAGE = 1400
 """Beyond this, walking only each row's own path is quicker."""
@@ -29,7 +29,9 @@ class Sweeper(NamedTuple):
     def add_up(self, block: np.ndarray, outputs: int | None) -> np.ndarray:
         """(outputs, rows) sums of the trees; or, for None, (trees, rows) with each one's own values."""
         sums = np.zeros((outputs or len(self.sweep.outputs), len(block)))
-        sweep_trees(self.sweep, block, new_tile(self.lines), outputs is None, sums)
+        sweep_trees(
+            self.sweep, block, new_tile(self.lines, len(self.sweep.wide_columns)), outputs is None, sums
+        )
         return sums
 
 
@@ -58,6 +60,9 @@ def _plan(ensemble: Ensemble) -> Sweeper | None:
     if not has_one_output_each or sizes.mean() > MOST_NODES_ON_AVERAGE or sizes.max() > HIGHEST_KEY:
         return None
     splits = ensemble.nodes.take(np.flatnonzero(ensemble.stats["entries"] == 0))
+    wide = wide_splits(splits)
+    wide_columns = np.unique(splits["feature"][wide]).astype(np.int64)
+    splits = np.delete(splits, wide) if len(wide) else splits
     splits = splits.take(np.argsort(splits["feature"], kind="stable"))
     columns = np.split(splits, np.cumsum(np.bincount(splits["feature"]))[:-1])
     is_set = np.array([len(column) > 0 and column["is_set"][0] for column in columns])
@@ -69,7 +74,7 @@ def _plan(ensemble: Ensemble) -> Sweeper | None:
     if max(map(len, listed)) >= HIGHEST_KEY:
         return None
     sweep = Sweep(
-        moves=np.empty(len(splits) + (LINES - 1) * np.count_nonzero(splits["is_set"]), MOVE),
+        moves=np.empty(len(splits) + len(wide) + (LINES - 1) * np.count_nonzero(splits["is_set"]), MOVE),
         move_starts=np.zeros(len(starts), np.int64),
         values=np.empty(len(ensemble.values)),
         value_starts=value_starts,
@@ -78,6 +83,9 @@ def _plan(ensemble: Ensemble) -> Sweeper | None:
         threshold_starts=np.cumsum([0] + [len(own) + 1 for own in listed]),
         is_set=is_set,
         places=np.full(len(columns) * LINES, -1),
+        wide_columns=wide_columns,
+        wide_cuts=np.empty(len(wide), np.uint64),
+        sets=ensemble.sets,
     )
     scratch = new_plan_scratch(sizes.max())
     lines = plan_sweep(ensemble.nodes, starts, ensemble.values[entries[:-1]], scratch, sweep)

@@ -21,12 +21,28 @@ GROUP_FILES = {
 def require_memory(size: int, holder: str, remedy: str) -> None:
     if size <= NEGLIGIBLE_BYTES:
         return
-    free = min([psutil.virtual_memory().available, *_room_in_groups()])
+    free = free_memory()
     if size > free:
         raise HornbeamError(
             f"{holder} would need about {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             + remedy
         )
+
+
+def free_memory() -> int:
+    """In bytes, within every limit on this process."""
+    room = [psutil.virtual_memory().available, *_room_in_groups()]
+    if (limit := address_space_limit()) is not None:
+        room.append(limit - psutil.Process().memory_info().vms)
+    return max(min(room), 0)
+
+
+def address_space_limit() -> int | None:
+    """What `ulimit -v` allows, in bytes."""
+    if not hasattr(psutil, "RLIMIT_AS"):
+        return None
+    limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]
+    return None if limit == psutil.RLIM_INFINITY else limit
 
 
 def _room_in_groups() -> Iterator[int]:

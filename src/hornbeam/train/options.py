@@ -14,7 +14,7 @@ from ..support.checks import check, check_choice, is_amount, is_share, is_whole,
 from ..support.errors import HornbeamError, quote, suggest
 from .outcome import Outcome
 from .trees.grower import x_log_x_table
-from .tuning.constants import FEWEST_ROWS_TO_TUNE
+from .tuning.constants import FEWEST_ROWS_TO_TUNE, WIDE_SET_PRICE
 
 AUTO = "auto"
 UNLIMITED = 2**31 - 1
@@ -101,6 +101,7 @@ class TreeOptions:
             min_split=max(row_count(self.min_samples_split, rows), 2),
             min_gain=float(self.min_impurity_decrease) / outcome.unit / outcome.unit,
             level_smoothing=0.0,
+            wide_set_price=WIDE_SET_PRICE,
             monotone=directions(self.monotonic_cst, schema, outcome),
             x_log_x=x_log_x_table(whole_weight) if entropy and whole_weight else np.empty(0),
         )

@@ -10,6 +10,7 @@ from ..runtime.random import random_below, random_unit
 from ..runtime.vectors import LANES, vector
 from ..split.cut import best_cut
 from ..split.records import BUCKETS, EVERY_VALUE, Codes
+from ..split.wide_sets import is_wide
 from .buckets import UNIT_SCALE, code_with_rank, holds_missing, last_code_of, rank_densely, stretch
 from .direct import TINY_NODE, try_cut, try_few
 from .histogram import clear_histogram, fill_class_histogram, fill_histogram, link_rows
@@ -47,6 +48,7 @@ class Candidate(NamedTuple):
     below: int  # the codes to tell apart are from below + 1 to high
     high: int
     zoomed: bool  # whether other codes lie outside those
+    cost: float  # taken off a split's gain
 
 
 @inline
@@ -100,6 +102,7 @@ def try_buckets(
     buckets: int,
     is_set: bool,
     direction: int,
+    cost: float,
     node: Any,
     sums: Accumulators,
     settings: Settings,
@@ -119,7 +122,7 @@ def try_buckets(
         else:
             first_slot = np.int64(random_below(scratch.random, node.classes))
     histogram = Histogram(node, total, linked, first_slot, settings, scratch)
-    criterion = criterion_of(node, total, settings)
+    criterion = criterion_of(node, total, settings, cost)
     improved = best_cut(histogram, count, orderings, direction, criterion, node, scratch.cuts)
     width = padded(node.classes) if node.classes > 2 and not linked else 0
     clear_histogram(scratch.cuts.order[:count], width, scratch)
@@ -134,14 +137,15 @@ def try_column(
 
     Also return the threshold if it was drawn, and how many codes shared each bucket if a closer look would pay.
     """
-    feature, codes, below, high, zoomed = column
+    feature, codes, below, high, zoomed, cost = column
     random_cuts = sums.random_cuts
     rows, is_set = np.int64(node.rows), table.is_set[feature]
+    is_number = not (is_set or is_wide(table, feature))
     direction = np.int64(settings.monotone[feature])
     cut, drawn = 0, np.nan
-    if random_cuts and not is_set:
+    if random_cuts and is_number:
         cut, drawn = draw_cut(table, feature, rows, below + 1, high, scratch.random)
-    if sums.direct and not is_set:
+    if sums.direct and is_number:
         has_missing = table.has_missing[feature] and holds_missing(codes, rows)
         if not random_cuts:
             return try_few(codes, has_missing, direction, node, sums.total, settings, scratch), drawn, 0
@@ -149,15 +153,17 @@ def try_column(
             return try_cut(codes, cut, direction, node, sums.total, settings, scratch), drawn, 0
 
     keys, buckets, scale, ranked = scratch.keys, BUCKETS, UNIT_SCALE, False
-    if random_cuts and not is_set:
+    if random_cuts and is_number:
         below, high = cut - 1, cut + 1
-    if is_set or (high < BUCKETS and not (random_cuts or zoomed)):
+    if not is_number or (high < BUCKETS and not (random_cuts or zoomed)):
         keys, below = codes, 0
     elif settings.exact and high - below >= BUCKETS:
         buckets, ranked = rank_densely(codes[:rows], below, high, scratch) + 1, True
     else:
         scale = stretch(codes, rows, below, high, keys)
-    improved = try_buckets(keys, min(buckets, high + 1), is_set, direction, node, sums, settings, scratch)
+    improved = try_buckets(
+        keys, min(buckets, high + 1), is_set, direction, cost, node, sums, settings, scratch
+    )
     if not improved or node.cut == EVERY_VALUE:
         return improved, drawn, 0
     node.cut = code_with_rank(codes, keys, node.cut) if ranked else last_code_of(node.cut, below, scale)

@@ -84,7 +84,7 @@ def try_few(
 ) -> bool:
     """Search one column of a tiny node. Record a better split in `node`."""
     improved, rows = False, np.int64(node.rows)
-    criterion = criterion_of(node, total, settings)
+    criterion = criterion_of(node, total, settings, 0.0)
     for attempt in range(2 if has_missing else 1):
         sum_pairs(codes, rows, EVERY_VALUE if attempt else MISSING, scratch)
         best = score_sums(rows, node, total, settings, scratch)
@@ -102,7 +102,7 @@ def try_cut(
     """Score one cut of a column with no missing cell. Record a better split in `node`."""
     sum_left_of(cut, codes, np.int64(node.rows), scratch)
     best = score_sums(1, node, total, settings, scratch)
-    criterion = criterion_of(node, total, settings)
+    criterion = criterion_of(node, total, settings, 0.0)
     gain, _ = choose_cut(best, 1, scratch.cuts.positions, direction, criterion, node.gain, scratch.cuts)
     if gain >= 0:
         node.gain, node.cut, node.missing_side = gain, cut, 0

@@ -11,6 +11,7 @@ from ..split.gather import gather_padded, swap_padding
 from ..split.nodes import start_node
 from ..split.partition import mark_sides, move_rows
 from ..split.records import Codes
+from ..split.wide_sets import is_wide, mark_levels
 from .records import Sample, Settings, half_of
 from .scratch import Scratch
 from .search import find_split
@@ -103,7 +104,7 @@ def grow(
         scratch.features[feature] = feature
         scratch.constant_in[feature, 0], scratch.constant_in[feature, 1] = 0, 0
     start_node(nodes[0], 0, size, 0, -np.inf, np.inf)
-    scratch.stack[0] = 0
+    scratch.stack[0], scratch.set_words[0] = 0, 0
     count, unsearched, unsplit = 1, 1, 0
     while not read_shared(stop, 0):
         if unsearched:
@@ -139,7 +140,10 @@ def grow(
         rows = np.int64(node.rows)
         depth = node.depth + 1
         codes = scratch.codes[first_code:]
-        right_rows, node.cut, node.above = mark_sides(node, table.is_set[node.feature], codes, rows)
+        if is_wide(table, np.int64(node.feature)):
+            right_rows = mark_levels(node, table, scratch.sets, own.rows[:rows], codes)
+        else:
+            right_rows, node.cut, node.above = mark_sides(node, table.is_set[node.feature], codes, rows)
         left_rows = rows - right_rows
         moved = half_of(sample, depth, start)
         carried = ((own.weights, moved.weights), (own.targets, moved.targets))

@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     min_split: int
     min_gain: float  # for each unit of the tree's weight
     level_smoothing: float  # the weight that pulls a level's mean toward its node's
+    wide_set_price: float  # for each level, in units of what a random split gains
     monotone: np.ndarray  # int8 (columns,)
     x_log_x: np.ndarray  # float64: a table for whole weights, else empty
 

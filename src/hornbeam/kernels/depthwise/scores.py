@@ -44,13 +44,13 @@ class Histogram(NamedTuple):
 
 
 @inline
-def criterion_of(node: Any, total: Any, settings: Settings) -> Criterion:
+def criterion_of(node: Any, total: Any, settings: Settings, cost: float) -> Criterion:
     moment = lane(total, SUM)
     centre = node.mean - moment / node.weight
     # With two classes, Gini impurity is twice the variance of the class number.
     scale = 1.0 if settings.entropy or node.classes > 2 else (2.0 if node.classes else 1.0) / node.weight
     lower, upper = node.lower - centre, node.upper - centre
-    return Criterion(lane(total, WEIGHT), moment, 0.0, lower, upper, scale, 0.0)
+    return Criterion(lane(total, WEIGHT), moment, 0.0, lower, upper, scale, cost)
 
 
 @inline

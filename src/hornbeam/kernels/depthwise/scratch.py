@@ -8,10 +8,13 @@ from ..runtime.arrays import aligned_empty, aligned_zeros
 from ..runtime.vectors import CODE_LANES, LANES
 from ..split.cut import Cuts, new_cuts
 from ..split.records import BUCKETS, Codes
+from ..split.wide_sets import LevelSums, new_level_sums
 
 COPIES = 4
 """Of the tallies."""
 CLASS_CELLS = 2**18
+SET_WORDS_PER_ROW = 4
+"""Enough for wide sets at every node of some sixty levels."""
 
 
 class Scratch(NamedTuple):
@@ -48,6 +51,11 @@ class Scratch(NamedTuple):
     class_bins: np.ndarray  # float64: buckets x padded classes
     first_row: np.ndarray  # uint32: with next_row, the rows of each bucket as linked lists
     next_row: np.ndarray  # uint32
+    levels: LevelSums
+    signal: np.ndarray  # float64: each row's weight x its target less the node's mean, along one direction
+    direction: np.ndarray  # float64: a number for each class
+    sets: np.ndarray  # uint64: the tree's wide sets
+    set_words: np.ndarray  # int64 (1,): how many of those words are in use
     heap: np.ndarray  # int32: nodes that wait to be split, best gain first
     stack: np.ndarray  # int32: nodes that wait to be searched
 
@@ -56,6 +64,7 @@ def new_scratch(table: Codes, rows: int, classes: int) -> Scratch:
     """The operating system backs only the pages that are touched, so sizes can be worst cases."""
     rows += CODE_LANES
     buckets = max(rows, BUCKETS) + 2
+    wide_rows = rows if len(table.levels.words) else 0
     padded = classes + CODE_LANES
     cuts = new_cuts(int(np.diff(table.first_value).max()))
 
@@ -91,6 +100,11 @@ def new_scratch(table: Codes, rows: int, classes: int) -> Scratch:
         class_bins=aligned_zeros(max(BUCKETS * padded, CLASS_CELLS) if classes > 2 else 0),
         first_row=indices(buckets),
         next_row=indices(rows),
+        levels=new_level_sums(table.levels),
+        signal=np.empty(wide_rows),
+        direction=np.empty(padded),
+        sets=np.empty(SET_WORDS_PER_ROW * wide_rows, np.uint64),
+        set_words=np.empty(1, np.int64),
         heap=np.empty(rows, np.int32),
         stack=np.empty(rows + 1, np.int32),
     )

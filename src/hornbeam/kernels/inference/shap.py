@@ -6,7 +6,7 @@ over t in 0..1, of the product of p (1 - t) + o t over the path's other columns.
 few Gauss-Legendre points give it exactly, and a tree takes one walk: products go down and sums come up.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,11 +52,18 @@ def new_shap_scratch(
 
 @inline
 def enter(
-    depth: int, parent: np.ndarray, right: bool, ratio: float, block: np.ndarray, work: ShapScratch
+    depth: int,
+    node: Any,
+    player: int,
+    sets: np.ndarray,
+    right: bool,
+    ratio: float,
+    block: np.ndarray,
+    work: ShapScratch,
 ) -> None:
-    node, width = parent[0], len(work.points) // LANES
-    before = work.shares[node.feature]
-    work.earlier_shares[depth], work.shares[node.feature] = before, before * ratio
+    width = len(work.points) // LANES
+    before = work.shares[player]
+    work.earlier_shares[depth], work.shares[player] = before, before * ratio
     for part in range(width):
         t = load(work.points, part)
         absent = splat(before) * (splat(1.0) - t)
@@ -66,9 +73,9 @@ def enter(
     above = work.products[depth - 1]
     products = work.products[depth]
     sums = work.sums[depth]
-    on_path = work.on_path[node.feature]
+    on_path = work.on_path[player]
     for row in range(len(block)):
-        follows = np.int64(goes_right(node, block[row, node.feature]) == right)
+        follows = np.int64(goes_right(node, block[row, node.feature], sets) == right)
         state, part = on_path[row] * (1 + follows), 0
         work.states[depth, row], on_path[row] = state, state >> 1
         while part < width:
@@ -83,11 +90,11 @@ def enter(
 
 @inline
 def leave(
-    depth: int, feature: int, below: np.ndarray, value: float, work: ShapScratch, contributions: np.ndarray
+    depth: int, player: int, below: np.ndarray, value: float, work: ShapScratch, contributions: np.ndarray
 ) -> None:
     """`below` x `value` is the subtree's sum. An edge adds its column's term, less what an earlier edge on it added."""
     width = len(work.points) // LANES
-    share = work.shares[feature]
+    share = work.shares[player]
     before = work.earlier_shares[depth]
     for part in range(width):
         t, weight = load(work.points, part), load(work.weights, part)
@@ -100,7 +107,7 @@ def leave(
             STAYING * width + part,
             weight * (splat(1 - share) / (splat(share) * rest + t) - earlier),
         )
-    above, on_path = work.sums[depth - 1], work.on_path[feature]
+    above, on_path = work.sums[depth - 1], work.on_path[player]
     for row in range(contributions.shape[1]):
         state = np.int64(work.states[depth, row])
         total = splat(0.0)
@@ -110,9 +117,9 @@ def leave(
             add_to(above, row * width + part, subtree)
             total = total + subtree * load(work.factors, state * width + part)
             part = next_step(part)
-        contributions[feature, row] += lane_sum(total)
+        contributions[player, row] += lane_sum(total)
         on_path[row] = state != GONE
-    work.shares[feature] = before
+    work.shares[player] = before
 
 
 @kernel
@@ -121,11 +128,16 @@ def add_contributions(
     stats: np.ndarray,
     values: np.ndarray,
     matters: np.ndarray,
+    sets: np.ndarray,
+    players: np.ndarray,
     block: np.ndarray,
     work: ShapScratch,
     contributions: np.ndarray,
 ) -> None:
-    """Add one output of one tree to `contributions` (columns, rows). Only subtrees that `matters` marks are visited."""
+    """Add one output of one tree to `contributions` (columns, rows). Only subtrees that `matters` marks are visited.
+
+    A feature's splits are credited to the column that `players` gives for it.
+    """
     for i in range(work.products.shape[1]):
         work.products[0, i], work.sums[0, i] = 1.0, 0.0
     depth = 0
@@ -139,11 +151,13 @@ def add_contributions(
                 depth += 1
                 work.frames[depth, 0], work.frames[depth, 1] = left + entered, 0
                 ratio = stats[left + entered].weight / (stats[left].weight + stats[left + 1].weight)
-                enter(depth, nodes[index:], entered == 1, ratio, block, work)
+                enter(
+                    depth, nodes[index], players[nodes[index].feature], sets, entered == 1, ratio, block, work
+                )
             continue
         if depth == 0:
             return
-        feature = np.int64(nodes[work.frames[depth - 1, 0]].feature)
+        player = players[nodes[work.frames[depth - 1, 0]].feature]
         below, value = (work.products[depth], values[index]) if left == index else (work.sums[depth], 1.0)
-        leave(depth, feature, below, value, work, contributions)
+        leave(depth, player, below, value, work, contributions)
         depth -= 1

@@ -29,6 +29,7 @@ def shrink_downward(
 def try_regularisers(
     nodes: np.ndarray,
     stats: np.ndarray,
+    sets: np.ndarray,
     means: np.ndarray,
     matrix: np.ndarray,
     rows: np.ndarray,
@@ -60,7 +61,7 @@ def try_regularisers(
                 reached += 1
             if reached == len(cutoffs):
                 break
-            child = np.int64(node.child) + np.int64(goes_right(node, matrix[row, node.feature]))
+            child = np.int64(node.child) + np.int64(goes_right(node, matrix[row, node.feature], sets))
             trust = splat(size) / (splat(size) + load(strengths, 0))
             for output in range(width):
                 step = splat(means[child, output] - means[at, output])

@@ -3,22 +3,26 @@
 Leaves are numbered from left to right, and a row holds the number of the leftmost leaf that it can still
 reach. Taken in pre-order, each split moves those of its rows that go right. Cells become 16-bit keys, so
 that one test, (key & keep) > cut, serves thresholds, missing cells and sixteen levels of a set.
+A wide set is looked up row by row.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ranks import rank_block
 from ..runtime.arrays import aligned_empty
-from ..runtime.intrinsics import as_float, select
+from ..runtime.intrinsics import as_float, bit, select
 from ..runtime.jit import inline, kernel
+from .walk import word_of
 
 TILE = 512
 LINES = 5
 """Rows of keys for each column: missing cells low or high; or, for a set, each fifteen of its codes."""
 LEVELS_PER_LINE = 15
 HIGHEST_KEY = 2**15 - 1
+WIDE_SET = 0
+"""The `keep` of a move whose `line` is a wide category."""
 
 MOVE = np.dtype([("line", "i4"), ("keep", "i2"), ("cut", "i2"), ("source", "i2"), ("destination", "i2")])
 
@@ -33,6 +37,9 @@ class Sweep(NamedTuple):
     threshold_starts: np.ndarray  # int64 (columns + 1,)
     is_set: np.ndarray  # bool (columns,)
     places: np.ndarray  # int64 (columns x LINES): where each line is in a tile; -1 if no split reads it
+    wide_columns: np.ndarray  # int64, rising
+    wide_cuts: np.ndarray  # uint64: of the wide sets, in the order of their moves
+    sets: np.ndarray  # uint64
 
 
 class Tile(NamedTuple):
@@ -41,12 +48,14 @@ class Tile(NamedTuple):
     cells: np.ndarray  # float64: one column
     ranks: np.ndarray  # uint32: among that column's thresholds
     keys: np.ndarray  # int16 (lines, TILE)
+    codes: np.ndarray  # uint32 (wide categories, TILE)
     at: np.ndarray  # int16: each row's leftmost leaf
 
 
-def new_tile(lines: int) -> Tile:
+def new_tile(lines: int, wide_columns: int) -> Tile:
     keys = aligned_empty(lines * TILE, np.int16).reshape(lines, TILE)
-    return Tile(np.empty(TILE), np.empty(TILE, np.uint32), keys, aligned_empty(TILE, np.int16))
+    codes = np.empty((wide_columns, TILE), np.uint32)
+    return Tile(np.empty(TILE), np.empty(TILE, np.uint32), keys, codes, aligned_empty(TILE, np.int16))
 
 
 def new_plan_scratch(nodes: int) -> np.ndarray:
@@ -75,6 +84,7 @@ def plan_sweep(
     stack = work[2]
     moves = 0
     lines = 0
+    wide_moves = 0
     for number in range(len(tree_starts) - 1):
         tree = nodes[tree_starts[number] : tree_starts[number + 1]]
         for index in range(len(tree) - 1, -1, -1):
@@ -93,6 +103,12 @@ def plan_sweep(
                 continue
             leftmost[left], leftmost[left + 1] = leftmost[index], leftmost[index] + leaves[left]
             stack[pending], stack[pending + 1], pending = left + 1, left, pending + 2
+            if node.is_set and node.missing_right:
+                move = sweep.moves[moves]
+                move.line, move.keep = position_of(feature, sweep.wide_columns), WIDE_SET
+                move.source, move.destination, moves = leftmost[left], leftmost[left + 1], moves + 1
+                sweep.wide_cuts[wide_moves], wide_moves = node.cut, wide_moves + 1
+                continue
             thresholds = sweep.thresholds[
                 sweep.threshold_starts[feature] : sweep.threshold_starts[feature + 1]
             ]
@@ -133,10 +149,18 @@ def make_keys(sweep: Sweep, column: int, cells: np.ndarray, ranks: np.ndarray, t
                 keys[row] = select(cells[row] == cells[row], np.int64(ranks[row]), part * HIGHEST_KEY)
 
 
+@inline
+def move_by_wide_set(move: Any, cut: np.uint64, sets: np.ndarray, codes: np.ndarray, at: np.ndarray) -> None:
+    source, destination = move.source, move.destination
+    for row in range(len(codes)):
+        in_set = (sets[word_of(cut, codes[row])] & bit(codes[row])) != 0
+        at[row] = select((at[row] == source) & in_set, destination, at[row])
+
+
 @kernel
 def sweep_trees(sweep: Sweep, block: np.ndarray, work: Tile, each_tree: bool, sums: np.ndarray) -> None:
     """Add the trees' values to `sums`: (outputs, rows), or (trees, rows) for `each_tree`."""
-    cells, ranks, tile, at = work
+    cells, ranks, tile, codes, at = work
     for start in range(0, len(block), TILE):
         rows = min(TILE, len(block) - start)
         for column in range(len(sweep.is_set)):
@@ -144,11 +168,20 @@ def sweep_trees(sweep: Sweep, block: np.ndarray, work: Tile, each_tree: bool, su
                 for row in range(rows):
                     cells[row] = block[np.uint64(start + row), column]
                 make_keys(sweep, column, cells[:rows], ranks, tile)
-        padded = (rows + 63) & -64
+        for line in range(len(codes)):
+            for row in range(rows):
+                codes[line, row] = np.int64(block[np.uint64(start + row), sweep.wide_columns[line]])
+        padded, wide_moves = (rows + 63) & -64, 0
         for number in range(len(sweep.outputs)):
             for row in range(padded):
                 at[row] = 0
             for move in sweep.moves[sweep.move_starts[number] : sweep.move_starts[number + 1]]:
+                if move.keep == WIDE_SET:
+                    move_by_wide_set(
+                        move, sweep.wide_cuts[wide_moves], sweep.sets, codes[move.line][:rows], at
+                    )
+                    wide_moves += 1
+                    continue
                 keys = tile[move.line]
                 keep = move.keep
                 cut = move.cut

@@ -7,6 +7,8 @@ import numpy as np
 from ..runtime.intrinsics import as_float, bit, prefetch, select
 from ..runtime.jit import inline, kernel
 
+SET_START_BITS = 40
+"""As in `model.ensemble`."""
 BATCH = 128
 """Rows that walk together: enough to overlap cache misses, few enough to stay in the nearest cache."""
 AHEAD = 12
@@ -22,25 +24,37 @@ def new_walk_scratch(rows: int) -> np.ndarray:
 
 
 @inline
-def goes_right(node: Any, value: float) -> bool:
-    in_set = (node.cut & bit(np.int64(value))) != 0
+def word_of(cut: np.uint64, code: int) -> np.uint64:
+    """Where a code's bit is, for a wide set. No cell, however wild, leads outside it."""
+    last = (cut >> np.uint64(SET_START_BITS)) - np.uint64(1)
+    return (cut & np.uint64((1 << SET_START_BITS) - 1)) + min(np.uint64(code) >> np.uint64(6), last)
+
+
+@inline
+def goes_right(node: Any, value: float, sets: np.ndarray) -> bool:
+    code, levels = np.int64(value), node.cut
+    if len(sets):
+        is_wide = node.is_set & node.missing_right
+        levels = select(is_wide, sets[select(is_wide, word_of(node.cut, code), np.uint64(0))], levels)
+    in_set = (levels & bit(code)) != 0
     over = (value > as_float(node.cut)) | ((value != value) & node.missing_right)
     return select(node.is_set, in_set, over)
 
 
 @inline
 def advance(
-    tree: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.uint64, plain: bool
+    tree: np.ndarray, sets: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.uint64, plain: bool
 ) -> np.uint64:
     node = tree[at]
     value = cells[row_start + np.uint64(node.feature)]
-    right = value > as_float(node.cut) if plain else goes_right(node, value)
+    right = value > as_float(node.cut) if plain else goes_right(node, value, sets)
     return np.uint64(node.child) + np.uint64(right)
 
 
 @inline
 def descend(
     tree: np.ndarray,
+    sets: np.ndarray,
     cells: np.ndarray,
     columns: int,
     active: np.ndarray,
@@ -57,7 +71,7 @@ def descend(
         for _ in range(STEPS):
             for i in range(count):
                 row_start = np.uint64(active[i]) * np.uint64(columns)
-                at = advance(tree, cells, np.uint64(moving[i]), row_start, plain)
+                at = advance(tree, sets, cells, np.uint64(moving[i]), row_start, plain)
                 prefetch(tree, at)
                 moving[i] = at
         remaining = np.uint64(0)
@@ -75,6 +89,7 @@ def walk_trees(
     entry_starts: np.ndarray,
     outputs: np.ndarray,
     values: np.ndarray,
+    sets: np.ndarray,
     has_sets: bool,
     cells: np.ndarray,
     skipped: np.ndarray,
@@ -116,9 +131,9 @@ def walk_trees(
                 active[i], moving[i] = batch[i], 0
             # Two copies of the loop: most blocks have no sets and no missing cells, and need only compare.
             if plain:
-                descend(tree, cells, columns, active[: len(batch)], moving, places, True)
+                descend(tree, sets, cells, columns, active[: len(batch)], moving, places, True)
             else:
-                descend(tree, cells, columns, active[: len(batch)], moving, places, False)
+                descend(tree, sets, cells, columns, active[: len(batch)], moving, places, False)
         starts = entry_starts[tree_starts[number] :]
         for i in range(count):
             row = chosen[i]

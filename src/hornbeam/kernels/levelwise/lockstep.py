@@ -44,7 +44,9 @@ def run_rounds(
             if not meet(barrier, thread):
                 return
             while True:
-                advance_shard(shard, bundles, growth, plan, output, spans[thread], histograms[thread])
+                advance_shard(
+                    shard, bundles, objective, growth, plan, output, spans[thread], histograms[thread]
+                )
                 if not meet(barrier, thread):
                     return
                 search_nodes(

@@ -7,6 +7,7 @@ import numpy as np
 from ..runtime.jit import inline, kernel
 from ..split.nodes import start_node, write_leaf, write_split
 from ..split.records import LEAF, Codes
+from ..split.wide_sets import is_wide, word_count
 from .records import (
     APPLYING,
     FREE,
@@ -113,5 +114,10 @@ def append_tree(
         else:
             write_split(nodes[index], node, stats[node.child + 1].weight > stats[node.child].weight, table)
             buffer.gains[round_number, node.feature] += node.gain
+            if is_wide(table, np.int64(node.feature)):
+                nodes[index].cut = buffer.used[3]
+                for word in plan.sets[node.right_levels :][: word_count(table, np.int64(node.feature))]:
+                    buffer.sets[buffer.used[3]] = word
+                    buffer.used[3] += 1
     buffer.sizes[trees] = size
     buffer.used[0], buffer.used[1], buffer.used[2] = first + size, entries, trees + 1

@@ -20,6 +20,9 @@ GRADIENT, HESSIAN, WIDTH, HEAVIEST_HESSIAN = range(4)
 # Places in a plan's `counts`.
 NODES, WAITING, APPLYING, SEARCHING, FREE = range(5)
 
+# A histogram holds the bundles' cells. Where there are categories, these follow, and then the wide ones' bins.
+ROW_COUNT, SQUARES, FIRST_LEVEL = range(3)
+
 BLOCK = 512
 """Rows whose gradients are worked out together."""
 
@@ -45,6 +48,8 @@ class Growth(NamedTuple):
     min_gain: float
     longest_step: float
     level_smoothing: float
+    wide_set_price: float  # for each level, in units of what a random split gains
+    narrow_set_price: float
     monotone: np.ndarray  # int8 (columns,)
 
 
@@ -110,9 +115,10 @@ class Plan(NamedTuple):
     searching: np.ndarray  # int64: the nodes whose histograms that yields
     free: np.ndarray  # int64: unused slots
     counts: np.ndarray  # int64 (5,)
+    sets: np.ndarray  # uint64: room for a wide set at each node
 
 
-def new_plan(nodes: int, width: int, slots: int) -> Plan:
+def new_plan(nodes: int, width: int, slots: int, set_words: int) -> Plan:
     """For a tree of up to `nodes`, of which `width` are applied at once."""
 
     def indices(*shape: int) -> np.ndarray:
@@ -127,6 +133,7 @@ def new_plan(nodes: int, width: int, slots: int) -> Plan:
         searching=indices(2 * width),
         free=indices(slots),
         counts=indices(5),
+        sets=np.empty(nodes * set_words, np.uint64),
     )
 
 
@@ -139,4 +146,5 @@ class TreeBuffer(NamedTuple):
     values: np.ndarray
     sizes: np.ndarray  # int64: each tree's nodes
     gains: np.ndarray  # float64 (rounds, columns)
-    used: np.ndarray  # int64 (3,): nodes, entries and trees
+    sets: np.ndarray  # uint64: wide sets of bins
+    used: np.ndarray  # int64 (4,): nodes, entries, trees and words of sets

@@ -48,13 +48,14 @@ def holds_rows(packed: int, rows: int, histogram: PackedHistogram) -> bool:
 
 
 @inline
-def criterion_of(node: Any, histogram: PackedHistogram, scales: np.ndarray) -> Criterion:
+def criterion_of(node: Any, histogram: PackedHistogram, scales: np.ndarray, chance: float) -> Criterion:
+    """A split also pays `chance`, in packed units."""
     gradient = gradient_of(histogram.total, histogram.objective)
     hessian, ridge = hessian_of(histogram.total, histogram.objective), histogram.ridge
     to_step = scales[HESSIAN] / scales[GRADIENT]
     to_loss = to_step / scales[GRADIENT]
     # A score compares the children with a parent that has both their ridges. The real one has only its own.
-    cost = gradient * gradient * (1 / (hessian + ridge) - 1 / (hessian + 2 * ridge)) * to_loss
+    cost = (gradient * gradient * (1 / (hessian + ridge) - 1 / (hessian + 2 * ridge)) + chance) * to_loss
     lower, upper = node.lower / to_step, node.upper / to_step
     return Criterion(hessian, gradient, ridge, lower, upper, to_loss / (hessian + 2 * ridge), cost)
 

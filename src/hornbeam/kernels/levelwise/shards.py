@@ -7,7 +7,9 @@ from ..runtime.jit import inline, kernel
 from ..split.gather import gather_padded
 from ..split.partition import first_place, mark_sides, move_rows
 from ..split.records import LEAF
-from .records import APPLYING, NODES, Bundles, Growth, Plan, Shard
+from ..split.wide_sets import is_wide, mark_levels
+from .records import APPLYING, NODES, Bundles, Growth, Objective, Plan, Shard
+from .wide import fill_levels
 
 AHEAD = 12
 GROUP = 4
@@ -52,6 +54,21 @@ def fill_bundles(
 
 
 @inline
+def fill_histogram(
+    members: np.ndarray,
+    shard: Shard,
+    packed: np.ndarray,
+    bundles: Bundles,
+    objective: Objective,
+    histogram: np.ndarray,
+) -> None:
+    fill_bundles(members, shard.bundled, packed, bundles.count, bundles.pitch, histogram)
+    categories = histogram[bundles.count * bundles.pitch :]
+    if len(categories):
+        fill_levels(members, shard.table, packed, objective, categories)
+
+
+@inline
 def add_steps(members: np.ndarray, sides: np.ndarray, left: float, right: float, scores: np.ndarray) -> None:
     for i in range(len(members)):
         scores[members[i]] += right * sides[i] + left * (1 - np.int64(sides[i]))
@@ -61,6 +78,7 @@ def add_steps(members: np.ndarray, sides: np.ndarray, left: float, right: float,
 def advance_shard(
     shard: Shard,
     bundles: Bundles,
+    objective: Objective,
     growth: Growth,
     plan: Plan,
     output: int,
@@ -77,9 +95,7 @@ def advance_shard(
         for row in range(len(packed)):
             shard.members[row] = row
         spans[0, 0], spans[0, 1] = 0, len(packed)
-        fill_bundles(
-            shard.members[: len(packed)], shard.bundled, packed, bundles.count, bundles.pitch, histograms[0]
-        )
+        fill_histogram(shard.members[: len(packed)], shard, packed, bundles, objective, histograms[0])
     for index in plan.applying[: plan.counts[APPLYING]]:
         node = plan.nodes[index]
         start = spans[index, 0]
@@ -91,7 +107,9 @@ def advance_shard(
             continue
         left, right = np.int64(node.child), node.child + 1
         left_rows = 0
-        if rows:
+        if is_wide(shard.table, np.int64(node.feature)):
+            left_rows = rows - mark_levels(node, shard.table, plan.sets, own[:rows], shard.codes)
+        elif rows:
             gather_padded(shard.table, np.int64(node.feature), own, rows, shard.codes)
             left_rows = rows - mark_sides(node, shard.table.is_set[node.feature], shard.codes, rows)[0]
         spans[left, 0] = start
@@ -115,7 +133,7 @@ def advance_shard(
         last = select(is_left_smaller, left_rows, rows)
         on_left = histograms[plan.slots[left]]
         on_right = histograms[plan.slots[right]]
-        fill_bundles(moved[first:last], shard.bundled, packed, bundles.count, bundles.pitch, on_right)
+        fill_histogram(moved[first:last], shard, packed, bundles, objective, on_right)
         if is_left_smaller:
             for cell in range(len(on_left)):
                 on_left[cell], on_right[cell] = on_right[cell], on_left[cell] - on_right[cell]

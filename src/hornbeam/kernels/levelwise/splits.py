@@ -10,9 +10,29 @@ from ..runtime.jit import inline, kernel
 from ..runtime.random import random_below, random_bits
 from ..runtime.vectors import LANES
 from ..split.cut import Cuts, best_cut, new_cuts
-from ..split.records import LEAF, MISSING, Codes
-from .records import HEAVIEST_HESSIAN, HESSIAN, SEARCHING, Bundles, Growth, Objective, Plan
-from .scores import LEAST_HESSIAN, PackedHistogram, criterion_of
+from ..split.records import LEAF, MISSING, Codes, WideLevels
+from ..split.wide_sets import (
+    LevelSums,
+    bin_count,
+    chance_gain,
+    has_enough_rows,
+    is_wide,
+    new_level_sums,
+    record_set,
+)
+from .records import (
+    FIRST_LEVEL,
+    HEAVIEST_HESSIAN,
+    HESSIAN,
+    ROW_COUNT,
+    SEARCHING,
+    Bundles,
+    Growth,
+    Objective,
+    Plan,
+)
+from .scores import LEAST_HESSIAN, PackedHistogram, criterion_of, hessian_of
+from .wide import dispersion, list_buckets
 
 CODES = 256
 
@@ -24,15 +44,17 @@ class Search(NamedTuple):
     column: np.ndarray  # int64: one column's share of it, by code
     running: np.ndarray  # int64
     cuts: Cuts
+    levels: LevelSums
     random: np.ndarray  # uint64 (1,)
 
 
-def new_search(cells: int) -> Search:
+def new_search(cells: int, levels: WideLevels) -> Search:
     return Search(
         merged=aligned_empty(cells, np.int64),
         column=aligned_empty(CODES, np.int64),
         running=aligned_empty(CODES + LANES, np.int64),
         cuts=new_cuts(CODES),
+        levels=new_level_sums(levels),
         random=aligned_empty(1, np.uint64),
     )
 
@@ -92,8 +114,8 @@ def left_sum(node: Any, is_set: bool, last_code: int, sums: np.ndarray) -> int:
 
 @inline
 def search_node(
-    node: Any,
-    totals: np.ndarray,
+    plan: Plan,
+    index: int,
     histogram: np.ndarray,
     table: Codes,
     bundles: Bundles,
@@ -102,7 +124,12 @@ def search_node(
     scales: np.ndarray,
     search: Search,
 ) -> None:
-    """Record the best split in `node`, and its left child's packed sum in `totals[1]`."""
+    """Record the best split of one of the plan's nodes, and its left child's packed sum."""
+    node, totals, categories = (
+        plan.nodes[index],
+        plan.totals[index],
+        histogram[bundles.count * bundles.pitch :],
+    )
     column = PackedHistogram(
         search.column,
         search.running,
@@ -115,19 +142,36 @@ def search_node(
         max(scales[HEAVIEST_HESSIAN], 1.0),
     )
     node.gain, node.feature = growth.min_gain, LEAF
-    criterion, wanted = criterion_of(node, column, scales), growth.max_features
+    for_numbers, wanted = criterion_of(node, column, scales, 0.0), growth.max_features
     for feature in range(table.columns):
         remaining = table.columns - feature
         if wanted < remaining and np.int64(random_below(search.random, remaining)) >= wanted:
             continue
         wanted -= 1
-        count, is_set = list_codes(histogram, feature, bundles, search), table.is_set[feature]
-        if growth.random_cuts and count > 2 and not is_set:
+        is_set, wide = table.is_set[feature], is_wide(table, feature)
+        if not wide:
+            count = list_codes(histogram, feature, bundles, search)
+            placed, price = max(count - 2, 0), growth.narrow_set_price  # two levels leave no choice
+        elif has_enough_rows(table, feature, categories[ROW_COUNT]):
+            first = FIRST_LEVEL + table.levels.first_bin[table.levels.number[feature]]
+            levels = categories[first : first + bin_count(table, feature)]
+            count, placed = list_buckets(levels, column, search.levels, search.cuts.order)
+            price = growth.wide_set_price
+        else:
+            continue
+        criterion = for_numbers
+        if is_set or wide:
+            chance = chance_gain(placed, price, dispersion(categories, column))
+            criterion = criterion_of(node, column, scales, chance)
+        elif growth.random_cuts and count > 2:
             count = keep_one_cut(count, search)
         direction = np.int64(growth.monotone[feature])
         if count > 1 and best_cut(column, count, np.int64(is_set), direction, criterion, node, search.cuts):
             node.feature = feature
             totals[1] = left_sum(node, is_set, search.cuts.order[count - 1], search.column)
+            if wide:
+                weight, start = hessian_of(totals[0], objective), index * (len(plan.sets) // len(plan.nodes))
+                record_set(node, search.levels, bin_count(table, feature), weight, plan.sets, start)
 
 
 @kernel
@@ -159,14 +203,4 @@ def search_nodes(
                 plan.totals[0, 0] += cell
         search.random[0] = (tree_number << 32) + index + objective.seed * 0x2545F491
         search.random[0] = random_bits(search.random)
-        search_node(
-            plan.nodes[index],
-            plan.totals[index],
-            histogram,
-            table,
-            bundles,
-            objective,
-            growth,
-            scales,
-            search,
-        )
+        search_node(plan, index, histogram, table, bundles, objective, growth, scales, search)

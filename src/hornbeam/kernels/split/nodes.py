@@ -8,6 +8,7 @@ from ..runtime.intrinsics import as_bits
 from ..runtime.jit import inline
 from .records import LEAF, MISSING, Codes
 from .short_threshold import threshold_between
+from .wide_sets import is_wide
 
 
 @inline
@@ -21,6 +22,9 @@ def write_split(node: Any, grown: Any, right_is_larger: bool, table: Codes) -> N
     """What training never saw at this node, missing cells or a level, follows the larger child."""
     node.child, node.feature, node.is_set = grown.child, grown.feature, table.is_set[grown.feature]
     node.missing_right = False
+    if is_wide(table, np.int64(grown.feature)):  # its set is still one of bins
+        node.is_set, node.missing_right, node.cut = True, True, grown.right_levels
+        return
     if node.is_set:
         node.cut = ~grown.left_levels if right_is_larger else grown.right_levels
         return

@@ -14,6 +14,7 @@ BUCKETS = 64
 """Histogram size. One machine word marks the occupied buckets, or the levels on one side of a split."""
 
 LEAF = -1
+NOT_WIDE = -1
 
 GROWN = np.dtype(
     [
@@ -27,7 +28,7 @@ GROWN = np.dtype(
         ("cut", "i4"),  # the last code on the left
         ("above", "i4"),  # the first code on the right; MISSING when only missing cells go right
         ("left_levels", "u8"),
-        ("right_levels", "u8"),
+        ("right_levels", "u8"),  # for a wide category, where its set of bins starts
         ("drawn", "f8"),  # the random threshold of an extra tree, else NaN
         ("gain", "f8"),  # the fall in weight x impurity
         ("weight", "f8"),
@@ -37,6 +38,16 @@ GROWN = np.dtype(
         ("upper", "f8"),
     ]
 )
+
+
+class WideLevels(NamedTuple):
+    """The categories whose sets do not fit a word. Each common level has a bin, and the rest share bin 0."""
+
+    number: np.ndarray  # int64 (columns,): among the wide categories; NOT_WIDE for any other column
+    bins: np.ndarray  # uint16: each row's, for one wide category after another
+    first_bin: np.ndarray  # int64 (wide categories + 1,)
+    codes: np.ndarray  # int64: the code of each bin's level
+    words: np.ndarray  # int64 (wide categories,): of a set with a bit for each code
 
 
 class Codes(NamedTuple):
@@ -56,3 +67,4 @@ class Codes(NamedTuple):
     first_value: np.ndarray  # int64 (columns + 1,): where each column starts in the next two
     lowest: np.ndarray  # float64: the least value that has each code
     highest: np.ndarray  # float64: the greatest
+    levels: WideLevels  # in `narrow` and `wide`, those columns hold only a placeholder

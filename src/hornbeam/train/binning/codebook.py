@@ -15,6 +15,7 @@ from ..tuning.constants import SCORE_BINS
 from .bins import BYTE_VALUES, NARROW_VALUES, Bins
 from .level_scores import NEW_ROWS, Scoring, score_levels
 from .sketch import Sketch
+from .wide_levels import common_levels
 
 MOST_ROWS = 2**30
 
@@ -49,6 +50,7 @@ class Codebook:
     columns: list[Bins]
     derived: list[Bins]
     fold_scores: dict[int, np.ndarray]  # for each wide category, as `score_levels` gives them
+    common: dict[int, np.ndarray]  # and its levels that sets can tell apart
 
     @classmethod
     def of(cls, coding: Coding, named: bool, columns: list[Bins], scored: Scored | None) -> "Codebook":
@@ -67,7 +69,8 @@ class Codebook:
             )
             derived.append(_score_bins(column, fold_scores[place], codes, scored.folds, coding))
         check_size(0, len(columns) + len(derived))
-        return cls(coding, named, columns, derived, fold_scores)
+        common = {place: common_levels(codes) for place, codes in scored.levels.items()} if scored else {}
+        return cls(coding, named, columns, derived, fold_scores, common)
 
     @cached_property
     def features(self) -> list[Bins]:

@@ -14,6 +14,7 @@ from ..outcome import Outcome
 from ..rows import Split
 from .codebook import Codebook, Scored
 from .level_scores import NEW_ROWS, scoring_folds
+from .wide_levels import bin_levels
 
 CACHED_BYTES = 2**22
 """A table of codes up to this size stays in the cache, and gains nothing from a copy stored by row."""
@@ -54,6 +55,7 @@ class CodedTable:
             first_value=first_value,
             lowest=lowest,
             highest=highest,
+            levels=bin_levels(book.schema, book.common, levels, rows),
         )
         # The book shares these values, which for an exact tree are as many as the cells.
         spans = map(slice, first_value, first_value[1:])
@@ -78,8 +80,11 @@ class CodedTable:
         """Some rows, coded as these are."""
         cells = np.ascontiguousarray(self.by_column[:, rows])
         stored: dict[str, Any] = {"wide" if cells.dtype == np.uint32 else "narrow": cells.reshape(-1)}
-        codes = self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored)
-        return CodedTable(self.book, codes, {place: own[rows] for place, own in self.levels.items()})
+        levels = {place: own[rows] for place, own in self.levels.items()}
+        stored["levels"] = bin_levels(self.schema, self.book.common, levels, cells.shape[1])
+        return CodedTable(
+            self.book, self.codes._replace(rows=cells.shape[1], by_row_below=0, **stored), levels
+        )
 
     def divided(self, outcome: Outcome, split: Split) -> tuple["CodedTable", np.ndarray]:
         """The training rows, and a block of the testing rows, whose labels play no part in any level score."""

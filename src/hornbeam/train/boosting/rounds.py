@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.ensemble import Ensemble, EnsembleBuilder
+from ...model.ensemble import Ensemble, EnsembleBuilder, set_sizes
 from ...predict.predictions import block_leaves
 from ...predict.sweep import sweeper_for
 from ...support.progress import report
@@ -69,6 +69,7 @@ class Run:
             stats=ensemble.stats[:nodes],
             outputs=ensemble.outputs[:entries],
             values=ensemble.values[:entries],
+            sets=ensemble.sets[: set_sizes(ensemble.nodes[:nodes]).sum()],
             tree_starts=starts,
         )
         return Run(shorter, self.gains[:rounds], self.curve)
@@ -94,7 +95,7 @@ def run(
     curve = np.empty(0)
     for first in range(0, rounds, stretch):
         buffer = executor.run(first, min(stretch, rounds - first))
-        grown, sizes = trees_in(buffer)
+        grown, sizes = trees_in(buffer, config.levels)
         trees.add(grown, sizes.tolist())
         gains.append(buffer.gains)
         report(label, min(first + stretch, rounds), rounds)

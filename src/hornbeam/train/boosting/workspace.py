@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...kernels.levelwise.records import (
+    FIRST_LEVEL,
     Bundles,
     Growth,
     Objective,
@@ -16,16 +17,18 @@ from ...kernels.levelwise.records import (
     new_shard,
 )
 from ...kernels.levelwise.splits import Search, new_search
-from ...kernels.split.records import Codes
+from ...kernels.split.records import Codes, WideLevels
+from ...kernels.split.wide_sets import most_words
 from ...model.ensemble import NODE, STAT, Tree
 from ...support.memory import require_memory
 from ...support.threads import in_order
 from ..binning.bins import BYTE_VALUES
 from ..binning.coded_table import CodedTable
+from ..binning.wide_levels import finish_sets
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
 from ..trees.grower import LEVEL_SMOOTHING
-from ..tuning.constants import NARROWING
+from ..tuning.constants import NARROW_SET_PRICE, NARROWING, WIDE_SET_PRICE
 from .losses import Loss
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
@@ -72,6 +75,8 @@ class BoostingConfig:
     objective: Objective
     growth: Growth
     bundles: Bundles
+    levels: WideLevels  # of no rows
+    has_categories: bool
 
     @property
     def most_nodes(self) -> int:
@@ -81,7 +86,8 @@ class BoostingConfig:
 
     @property
     def cells(self) -> int:
-        return self.bundles.count * self.bundles.pitch
+        for_categories = FIRST_LEVEL + int(self.levels.first_bin[-1]) if self.has_categories else 0
+        return self.bundles.count * self.bundles.pitch + for_categories
 
     @property
     def width(self) -> int:
@@ -93,10 +99,10 @@ class BoostingConfig:
         return min(self.most_nodes // 2, self.width * (self.growth.max_depth + 1)) + 1
 
     def plan(self) -> Plan:
-        return new_plan(self.most_nodes, self.width, self.slots)
+        return new_plan(self.most_nodes, self.width, self.slots, most_words(self.levels))
 
     def search(self) -> Search:
-        return new_search(self.cells)
+        return new_search(self.cells, self.levels)
 
     def scales(self) -> np.ndarray:
         return np.array([1024.0, 1024.0, self.loss.width, 0.0])
@@ -112,7 +118,8 @@ class BoostingConfig:
             values=np.empty(nodes),
             sizes=np.empty(trees, np.int64),
             gains=np.zeros((rounds, columns)),
-            used=np.zeros(3, np.int64),
+            sets=np.empty(nodes // 2 * most_words(self.levels), np.uint64),
+            used=np.zeros(4, np.int64),
         )
 
     def shared(self, shards: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -140,8 +147,9 @@ class BoostingConfig:
         """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
         size = rows.stop - rows.start
         scores = np.repeat(self.loss.start[:, None], size, axis=1)
+        levels = table.codes.levels._replace(bins=table.codes.levels.bins[rows.start :])
         return new_shard(
-            table=table.codes._replace(narrow=table.codes.narrow[rows.start :]),
+            table=table.codes._replace(narrow=table.codes.narrow[rows.start :], levels=levels),
             bundled=_bundled(table.by_column[:, rows], self.bundles).reshape(-1),
             first_row=first_row,
             targets=np.require(outcome.values[rows], requirements=["C", "W"]),
@@ -186,10 +194,14 @@ def configure(
         min_gain=float(options.min_split_gain) / loss.step_unit / loss.step_unit,
         longest_step=loss.longest_step,
         level_smoothing=LEVEL_SMOOTHING,
+        wide_set_price=WIDE_SET_PRICE,
+        narrow_set_price=NARROW_SET_PRICE,
         monotone=directions(options.monotonic_cst, table.schema, outcome),
     )
     objective = _objective(loss, rows, min_leaf, options, seed)
-    return BoostingConfig(loss, objective, growth, bundle_columns(table.codes, rows))
+    levels = table.codes.levels._replace(bins=np.empty(0, np.uint16))
+    has_categories = bool(len(levels.words) or table.codes.is_set.any())
+    return BoostingConfig(loss, objective, growth, bundle_columns(table.codes, rows), levels, has_categories)
 
 
 def _objective(loss: Loss, rows: int, min_leaf: int, options: BoostingOptions, seed: int) -> Objective:
@@ -207,10 +219,11 @@ def _objective(loss: Loss, rows: int, min_leaf: int, options: BoostingOptions, s
     )
 
 
-def trees_in(buffer: TreeBuffer) -> tuple[Tree, np.ndarray]:
+def trees_in(buffer: TreeBuffer, levels: WideLevels) -> tuple[Tree, np.ndarray]:
     """The trees as one run of nodes, and each one's size."""
-    nodes, entries, trees = buffer.used
+    nodes, entries, trees, _ = buffer.used
+    sets = finish_sets(buffer.nodes[:nodes], levels, buffer.sets)
     grown = Tree(
-        buffer.nodes[:nodes], buffer.stats[:nodes], buffer.outputs[:entries], buffer.values[:entries]
+        buffer.nodes[:nodes], buffer.stats[:nodes], buffer.outputs[:entries], buffer.values[:entries], sets
     )
     return grown, buffer.sizes[:trees]

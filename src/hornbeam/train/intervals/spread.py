@@ -73,5 +73,5 @@ def _coded(schema: Schema, block: np.ndarray) -> CodedTable:
         features.append(Bins.of(Sketch.of(column, values), BINS))
         features[-1].code(values, codes)
     return CodedTable.of(
-        Codebook(Coding(BINS), schema.named, features, [], {}), cells.reshape(-1), len(block), {}
+        Codebook(Coding(BINS), schema.named, features, [], {}, {}), cells.reshape(-1), len(block), {}
     )

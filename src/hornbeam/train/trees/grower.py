@@ -13,6 +13,7 @@ from ...kernels.split.records import GROWN
 from ...model.ensemble import NODE, STAT, Tree
 from ...predict.predictions import walk_block
 from ..binning.coded_table import CodedTable
+from ..binning.wide_levels import finish_sets
 from ..outcome import Outcome
 
 UNWEIGHTED = np.empty(0)
@@ -99,4 +100,7 @@ class Grower(threading.local):
             self.values,
             gains,
         )
-        return Grown(Tree(nodes, stats, self.outputs[:entries].copy(), self.values[:entries].copy()), gains)
+        sets = finish_sets(nodes, self.table.codes.levels, self.scratch.sets)
+        return Grown(
+            Tree(nodes, stats, self.outputs[:entries].copy(), self.values[:entries].copy(), sets), gains
+        )

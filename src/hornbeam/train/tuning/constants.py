@@ -22,6 +22,14 @@ LEVEL_FALSE_ALARMS = 0.5
 """How many levels of pure noise a tuned tree expects to single out."""
 SCORE_BINS = 63
 """Enough to order the levels, and too few to tell one level's folds apart."""
+FEWEST_LEVEL_ROWS = 2
+"""Sets keep all levels with fewer rows together, and send unseen levels with them."""
+MOST_LEVEL_BINS = 2**14
+"""Only so many of a category's commonest levels can be told apart by a set; a node's search takes time for each."""
+WIDE_SET_PRICE = 0.9
+"""What a set pays for each level, in units of a random split's gain. The best set of pure noise gains 2 / pi."""
+NARROW_SET_PRICE = 0.4
+"""The same for up to 62 levels, in boosting. At the full price it learns such categories too slowly."""
 
 # A single tree's size
 ENOUGH_HELD_OUT = 30_000

@@ -90,7 +90,17 @@ class Pilot:
         )
         for tree, means, unseen in trees:
             try_regularisers(
-                tree.nodes, tree.stats, means, self.block, unseen, CUTOFFS, strengths, running, sums, squares
+                tree.nodes,
+                tree.stats,
+                tree.sets,
+                means,
+                self.block,
+                unseen,
+                CUTOFFS,
+                strengths,
+                running,
+                sums,
+                squares,
             )
             votes[unseen] += 1
         losses = self._losses(sums, squares, votes)
