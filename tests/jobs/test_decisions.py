@@ -21,7 +21,7 @@ def loans(rows, seed=0):
     """About 6% are "bad", which is the first class."""
     random = np.random.default_rng(seed)
     x, team = random.normal(size=(2, rows)).round(2), random.choice(["a", "b"], rows)
-    is_bad = random.random(rows) < 1 / (1 + np.exp(3.2 - 0.8 * x[0] - 0.4 * x[1]))
+    is_bad = random.random(rows) < 1 / (1 + np.exp(3.4 - 1.2 * x[0] - 0.4 * x[1]))
     return pl.DataFrame({"rate": x[0], "debt": x[1], "team": team, "y": np.where(is_bad, "bad", "good")})
 
 

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -82,13 +83,9 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         rows = np.arange(len(actual)) if outcome.rows is None else outcome.rows
 
         def refit(training: np.ndarray, testing: np.ndarray) -> np.ndarray:
-            own = {
-                name: _safe_indexing(cells, rows[training])
-                for name, cells in {"X": X, "y": y, **extras}.items()
-            }
-            return _shares(
-                clone(base).fit(own.pop("X"), own.pop("y"), **own), _safe_indexing(X, rows[testing])
-            )
+            take = partial(_safe_indexing, indices=rows[training])
+            own = {name: take(cells) for name, cells in extras.items()}
+            return _shares(clone(base).fit(take(X), take(y), **own), _safe_indexing(X, rows[testing]))
 
         out_of_bag = estimator.oob_decision_function_[rows] if has_bags else None
         seed: Any = getattr(base, "random_state", None)

@@ -21,7 +21,8 @@ from ..tables.encoding import describe, encode
 from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_table
-from .evaluate import groups_of_table, labelled_rows, speaking_of, warn_of_training_rows
+from .evaluate import speaking_of
+from .labelled import groups_of_table, labelled_rows, warn_of_training_rows
 from .predict import with_threshold
 
 

@@ -1,41 +1,38 @@
 """Measuring a model, or any predictions, against known outcomes."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from ..explain.importance import Importances
-from ..fairness.groups import find_groups, group_columns
 from ..fairness.policy import fixed_threshold
 from ..metrics.evaluation import measure, measure_classes, measure_model
 from ..metrics.measures import Evaluation
 from ..metrics.shift import Shift, measure_shift
-from ..model.decision import COSTS, Groups
+from ..model.decision import COSTS
 from ..model.fitted import Model
-from ..model.schema import Column, Target
+from ..model.outputs import two_class_shares
+from ..model.schema import Target
 from ..model.storage import load_model
 from ..predict.predictions import predict_outcome
 from ..problem.outside_predictions import are_amounts, check_same_length, shared_classes
 from ..problem.positive import find_class
+from ..support.checks import check
 from ..support.description import Block
 from ..support.errors import HornbeamError, count_of, quote
-from ..support.progress import notify
 from ..support.results import Result, with_notices
 from ..support.threads import thread_count
 from ..tables.cells import Cells, cells_of
-from ..tables.encoding import against_the_rest, encode_actual, encode_frame, encode_target
-from ..tables.frames import frame_of
-from ..tables.reading.conversion import type_opened
-from ..tables.reading.names import resolve_name, resolve_names
-from ..tables.reading.options import Opened, ReadOptions, Table
+from ..tables.encoding import encode_target
+from ..tables.reading.options import ReadOptions
 from .breakdown import Breakdown, break_down
 from .drivers import Drivers
+from .labelled import labelled_rows, rows_apart, warn_of_training_rows
 from .learner import sampled_importances
-from .predict import deciding_groups, read_batches, with_threshold
+from .predict import with_threshold
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,18 +105,20 @@ def evaluate(
         )
     model = with_threshold(speaking_of(model, positive), threshold)
     if third is None:
+        check("by", type(by).__name__, by is None or isinstance(by, str), "the name of a column in the data")
         rows = labelled_rows(model, second, target, ReadOptions(**reading), [] if by is None else [by])
     else:
-        rows = _rows_apart(model, second, third, by)
+        rows = rows_apart(model, second, third, by)
     warn_of_training_rows(model, rows.matrix)
     importances, sample = sampled_importances(model, rows.matrix, rows.actual)
     outcome = predict_outcome(model, rows.matrix, thread_count())
+    by = rows.groups and break_down(
+        model, rows.matrix, rows.actual, outcome, rows.deciding_groups, rows.groups
+    )
     return ModelEvaluation(
         metrics=measure_model(model, rows.actual, outcome, rows.deciding_groups),
         importances=importances,
-        by=break_down(model, rows.matrix, rows.actual, outcome, rows.deciding_groups, rows.groups)
-        if rows.groups
-        else None,
+        by=by,
         shift=measure_shift(model, rows.matrix, rows.actual) if model.summary else None,
         _model=model,
         _sample=sample,
@@ -148,104 +147,6 @@ def speaking_of(model: Model, positive: Any) -> Model:
     )
 
 
-class Labelled(NamedTuple):
-    matrix: np.ndarray
-    actual: np.ndarray
-    deciding_groups: Groups | None  # those that the model's thresholds go by
-    groups: Groups | None  # those that were asked for
-
-
-def _rows_apart(model: Model, X: Any, y: Any, by: Any) -> Labelled:
-    frame = frame_of(np.asarray(X) if isinstance(X, list) else X)
-    matrix = encode_frame(model.schema, frame, thread_count())
-    actual = encode_actual(model.target, cells_of(y, "y"))
-    if len(matrix) != len(actual):
-        raise HornbeamError(f"X has {len(matrix):,} rows but y has {len(actual):,}. They must match.")
-    if isinstance(by, str):
-        by = {by: frame.cells(frame.names.index(resolve_name(by, frame.names)))}
-    groups = None if by is None else find_groups(group_columns(by), len(actual), banded=True)
-    return Labelled(matrix, actual, deciding_groups(model, X), groups)
-
-
-def target_column(model: Model, name: str | None) -> Column:
-    return Column(
-        name or model.target.name, "category" if model.target.classes else "number", model.target.classes
-    )
-
-
-def actual_of(model: Model, cells: Cells) -> np.ndarray:
-    """A table's outcomes in the model's encoding, NaN where they are missing."""
-    actual = np.full(len(cells.values), np.nan)
-    known = np.flatnonzero(~cells.is_missing())
-    actual[known] = encode_actual(model.target, against_the_rest(model.target, cells.take(known)))
-    return actual
-
-
-def labelled_rows(
-    model: Model, data: Any, target: str | None, options: ReadOptions, by: Sequence[str] = ()
-) -> Labelled:
-    """The rows of a source that have a target. The columns `by` are crossed into groups."""
-    column = target_column(model, target)
-    deciding = [each.name for each in model.thresholds.columns] if model.thresholds else []
-    matrices, others, grouping = [], [], []
-    for batch in read_batches(model, data, options, [column]):
-        matrices.append(batch.matrix)
-        others.append(batch.typed[list(dict.fromkeys([column.name, *deciding]))])
-        grouping.append(
-            pl.DataFrame([batch.source[name] for name in resolve_names(by, batch.source.columns)])
-        )
-    matrix, rest = np.concatenate(matrices), pl.concat(others, how="vertical_relaxed")
-    groups = None
-    if by:  # typed by their own cells: the model may know them otherwise, or not at all
-        opened = Opened(lambda: iter(grouping), batch.is_typed)
-        table = type_opened(opened, replace(options, drop=(), only=(), habits=model.reading))
-        groups = groups_of_table(table, table.frame.columns, _categories(model))
-    actual = actual_of(model, cells_of(rest[column.name], column.name))
-    if not (known := known_rows(actual, column.name)).all():
-        matrix, actual, rest = matrix[known], actual[known], rest.filter(known)
-        groups = groups and groups.take(known)
-    return Labelled(matrix, actual, deciding_groups(model, rest), groups)
-
-
-def _categories(model: Model) -> set[str]:
-    return {column.name for column in model.schema.columns if column.kind == "category"}
-
-
-def groups_of_table(table: Table, names: Sequence[str], categorical: Collection[str] = ()) -> Groups:
-    """Many numbers or dates are put in bands, unless they are codes."""
-    columns = {name: cells_of(table.frame[name], name) for name in names}
-    columns |= {
-        name: columns[name].as_category() for name in names if name in {*table.categorical, *categorical}
-    }
-    return find_groups(columns, table.frame.height, banded=True)
-
-
-def known_rows(actual: np.ndarray, name: str) -> np.ndarray:
-    known = ~np.isnan(actual)
-    if not known.any():
-        raise HornbeamError(f"The target {quote(name)} is missing in every row.")
-    if not known.all():
-        notify(f"Left out {count_of(int((~known).sum()), 'row')} where the target {quote(name)} is missing.")
-    return known
-
-
-def warn_of_training_rows(model: Model, matrix: np.ndarray) -> None:
-    """A model keeps no rows, but their number and the extremes of every column give them away."""
-    root = model.ensemble.stats[0]
-    if len(matrix) not in (root["rows"], root["weight"]):
-        return
-    for column, cells in zip(model.schema.columns, matrix.T, strict=True):
-        finite = cells[np.isfinite(cells)]
-        if column.low is not None and (finite.min(initial=np.inf), finite.max(initial=-np.inf)) != (
-            column.low,
-            column.high,
-        ):
-            return
-    notify(
-        "These look like the rows that the model learnt from, so the figures flatter it. Measure it on others."
-    )
-
-
 def _evaluate_predictions(
     actual: Cells, predicted: Cells, probabilities: Any, positive: Any, threshold: float | None
 ) -> Evaluation:
@@ -261,12 +162,14 @@ def _evaluate_predictions(
     target, truth, said = shared_classes(actual, predicted, positive)
     shares = None if probabilities is None else np.asarray(probabilities, np.float64)
     if shares is not None and shares.ndim == 1:
-        shares = np.column_stack([1 - shares, shares])
+        shares = two_class_shares(shares)
     if shares is not None and shares.shape != (len(truth), len(target.classes)):
         raise HornbeamError(
             f"The probabilities have shape {shares.shape}, but there are {len(truth):,} rows and "
             f"{len(target.classes)} classes."
         )
+    if shares is not None and not np.isfinite(shares).all():
+        raise HornbeamError("Some probabilities are missing or infinite. Leave those rows out.")
     if shares is None or threshold is None:
         return measure_classes(target, truth, said, shares)
     if len(target.classes) != 2:
