@@ -127,7 +127,9 @@ def test_pages_name_the_class_the_row_the_gaps_and_the_periods(cli, churn, visit
 
     model, terms = tmp_path / "m", ["--group", "region", "--constraint", "equal_fpr", "--tolerance", 0.03]
     fitted = text_of("fit", churn, "--target", "churn", "--trees", 10, "-o", model, *terms)
-    assert all(each in fitted for each in ('"churn" = "yes"', "PPV gap", "a tolerance of 3"))
+    assert all(
+        each in fitted for each in ('"churn" = "yes"', "PPV gap", 'probability of "yes"', "a tolerance of 3")
+    )
     explained = text_of("explain", model, churn, "--row", 7)
     assert "for row 7" in explained and 'of "yes"' in explained and 'threshold for "' in explained
     table = hb.read_table(churn).with_columns(year=2020 + pl.int_range(pl.len()) // 2000)

@@ -1,6 +1,7 @@
 """From a probability to a decision: gains, thresholds, budgets and reasons."""
 
 import io
+import json
 import re
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import sys
 import numpy as np
 import polars as pl
 import pytest
-from samples import error_of, mixed
+from samples import error_of, into_sqlite, mixed
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
@@ -104,6 +105,9 @@ def test_a_threshold_from_costs_is_saved_and_used_everywhere(kind, cli, data, fi
     assert f'row {row + 1}: "bad"' in cli("explain", model, data, "--row", row + 1).out
     assert hb.load(model).explain(table, row).prediction == "bad"
     assert f'decide "bad" from a probability of {threshold}' in hb.load(model).to_text()
+    assert json.loads(hb.load(model).to_json())["thresholds"]["groups"] == {"all": threshold}
+    query = f"SELECT prediction FROM ({hb.load(model).to_sql('data', 'sqlite').rstrip().rstrip(';')})"
+    assert [cell for (cell,) in into_sqlite(table).execute(query)] == expected
 
 
 @pytest.mark.parametrize("terms", [{"constraint": None}, {"constraint": "equal_fpr"}])
@@ -210,6 +214,15 @@ def test_reasons_agree_with_shap_values(family, classes, monkeypatch):
             assert subject == (model.classes_[spoken[row]] if classes else "y")
             own = new[row, column]
             assert cell == (None if own is None else f"{own + 0:g}" if isinstance(own, float) else str(own))
+
+
+def test_reasons_of_linear_leaves_are_those_that_explain_gives():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    model = hb.DecisionTreeRegressor(leaves="linear").fit(X, 3 * X[:, 0] - np.abs(X[:, 1]))
+    for row, reason in enumerate(model.reasons(X[:20], 1)["reason_1"]):
+        column, _, _, _, size, _ = REASON.fullmatch(reason).groups()
+        largest = model.explain(X, row).contributions[0]
+        assert (column, float(size)) == (largest.column, pytest.approx(abs(largest.contribution), rel=0.006))
 
 
 @pytest.mark.parametrize("kind", ["forest", "boosting"])

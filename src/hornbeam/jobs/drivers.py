@@ -25,7 +25,7 @@ class Drivers:
     def describe(self) -> Iterator[Block]:
         yield from self.importances.describe()
         if any(each.importance > 0 for each in self.importances.columns):
-            yield View("dependences", None)
+            yield View("dependences", self.model.target)
             yield Charts(self)
         if self.model.method == "tree":
             yield View("tree", {"model": self.model})

@@ -29,11 +29,6 @@ def chi_squared_limit(error_rate: float, freedom: float) -> float:
     return freedom * (1 - spread + z_score(2 * error_rate) * math.sqrt(spread)) ** 3
 
 
-def random_rows(rows: int, most: int, seed: int = 0) -> np.ndarray:
-    """Up to `most` row numbers, in random order."""
-    return np.random.default_rng(seed).permutation(rows)[:most]
-
-
 def share_of(part: float, whole: float) -> float:
     """NaN where a share is undefined."""
     return float(part / whole) if whole else math.nan
