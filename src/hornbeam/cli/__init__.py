@@ -2,13 +2,17 @@
 
 import gc
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TextIO
 
 from ..support.errors import HornbeamError, hide_passwords, printable
+from ..support.shortage import is_for_want_of_memory
+from .supervision import address_space_limit, supervise
 
 USER_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+SIGNALLED = 128
 
 
 def main() -> None:
@@ -17,11 +21,28 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout, sys.stderr = _buffered(sys.stdout), sys.stderr or _buffered(None)
     sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
-    status = run(sys.argv[1:])
+    limit = address_space_limit()
+    status = run(sys.argv[1:]) if limit is None else _run_within(limit)
     if status:  # output that could not be written must not fail again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     gc.freeze()  # the process is ending, so a last collection would only delay it
     sys.exit(status)
+
+
+def _run_within(limit: int) -> int:
+    fault = (
+        f"Out of memory: `ulimit -v` allows {limit / 1e9:,.1f} GB. Raise it, or use fewer rows or columns."
+    )
+    if (status := supervise()) is not None:
+        if -status in (signal.SIGABRT, signal.SIGSEGV, signal.SIGTRAP):
+            return _fail(fault)
+        return status if status >= 0 else SIGNALLED - status
+    try:
+        return run(sys.argv[1:])
+    except BaseException as error:
+        if not is_for_want_of_memory(error):
+            raise
+        return _fail(fault)
 
 
 def _buffered(stream: TextIO | None) -> TextIO:
