@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+from dataclasses import replace
 
 import duckdb
 import numpy as np
@@ -12,6 +13,7 @@ from samples import AWKWARD_NAME, into_sqlite, mixed, numeric, outcome
 
 import hornbeam as hb
 from benchmarks.postgres import upload
+from hornbeam.model.decision import GroupThresholds
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql"])
@@ -205,3 +207,41 @@ def test_sql_for_thresholds_by_group(execute, estimator, positive):
         X.drop("level"), y, sensitive_features=X["level"]
     )
     assert_same(execute(model, X), model.predict(X))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_sql_for_a_random_model_of_an_awkward_table(execute, seed):
+    random = np.random.default_rng(seed)
+    classes = int(random.choice([2, 3, 7]))
+    X, y = mixed(300, classes=classes, seed=seed)
+    family = ["GradientBoosting", "RandomForest", "ExtraTrees", "DecisionTree"][seed % 4]
+    model = getattr(hb, f"{family}Classifier")(random_state=seed)
+    model.set_params(**{"n_estimators": 6} if family != "DecisionTree" else {}).fit(X, y)
+    shares = np.sort(model.predict_proba(strangers(seed)), axis=1)
+    is_clear = shares[:, -1] - shares[:, -2] > 1e-12  # the order of a sum may settle a tie
+    assert_same(execute(model, strangers(seed))[is_clear], model.predict(strangers(seed))[is_clear])
+
+
+def test_sql_for_many_classes_and_extreme_scores(execute):
+    X = pl.DataFrame({"x": np.arange(260) // 2})
+    model = hb.GradientBoostingClassifier(1, learning_rate=1, max_depth=8, min_samples_leaf=1).fit(X, X["x"])
+    model.model_.ensemble.base[0] += 2000
+    assert_same(execute(model, X[:5]), model.predict(X[:5]))
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_sql_follows_one_threshold_for_all_rows(execute, positive):
+    X, y = mixed(classes=2)
+    model = hb.GradientBoostingClassifier(5, max_depth=3).fit(X, y)
+    target = replace(model.model_.target, positive=positive)
+    model.model_ = replace(model.model_, target=target, thresholds=GroupThresholds.for_all(0.4))
+    is_positive = model.predict_proba(X)[:, positive] >= 0.4
+    assert_same(execute(model, X), model.classes_[np.where(is_positive, positive, 1 - positive)])
+
+
+def test_duckdb_makes_no_join_of_a_list_of_levels():
+    X, y = mixed(classes=3)
+    connection = duckdb.connect()
+    connection.register("data", X)
+    query = hb.GradientBoostingClassifier(10).fit(X[["level", "wide"]], y).to_sql("data", "duckdb")
+    assert "JOIN" not in connection.execute(f"EXPLAIN {query}").fetchone()[1].upper()

@@ -201,3 +201,37 @@ def test_two_first_runs_at_once_leave_one_whole_cache(tmp_path):
     assert "Compiling" in compile_together(cache, 2)
     assert len(list(cache.glob("*/*"))) == 1
     assert "Compiling" not in compile_together(cache, 1)
+
+
+def test_an_export_to_standard_output_is_appended_as_utf8_whatever_the_terminal(tmp_path):
+    hb.DecisionTreeClassifier().fit(pl.DataFrame({"x": [1, 2]}), ["Łódź", "Kraków"]).save(tmp_path / "m.hb")
+    log, words = (
+        old_file(tmp_path, "log"),
+        ["export", tmp_path / "m.hb", "--format", "sql", "-o", "/dev/stdout"],
+    )
+    with log.open("ab") as file:
+        assert start(*words, env={"PYTHONIOENCODING": "cp1252"}, stdout=file).communicate() == (None, "")
+    assert log.read_bytes().startswith(OLD + b"SELECT") and "'Łódź'" in log.read_text("utf-8")
+
+
+def test_a_model_does_not_go_to_a_file_named_dash(cli, churn, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "standard output" in cli("fit", churn, "--target", "churn", "-o", "-", status=2).err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
+def test_running_out_of_address_space_is_a_message_and_no_abort():
+    before = """
+resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
+def grow(arguments):
+    import polars
+    polars.int_range(2**31, eager=True)
+import hornbeam.cli
+hornbeam.cli.run = grow
+"""
+    process = start(before=before, env={"RUST_BACKTRACE": "0"})
+    assert (
+        process.communicate()[1].splitlines()[-1].startswith("Error: Out of memory")
+        and process.returncode == 2
+    )

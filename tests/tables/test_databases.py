@@ -1,5 +1,10 @@
 import datetime
+import os
+import shutil
 import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import polars as pl
 import pytest
@@ -7,6 +12,10 @@ from samples import error_of, into_sqlite
 
 import hornbeam as hb
 from benchmarks.postgres import upload
+from hornbeam.tables.reading.options import ReadOptions
+from hornbeam.tables.reading.sqlite import read_sqlite, uri_of
+
+NOBODY = 65534
 
 
 def test_one_table_gives_the_same_rules_from_every_source(churn, tmp_path, database, postgres, cli):
@@ -133,3 +142,64 @@ def test_connection_failures_are_one_line_without_the_password(
     monkeypatch.setenv("PGPASSFILE", str(tmp_path / "pgpass"))
     monkeypatch.setenv("PGUSER", "guarded")
     assert hb.read_table(f"postgresql://{address}", query="SELECT current_user").item() == "guarded"
+
+
+def test_a_query_may_end_in_a_comment_and_a_parameter_may_hold_an_at_sign(database, postgres):
+    query = "select '; -- a', current_setting('application_name') /* ; */; -- c"
+    assert hb.read_table(f"{postgres}?application_name=me@corp", query=query).row(0) == ("; -- a", "me@corp")
+
+
+def test_a_column_that_a_model_does_not_use_cannot_fail(database, postgres, tmp_path, cli):
+    hb.DecisionTreeRegressor().fit(pl.DataFrame({"x": [1, 2]}), [1, 2]).save(tmp_path / "m.hb")
+    printed = cli(
+        "predict", tmp_path / "m.hb", postgres, "--query", "SELECT 2 AS x, 'infinity'::date AS due"
+    ).out
+    assert printed.splitlines()[1] == "2,infinity,2.0"
+
+
+def test_sqlite_numbers_are_not_parsed_again(tmp_path, cli):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection, connection:
+        connection.execute("CREATE TABLE t (x REAL)")
+        connection.executemany("INSERT INTO t VALUES (?)", [[1.234]] * 50_000 + [["2,5"]])
+    assert hb.read_table(tmp_path / "t.db")["x"].unique().sort().to_list() == [1.234, 2.5]
+    hb.DecisionTreeRegressor().fit(pl.DataFrame({"x": [1, 3, 1000]}), [1, 3, 1000]).save(tmp_path / "m.hb")
+    cli("predict", tmp_path / "m.hb", tmp_path / "t.db", "--decimal", ",", "-o", tmp_path / "p.csv")
+    assert pl.read_csv(tmp_path / "p.csv")["prediction"].unique().sort().to_list() == [1, 3]
+
+
+def test_sqlite_virtual_tables(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection:
+        connection.executescript(
+            "CREATE VIRTUAL TABLE notes USING fts5(body); INSERT INTO notes VALUES ('a b')"
+        )
+    for query in (
+        None,
+        "SELECT body FROM notes WHERE notes MATCH 'b'",
+        """SELECT value FROM json_each('["a b"]')""",
+    ):
+        assert hb.read_table(tmp_path / "t.db", query=query).item() == "a b"
+
+
+def test_a_unc_path_is_no_host_to_sqlite(tmp_path):
+    assert uri_of(PureWindowsPath(r"\\server\share\a b.db")) == "file:////server/share/a%20b.db?mode=ro"
+    into_sqlite(pl.DataFrame({"x": [1]}), tmp_path / "t.db").close()
+    with closing(sqlite3.connect(uri_of(PurePosixPath(f"/{tmp_path}/t.db")), uri=True)) as connection:
+        assert connection.execute("SELECT x FROM data").fetchall() == [(1,)]
+
+
+@pytest.mark.parametrize("with_log", [False, True])
+def test_a_wal_database_in_a_read_only_folder(tmp_path, with_log):
+    with tempfile.TemporaryDirectory() as folder, closing(sqlite3.connect(tmp_path / "t.db")) as connection:
+        connection.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t AS SELECT 7 AS x")
+        if not with_log:
+            connection.close()
+        for file in ("t.db", "t.db-wal")[: 1 + with_log]:
+            shutil.copy(tmp_path / file, folder)
+        Path(folder).chmod(0o555)
+        user = os.geteuid()
+        os.seteuid(user or NOBODY)  # root may write anywhere
+        try:
+            opened = read_sqlite(Path(folder, "t.db"), ReadOptions())
+        finally:
+            os.seteuid(user)
+        assert next(opened.batches()).item() == 7 and len(list(Path(folder).iterdir())) == 1 + with_log

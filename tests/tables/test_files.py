@@ -15,15 +15,6 @@ import hornbeam as hb
 from hornbeam.tables.reading import delimited
 
 
-@pytest.fixture
-def read(tmp_path):
-    def write_and_read(content, name="table.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return hb.read_table(tmp_path / name, **options)
-
-    return write_and_read
-
-
 def random_table(random, rows):
     def gappy(values):
         return [None if place > 1 and random.random() < 0.1 else value for place, value in enumerate(values)]

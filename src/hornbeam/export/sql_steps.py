@@ -56,12 +56,12 @@ class Steps:
         queries = []
         for number, step in enumerate(steps):
             if self.dialect == "duckdb":
-                query = f"*,\n{_listed(step)}\nFROM {f'_step_{number}' if number else table} AS t"
+                query = f" *,\n{_listed(step)}\nFROM {f'_step_{number}' if number else table} AS t"
             elif number:
-                query = f"*,\n{_listed(step)}\nFROM _step_{number} {_ONCE[self.dialect]}"
+                query = f" *,\n{_listed(step)}\nFROM _step_{number} {_ONCE[self.dialect]}"
             else:
                 query = f"\n{_listed(step)}\n{_ONCE[self.dialect]}"
-            queries.append(f"_step_{number + 1} AS (SELECT {query})")
+            queries.append(f"_step_{number + 1} AS (SELECT{query})")
         return "WITH " + ",\n".join(queries)
 
 

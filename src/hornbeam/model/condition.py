@@ -10,7 +10,6 @@ from ..support.errors import listing, printable, quote
 from .derived import Derived
 from .ensemble import levels_going_right, thresholds_of
 from .schema import Column, Level
-from .sql import identifier, literal
 
 MOST_LEVELS_SHOWN = 12
 FARTHEST_ON_GRID = 2**62
@@ -144,20 +143,6 @@ class Condition:
             text = f"{name} {_test_as_text(*tests[0])}"
         return f"({text} or missing)" if self.missing else text
 
-    def sql(self, cell: str | None = None) -> str:
-        """Standard SQL that is true for exactly the rows that the text names."""
-        cell, tests = cell or identifier(self.column.name), self.tests()
-        if tests is None:
-            return f"{cell} IS NULL"
-        if not tests:
-            return "1 = 1" if self.missing else f"{cell} IS NOT NULL"
-        if self.column.kind == "date" and self.column.step:
-            # "Before the next day" also holds for a later hour of the last one, and for dates kept as text.
-            edges = self.bounds(">=", "<")
-            tests = [(operator, self._grid_point(edge, above=True)) for operator, edge in edges]
-        text = " AND ".join(f"{cell} {_test_as_sql(operator, value)}" for operator, value in tests)
-        return f"({text} OR {cell} IS NULL)" if self.missing else text
-
     def to_dict(self) -> dict[str, Any]:
         """The exact meaning: `above` < value <= `at_most`, or the levels `in` or `not_in` a list."""
         column = self.column
@@ -183,14 +168,6 @@ def _test_as_text(operator: str, value: Any) -> str:
         return f"{'is' if operator == 'in' else 'is not'} {_shown(value[0])}"
     shown = listing(value, MOST_LEVELS_SHOWN) if isinstance(value[0], str) else ", ".join(map(_shown, value))
     return f"{operator} {{{shown}}}"
-
-
-def _test_as_sql(operator: str, value: Any) -> str:
-    if operator not in ("in", "not in"):
-        return f"{operator} {literal(value)}"
-    if len(value) == 1:
-        return f"{'=' if operator == 'in' else '<>'} {literal(value[0])}"
-    return f"{operator.upper()} ({', '.join(map(literal, value))})"
 
 
 def _shown(level: Level) -> str:

@@ -10,8 +10,8 @@ from .schema import LARGEST_FLOAT, Level
 Dialect = Literal["postgresql", "sqlite", "duckdb", "standard"]
 """The standard is for a file, whose table may be loaded into any database."""
 
-MOST_TERMS = 100
-"""Databases limit the depth of an expression and the arguments of a function, so long lists are grouped."""
+MOST_TERMS = 8
+"""Longer lists are grouped: databases limit an expression's depth, and DuckDB's planning time grows with it."""
 
 
 def dialect_named(name: str) -> Dialect:

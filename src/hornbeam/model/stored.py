@@ -54,6 +54,9 @@ class Stored:
         }
 
 
+AS_READ = Stored()
+
+
 def stored_in(reading: Mapping[str, Any], name: str) -> Stored:
     """`reading` is a model's, or a table's `reading_of`."""
     return Stored(**reading.get("columns", {}).get(name, {}))

@@ -104,12 +104,10 @@ def _from_polars(series: Any, name: str) -> Cells:
 
 
 def without_extension(series: Any) -> Any:
-    """An Arrow extension as a plain type: a pandas period as its start, and a UUID as its text."""
+    """An Arrow extension as a plain type, and a pandas period as its start."""
     import polars as pl
 
     name, storage = series.dtype.ext_name(), series.ext.storage()
-    if name == "arrow.uuid":
-        return storage.bin.encode("hex").str.replace(r"(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
     if name != "pandas.period":
         return storage
     starts = period_starts(storage.fill_null(0).to_numpy(), json.loads(series.dtype.ext_metadata())["freq"])

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 _MONTHS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC".split()
-_WEEKDAYS = "MON TUE WED THU FRI SAT SUN".split()
+_WEEKDAYS = "SUN MON TUE WED THU FRI SAT".split()
 _MONTHS_IN = {"Y": 12, "A": 12, "Q": 3, "M": 1}
 _UNITS = {
     "D": "D",
@@ -19,8 +19,8 @@ _UNITS = {
     "us": "us",
     "ns": "ns",
 }
-_START_OF_WEEK_ZERO = -9
-"""In days since 1970, for weeks that end on a Monday."""
+_START_OF_WEEK_ZERO = -10
+"""In days since 1970, for weeks that end on a Sunday."""
 
 
 def period_starts(counts: np.ndarray, frequency: str) -> np.ndarray | None:

@@ -7,10 +7,12 @@ import polars as pl
 from ...model.schema import SECONDS_PER_DAY
 
 _CLOCK = r"(?i)^(?<hour>[0-9]{1,6}):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9](?:\.[0-9]+)?))?\s?(?<half>[ap]m)?$"
+_ISO_DURATION = r"^PT([0-9]+)H([0-9]{2})M([0-9.]+)S$"
+"""As OpenDocument writes more than a day."""
 
 
 def looks_like_clock(cells: pl.Expr) -> pl.Expr:
-    return cells.str.contains(_CLOCK)
+    return cells.str.contains(_CLOCK) | cells.str.contains(_ISO_DURATION)
 
 
 def read_seconds(cells: pl.Series) -> pl.Series:
@@ -18,7 +20,7 @@ def read_seconds(cells: pl.Series) -> pl.Series:
     hour, minute, second = (pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second"))
     is_after_noon = pl.col("half").str.to_lowercase() == "pm"
     hours = pl.when(pl.col("half").is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * is_after_noon)
-    parts = cells.str.extract_groups(_CLOCK).struct.unnest()
+    parts = cells.str.replace(_ISO_DURATION, "${1}:${2}:${3}").str.extract_groups(_CLOCK).struct.unnest()
     return parts.select(hours * 3600 + minute * 60 + second.fill_null(0)).to_series().rename(cells.name)
 
 

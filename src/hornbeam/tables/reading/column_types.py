@@ -136,7 +136,7 @@ class TextColumn:
         if are_times_of_day(seconds):
             return as_times(seconds)
         # Beside 1:05:30, 45:30 is likely to be minutes.
-        is_unclear = not self.forced and cells.str.count_matches(":").n_unique() > 1
+        is_unclear = not self.forced and {1, 2} <= set(cells.str.count_matches(":"))
         return None if is_unclear else seconds
 
     def _as_numbers(self, readings: Readings, options: ReadOptions, usual: str | None) -> pl.Series | None:

@@ -1,5 +1,6 @@
 """From batches of cells to one typed table."""
 
+import math
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from ...model.schema import Level
-from ...model.stored import Stored, stored_in
+from ...model.stored import AS_READ, Stored, stored_in
 from ...support.errors import HornbeamError, listing
 from ...support.threads import in_order, thread_count
 from ..cells import ISO_DATE, ISO_TIME, are_dates
@@ -20,7 +21,7 @@ from .layout import JUNK
 from .names import resolve_names
 from .numbers import GAPS, as_decimals, plain_numbers
 from .options import Opened, ReadOptions, Table
-from .stored import stored_in_sqlite, stored_labels, stored_numbers
+from .stored import stored_in_sqlite, stored_labels
 
 ROWS_WORTH_A_THREAD = 5000
 ROWS_THAT_SHOW_A_MARK = 1000
@@ -38,7 +39,7 @@ def type_opened(opened: Opened, options: ReadOptions) -> Table:
         table = replace(table, frame=pl.DataFrame(kept))
     names = set(table.frame.columns)
     declared = {
-        name: replace(table.stored.get(name, Stored()), **each.to_dict())
+        name: replace(table.stored.get(name, AS_READ), **each.to_dict())
         for name, each in opened.stored.items()
     }
     return replace(
@@ -103,8 +104,8 @@ def type_text(opened: Opened, options: ReadOptions) -> Table:
             stored[name] = stored_labels(written, cells, has_empty_text=in_sqlite is not None)
         elif in_sqlite is not None and in_sqlite[name].dtype == pl.String:
             stored[name] = stored_in_sqlite(in_sqlite[name], cells)
-        elif cells.dtype.is_numeric():
-            stored[name] = stored_numbers(cells, sentinels_in(missing) if cells.has_nulls() else [])
+        elif missing and cells.dtype.is_numeric() and cells.has_nulls():
+            stored[name] = Stored(gaps=_gaps_in(missing))
         return cells
 
     frame = pl.DataFrame(list(map(finish_and_note, names)))
@@ -213,8 +214,10 @@ def _settled(written: pl.Series, options: ReadOptions) -> tuple[pl.Series, Store
         return written, Stored(type="interval" if written.dtype == pl.Duration else "plain")
     numbers = as_decimals(written) if written.dtype == pl.Float32 and options.for_learning else written
     cells = without_missing(numbers, missing)
-    stored = stored_numbers(cells, sentinels_in(missing) if cells.null_count() > numbers.null_count() else [])
-    return cells, stored if numbers is written else replace(stored, type="float32")
+    gaps = _gaps_in(missing) if missing and cells.null_count() > numbers.null_count() else ()
+    if numbers is written and not gaps:
+        return cells, AS_READ
+    return cells, Stored(type="plain" if numbers is written else "float32", gaps=gaps)
 
 
 def _zoned(text: pl.Series) -> pl.Series:
@@ -227,19 +230,20 @@ def _zoned(text: pl.Series) -> pl.Series:
     return text if moments.has_nulls() else text.replace_strict(distinct, moments, default=None)
 
 
-def sentinels_in(missing: tuple[str, ...]) -> list[float]:
-    if not missing:
-        return []
-    numbers = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False)
-    return numbers.filter(numbers.is_finite()).to_list()
+def _sentinels_in(missing: tuple[str, ...]) -> tuple[float, ...]:
+    return tuple(pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls())
+
+
+def _gaps_in(missing: tuple[str, ...]) -> tuple[float, ...]:
+    """Those that JSON and SQL can spell."""
+    return tuple(filter(math.isfinite, _sentinels_in(missing)))
 
 
 def without_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     if missing and cells.dtype == pl.String:
         return cells.set(cells.is_in(missing), None)
     if missing and cells.dtype.is_numeric():
-        sentinels = pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
-        return cells.set(cells.cast(pl.Float64).is_in(sentinels.implode()), None)
+        return cells.set(cells.cast(pl.Float64).is_in(_sentinels_in(missing)), None)
     return cells
 
 

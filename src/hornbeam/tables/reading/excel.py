@@ -6,6 +6,7 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 
+import polars as pl
 import python_calamine as calamine
 
 from ...support.errors import HornbeamError, listing, quote
@@ -15,8 +16,8 @@ from .layout import HEAD_ROWS, find_layout
 from .limits import BYTES_FOR_AN_OBJECT, check_expansion, is_too_sparse, require_room
 from .names import find_name, resolve_name
 from .options import Opened, ReadOptions, held
-from .records import as_text, frame_and_natives, gather
-from .sheet_markup import Markup, markup_of
+from .records import Gathered, as_text, frame_and_natives, gather
+from .sheet_markup import Markup, is_open_document, markup_of
 
 EXACT_DIGITS = 15
 _DAMAGE = (calamine.CalamineError, zipfile.BadZipFile, ParseError, ExpatError, LookupError, RuntimeError)
@@ -42,13 +43,19 @@ def read_sheet(content: bytes, options: ReadOptions, source: str) -> Opened:
             for cells in rows[top + 1 : bottom + 1]:
                 cells[column] = rows[top][column]
     body = rows[layout.first_data_row :]
-    frame, natives = frame_and_natives(
-        gather(name, _with_integers([row[place] for row in body]))
-        for place, name in enumerate(layout.names, left)
-    )
+    columns = ([row[place] for row in body] for place in range(left, width))
+    frame, natives = frame_and_natives(map(_gathered, layout.names, columns))
     kept = rows_of_body(frame, layout)
     natives = {name: numbers[kept] for name, numbers in natives.items()}
     return held(frame[kept], natives=natives, header_rows=layout.header_rows)
+
+
+def _gathered(name: str, cells: list[Any]) -> Gathered:
+    if not set(map(type, cells)) <= {float, type(None)} or not any(cells):
+        return gather(name, _with_integers(cells))
+    numbers = pl.Series(name, cells, pl.Float64)
+    whole = numbers.cast(pl.Int64, strict=False)
+    return Gathered(whole if numbers.eq_missing(whole).all() else numbers)
 
 
 def _with_integers(cells: list[Any]) -> list[Any]:
@@ -65,17 +72,14 @@ def _load(content: bytes, wanted: str | int | None, source: str) -> tuple[str, l
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_expansion(len(content), sum(each.file_size for each in archive.infolist()), source)
             markups = markup_of(archive)
-            is_open_document = "content.xml" in archive.namelist()
-    else:
-        is_open_document = False
-    for name in markups if is_open_document else ():  # all its sheets are loaded at once
-        _check_extent(markups[name], name, source)
+            for name in markups if is_open_document(archive) else ():  # all its sheets are loaded at once
+                _check_extent(markups[name], name, source)
     with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
         name = _choose_sheet(book, wanted, markups)
-        markup = markups.get(name, Markup())
+        markup = markups.get(name, Markup(lists_merged_cells=True))
         _check_extent(markup, name, source)
-        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
-        markup.merged += [] if is_open_document else sheet.merged_cell_ranges
+        sheet = book.get_sheet_by_name(name, load_merged_cells=markup.lists_merged_cells)
+        markup.merged += sheet.merged_cell_ranges if markup.lists_merged_cells else []
         rows = sheet.to_python(skip_empty_area=False, empty_as_none=True)
     if not markups and any(type(cell) is float and 0 < cell < 1 for row in rows[:HEAD_ROWS] for cell in row):
         notify(

@@ -29,10 +29,10 @@ def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:
     folded = {fold(label) for label in distinct}
     if len(folded) == len(distinct) or len(folded) > max(len(cells) / 2, 10):
         return cells
-    counted = cells.drop_nulls().rename("label").value_counts(name="rows")
+    counted = cells.drop_nulls().str.strip_chars().rename("label").value_counts(name="rows")
     labels = counted.sort("rows", "label", descending=[True, False])["label"].to_list()
     usual = {fold(label): label for label in reversed(labels)}
-    changes = {label: usual[fold(label)] for label in labels if usual[fold(label)] != label}
+    changes = {label: usual[fold(label)] for label in sorted(distinct) if usual[fold(label)] != label}
     example = next(iter(changes))
     notify(
         f"Column {quote(cells.name)} spells labels in several ways: "

@@ -102,7 +102,9 @@ class _Head:
         self.fullest = max(map(filled, padded))
         self.counts = [Counter(column) for column in zip(*padded, strict=True)]
         full_rows = [row for row in padded if filled(row) > min(self.fullest / 2, 1)]
-        body = full_rows[1:] or padded[1:]
+        wide_rows = [row for row in padded if filled(row) * 2 > self.fullest]
+        # Footnotes may outnumber the rows of a short table, and the rows of a sparse one are not wide.
+        body = (wide_rows if len(wide_rows) > MOST_HEADER_ROWS else full_rows)[1:] or padded[1:]
         lower_rows = body[len(body) // 3 :]  # the upper ones may be titles, names or units
         self.holds_values = [
             self._mostly_values([row[column] for row in lower_rows]) for column in range(width)

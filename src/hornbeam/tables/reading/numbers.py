@@ -5,6 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+SINGLES_GLANCED_AT = 8
+LONGEST_SINGLE = 7
+"""A float32 that takes more digits than this among the first few is a measurement in full precision."""
 SINGLES_TRIED = 1000
 MOST_SINGLE_PLACES = 6
 SINGLE_DIGITS = 2**23
@@ -133,6 +136,11 @@ def without_decimal_mark(numbers: pl.Series) -> pl.Series:
 
 def as_decimals(singles: pl.Series) -> pl.Series:
     """Float32 numbers that were short decimals, as those decimals: a stored 0.3 is above 0.3. Others as they are."""
+    glance = (singles[row] for row in range(min(len(singles), SINGLES_GLANCED_AT)))
+    if any(
+        each and len(str(np.float32(each)).replace(".", "").strip("-0")) > LONGEST_SINGLE for each in glance
+    ):
+        return singles
     probe = singles.head(SINGLES_TRIED).drop_nulls().to_numpy()
     probe = probe[np.isfinite(probe)].astype(np.float64)
     places = np.arange(MOST_SINGLE_PLACES + 1)[:, None]

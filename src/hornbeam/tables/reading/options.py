@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ...model.schema import Column
-from ...model.stored import Stored
+from ...model.stored import AS_READ, Stored
 from ...support.errors import HornbeamError, quote
 
 LONGEST_CELL = 1_000_000
@@ -96,9 +96,17 @@ class Table:
 
     def reading_of(self, names: Iterable[str]) -> dict[str, Any]:
         """All that a model of these columns, or their SQL, must know of the source. It suits JSON."""
-        columns = {name: self.stored[name].to_dict() for name in names if name in self.stored}
+        columns = {name: self._stored(name).to_dict() for name in names if name in self.frame}
         found = {"database": self.database, "columns": {name: each for name, each in columns.items() if each}}
         return {**self.habits, **{key: value for key, value in found.items() if value}}
+
+    def _stored(self, name: str) -> Stored:
+        stored, cells = self.stored.get(name, AS_READ), self.frame[name]
+        if not cells.dtype.is_float() or cells.is_finite().all():
+            return stored
+        return replace(
+            stored, has_nan=stored.has_nan or cells.is_nan().any(), has_infinity=cells.is_infinite().any()
+        )
 
     def filter(self, kept: np.ndarray) -> "Table":
         unused = self.unused.filter(kept) if self.unused.width else self.unused

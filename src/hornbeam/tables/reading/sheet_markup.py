@@ -2,8 +2,10 @@
 
 import posixpath
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import ZipFile
@@ -15,7 +17,8 @@ from .limits import MOST_SPARSE_CELLS
 CHUNK = 2**22
 BUILT_IN_PERCENT_FORMATS = {"9", "10"}
 _LITERAL_TEXT = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
-_FILLED_CELL = r"<(?:\w+:)?c\s[^>]*[^/>]>"
+_ATTRIBUTE, _ADDRESS = r'\sr="', "[A-Z]{1,3}[0-9]{1,10}"
+_FILLED_ADDRESS = f'{_ATTRIBUTE}{_ADDRESS}"(?:[^>]*[^/>])?>'
 _WORKBOOK = "xl/workbook.xml"
 
 Place = tuple[int, int]
@@ -27,13 +30,18 @@ class Markup:
     rows: int = 0  # up to the last cell that holds anything
     columns: int = 0
     filled: int = 0
+    lists_merged_cells: bool = False  # in a form that the reader gives, at the cost of a second pass
     percentages: list[Place] = field(default_factory=list)
     merged: list[tuple[Place, Place]] = field(default_factory=list)
 
 
+def is_open_document(archive: ZipFile) -> bool:
+    return "content.xml" in archive.namelist()
+
+
 def markup_of(archive: ZipFile) -> dict[str, Markup]:
     """By the sheet's name. Empty for a workbook that is not XML."""
-    if "content.xml" in archive.namelist():
+    if is_open_document(archive):
         return _OpenDocument(archive).sheets
     if _WORKBOOK not in archive.namelist():
         return {}
@@ -63,25 +71,28 @@ def _percent_styles(archive: ZipFile) -> list[str]:
 
 
 def _excel_sheet(archive: ZipFile, path: str, percent_styles: list[str]) -> Markup:
-    markup, tag = Markup(), pl.col("tag")
-    is_percent = tag.str.contains(rf"""\ss=["'](?:{"|".join(percent_styles) or "none"})["']""")
+    markup = Markup()
     for text in _whole_tags(archive, path):
-        tags = pl.Series("tag", [text]).str.extract_all(_FILLED_CELL)[0].to_frame("tag")
-        cells = tags.select(
-            tag.str.extract(r"""\sr=["']([A-Z]{1,3}[0-9]{1,10})""").alias("at"),
-            is_percent=is_percent,
-        ).drop_nulls("at")
-        letters = cells["at"].str.strip_chars_end("0123456789")
-        numbers = {each: _column_number(each) for each in letters.unique()}
-        rows = cells["at"].str.slice(letters.str.len_bytes()).cast(pl.Int64) - 1
-        markup.filled += tags.height
+        # The reader makes room for every cell up to the last address, whatever size the sheet claims to be.
+        addresses = pl.Series([text]).str.extract_all(_FILLED_ADDRESS)[0]
+        letters, rows = _letters_and_rows(addresses.str.slice(len(' r="')))
+        markup.lists_merged_cells |= "mergeCell" in text
+        markup.filled += len(addresses)
         markup.rows = max(markup.rows, int(rows.to_numpy().max(initial=-1)) + 1)
-        markup.columns = max([markup.columns, *(number + 1 for number in numbers.values())])
-        shown = cells["is_percent"]
-        markup.percentages += zip(
-            rows.filter(shown), map(numbers.__getitem__, letters.filter(shown)), strict=True
-        )
+        markup.columns = max([markup.columns, *(_column_number(each) + 1 for each in letters.unique())])
+        if percent_styles:
+            shown = rf"""<(?:\w+:)?c(?:\s[^>]*)?\ss="(?:{"|".join(percent_styles)})"[^>]*"""
+            tags = pl.Series([text]).str.extract_all(shown)[0]
+            letters, rows = _letters_and_rows(tags.str.extract(f"{_ATTRIBUTE}({_ADDRESS})").drop_nulls())
+            markup.percentages += zip(rows, map(_column_number, letters), strict=True)
     return markup
+
+
+def _letters_and_rows(addresses: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """Of text that starts with an address, such as B12."""
+    addresses = addresses.str.splitn('"', 2).struct[0]
+    letters = addresses.str.strip_chars_end(string.digits)
+    return letters, addresses.str.strip_chars_start(string.ascii_uppercase).cast(pl.Int64) - 1
 
 
 def _whole_tags(archive: ZipFile, path: str) -> Iterator[str]:
@@ -90,9 +101,10 @@ def _whole_tags(archive: ZipFile, path: str) -> Iterator[str]:
         while chunk := stream.read(CHUNK):
             text, end, rest = (rest + chunk).rpartition(b">")
             rest = rest[-CHUNK:]
-            yield (text + end).decode("ascii", "ignore")
+            yield (text + end).replace(b"'", b'"').decode("ascii", "ignore")
 
 
+@cache
 def _column_number(letters: str) -> int:
     return sum((ord(letter) - ord("@")) * 26**power for power, letter in enumerate(reversed(letters))) - 1
 

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from ...support.errors import HornbeamError, printable
+from ...support.shortage import is_for_want_of_memory
 from ..cells import cells_of, without_extension
 from ..frames import frame_of, is_frame
 from ..writing import as_series
@@ -19,6 +20,7 @@ from .choice import columns_to_read
 from .conversion import type_native, type_opened, with_natives_typed
 from .delimited import Delimited
 from .json_lines import is_json, read_json
+from .limits import require_room
 from .locations import Source, files_of, name_of, opener_of, path_of, root_of
 from .names import check_width
 from .options import Opened, ReadOptions, Table
@@ -29,6 +31,7 @@ from .zones import in_local_zone
 BATCH_CELLS = 2**22
 FEWEST_BATCH_ROWS = 2**17
 BYTES_IN_A_CELL = 8
+FEWEST_BYTES_IN_A_CELL = 4
 SQLITE_MARK = b"SQLite format 3\0"
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -105,7 +108,9 @@ def _from_pandas(column: Any, name: str) -> pl.Series:
 
 def read(source: Source, options: ReadOptions, opened: Opened | None = None) -> Table:
     with explained(source):
-        table = type_opened(opened or open_source(source, options), options)
+        opened = opened or open_source(source, options)
+        require_room(opened.cells * FEWEST_BYTES_IN_A_CELL, name_of(source))
+        table = type_opened(opened, options)
     if table.frame.is_empty():
         raise HornbeamError(f"{name_of(source)} has no rows.")
     return table
@@ -125,6 +130,8 @@ def explained(source: Source) -> Iterator[None]:
             f"{name_of(source)} mixes text encodings, or is cut short. Pass --encoding, or save it as UTF-8."
         ) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        if is_for_want_of_memory(error):
+            raise MemoryError from None
         cause = printable(str(error).splitlines()[0][:200])
         raise HornbeamError(f"{name_of(source)} is cut short, damaged or inconsistent: {cause}") from None
 

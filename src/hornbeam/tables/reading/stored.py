@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from ...model.sql_text import moment_in, number_in, seconds_in
-from ...model.stored import CENTURY_PIVOT, CLOCK, DATE_LAYOUTS, Stored
+from ...model.stored import AS_READ, CENTURY_PIVOT, CLOCK, DATE_LAYOUTS, Stored
 from .numbers import INFINITY
 
 MOST_SPELLINGS = 5000
@@ -25,12 +25,13 @@ Reader = Callable[[str, Stored], str]
 def stored_labels(written: pl.Series, labels: pl.Series, has_empty_text: bool) -> Stored:
     """Every cell that was read as something else."""
     if written is labels:
-        return Stored()
+        return AS_READ
     pairs = pl.DataFrame({"cell": written, "label": labels})
     pairs = pairs.filter(pl.col("cell").ne_missing(pl.col("label"))).unique()
     pairs = pairs if has_empty_text else pairs.filter(pl.col("cell") != "")
-    is_padded = bool((pairs["cell"] != pairs["cell"].str.strip_chars(" ")).any())
-    pairs = pairs.with_columns(pl.col("cell").str.strip_chars(" ")).unique().sort("cell")
+    is_padded = _has_padding(pairs["cell"]) and not _has_padding(labels)
+    pairs = pairs.with_columns(pl.col("cell").str.strip_chars(" ")).unique() if is_padded else pairs
+    pairs = pairs.sort("cell")
     return Stored(
         is_padded=is_padded,
         gaps=tuple(pairs.filter(pl.col("label").is_null())["cell"]),
@@ -38,22 +39,19 @@ def stored_labels(written: pl.Series, labels: pl.Series, has_empty_text: bool) -
     )
 
 
-def stored_numbers(numbers: pl.Series, sentinels: list[float]) -> Stored:
-    if not numbers.dtype.is_float() or numbers.is_finite().all():
-        return Stored(gaps=tuple(sentinels))
-    has_nan, has_infinity = bool(numbers.is_nan().any()), bool(numbers.is_infinite().any())
-    return Stored(has_nan=has_nan, has_infinity=has_infinity, gaps=tuple(sentinels))
+def _has_padding(cells: pl.Series) -> bool:
+    return bool((cells.str.starts_with(" ") | cells.str.ends_with(" ")).any())
 
 
 def stored_in_sqlite(written: pl.Series, typed: pl.Series) -> Stored:
     """For text that was read as values. SQLite itself tries each recipe, and the cells that it misreads are listed."""
     pairs = pl.DataFrame({"cell": written, "value": _as_sqlite_gives(typed)}).drop_nulls("cell")
-    stored = Stored(type="text", has_infinity=stored_numbers(typed, []).has_infinity)
+    stored = Stored(type="text")
     if typed.dtype == pl.Boolean or pairs["value"].is_null().all():
         return stored
     if typed.dtype.is_numeric():  # most are plain, and need no trial
-        is_plain = pl.col("cell").cast(pl.Float64, strict=False).eq_missing(pl.col("value"))
-        pairs = pairs.filter(~(is_plain & pl.col("cell").str.contains(r"\d")))
+        is_plain = pl.col("cell").cast(pl.Float64, strict=False) == pl.col("value")
+        pairs = pairs.filter(~(is_plain & pl.col("cell").str.contains(r"\d")).fill_null(False))
     elif (
         typed.dtype != pl.Time
         and not pairs["value"].has_nulls()
