@@ -25,6 +25,7 @@ from ..tables.encoding import against_the_rest, encode_actual
 from ..tables.reading.options import ReadOptions
 
 Verdict = Literal["holds", "weaker", "unclear", "fails"]
+FEWEST_ROWS = 10
 WEAKER = 0.5
 """A rule is weaker if its rows are surely less than this share as far from the average as they were."""
 MEANINGS = {
@@ -123,7 +124,8 @@ def evaluate_rules(segments: Segments, data: Any, name: str | None, options: Rea
 def _checked(rule: Segment, mask: np.ndarray, is_open: np.ndarray, examiner: Examiner) -> RuleCheck:
     side, classes = rule.side, examiner.target.classes
     now = examiner.figures(mask, is_open, side.outcome)
-    holds = examiner.is_clearly_on(mask, side) and bool(examiner.excess(mask, side) > 0)
+    is_enough = now.rows >= FEWEST_ROWS
+    holds = is_enough and examiner.is_clearly_on(mask, side) and bool(examiner.excess(mask, side) > 0)
     # A rate that fell with the average has kept its lift, so the distance shrinks in proportion.
     scale = min(now.average / rule.average, 1) if examiner.has_total and rule.average > 0 else 1
     was = side.sign * (rule.rate - rule.average) * scale
@@ -132,7 +134,7 @@ def _checked(rule: Segment, mask: np.ndarray, is_open: np.ndarray, examiner: Exa
     if holds:
         verdict = "weaker" if at_most < WEAKER * was else "holds"
     else:
-        verdict = "fails" if at_most < WEAKER * was else "unclear"
+        verdict = "fails" if is_enough and at_most < WEAKER * was else "unclear"
     return RuleCheck(
         text=rule.text,
         outcome=classes[side.outcome] if classes else None,

@@ -33,7 +33,8 @@ from .rule import Rule
 from .rule_list import Rules
 from .segments import Segment, Segments
 
-HELD_OUT = 0.3
+LEAST_HELD_OUT, MOST_HELD_OUT = 0.2, 0.3
+CASES_TO_CONFIRM = 70
 SEARCH = SampleSize(most_rows=40_000, most_cells=8_000_000, fewest_rows=3000, rare_rows=1000, most_growth=8)
 MOST_RULES = 200
 MOST_CONDITIONS = 8
@@ -69,7 +70,7 @@ def find_rules(
     if tests_on_training:
         holdout = Holdout(training=np.arange(problem.rows), testing=np.arange(problem.rows), description="")
     else:
-        holdout = hold_out(problem, HELD_OUT, seed)
+        holdout = hold_out(problem, _share_to_hold_out(problem), seed)
     rows = problem.sample(SEARCH.rows_for(problem), holdout.training, seed)
     least = _fewest_search_rows(min_rows, len(rows), len(holdout.testing))
     measurer = Measurer(problem, holdout, large)
@@ -115,6 +116,14 @@ def _check_options(
 
 def _check_between(name: str, value: int, least: int, most: int) -> None:
     check(name, value, is_whole(value, least) and value <= most, f"a whole number from {least} to {most}")
+
+
+def _share_to_hold_out(problem: Problem) -> float:
+    """Rows serve the search best, once there are enough to confirm it. Dates and groups say less for each row."""
+    if problem.split_by:
+        return MOST_HELD_OUT
+    cases = problem.rows - int(np.unique(problem.actual, return_counts=True)[1].max())
+    return LEAST_HELD_OUT if LEAST_HELD_OUT * cases >= CASES_TO_CONFIRM else MOST_HELD_OUT
 
 
 def _fewest_search_rows(min_rows: int | None, search_rows: int, held_out_rows: int) -> int:

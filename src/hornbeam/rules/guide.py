@@ -16,6 +16,9 @@ FEWEST_ROUNDS, MOST_ROUNDS = 50, 100
 ROWS_PER_ROUND = 100
 DEPTH = 5
 RATE = 0.08
+LEAF_ROWS = 20
+L2 = 5.0
+ROW_SHARE, COLUMN_SHARE = 0.7, 0.5
 
 
 def guiding_predictions(
@@ -34,10 +37,10 @@ def guiding_predictions(
         n_estimators=min(max(table.rows // ROWS_PER_ROUND, FEWEST_ROUNDS), MOST_ROUNDS),
         learning_rate=RATE,
         max_depth=DEPTH,
-        min_samples_leaf=min(20, table.rows // 10 + 1),
-        l2_regularization=5.0,
-        subsample=0.7,
-        max_features=0.5,
+        min_samples_leaf=min(LEAF_ROWS, table.rows // 10 + 1),
+        l2_regularization=L2,
+        subsample=ROW_SHARE,
+        max_features=COLUMN_SHARE,
     )
     outcome = outcome_of(Target("signal", (0, 1) if is_class else ()), signal)
     model = fit_model(frame, outcome, options, seed, threads).model

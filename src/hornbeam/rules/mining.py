@@ -17,7 +17,7 @@ LEAST_EFFECT = 0.1
 """In standard deviations. Rows that differ less from the average are not worth acting on."""
 KEEPS_UP = 0.75
 """A rule must be this share as far from the average as the next, which leaves room for a near tie."""
-LEAST_EVIDENCE = 3.0
+LEAST_EVIDENCE = 2.5
 """The log-likelihood that a rule must add by the labels themselves."""
 LEAST_SHARE = 0.005
 MOST_ROWS = 0.75

@@ -7,7 +7,7 @@ import numpy as np
 
 from .gain import Gain
 
-PRICE = 1.0
+PRICE = 0.7
 SHARE = 0.04
 """Each unit of complexity costs a rule this much log-likelihood, and this share of its gain."""
 
