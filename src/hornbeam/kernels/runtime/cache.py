@@ -18,16 +18,20 @@ from numba.core import caching, compiler, serialize
 from ...support.files import replacing
 from ...support.progress import logger
 
+KERNELS = Path(__file__).parents[1]
+SHARED_PARTS = ("runtime", "split", "ranks")
+"""The other parts of `kernels` do not import each other, which an import contract checks."""
 KEY_DIGITS = 16
 LONGEST_UNUSED_SECONDS = 30 * 86_400
 
 
 @functools.cache
-def cache_folder() -> Path:
-    # Numba's own cache misses an edit to a helper in another file, so the key covers every source.
+def cache_folder(part: str = "runtime") -> Path:
+    """Numba's own cache misses an edit to a helper in another file, so the key covers all that a part may import."""
     key = hashlib.sha256(f"{numba.__version__} {sys.version} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        key.update(source.read_bytes())
+    for source in sorted(KERNELS.rglob("*.py")):
+        if source.relative_to(KERNELS).parts[0].removesuffix(".py") in (part, *SHARED_PARTS):
+            key.update(source.read_bytes())
     user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     root = os.environ.get("HORNBEAM_CACHE_DIR") or Path(user_cache) / "hornbeam"
     folder = Path(root) / key.hexdigest()[:KEY_DIGITS]
@@ -56,7 +60,7 @@ class DiskCache(caching.NullCache):
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         key = hashlib.sha256(f"{signature} {codegen.magic_tuple()}".encode()).hexdigest()[:KEY_DIGITS]
-        return cache_folder() / f"{self.name}.{key}"
+        return cache_folder(self.name.split(".")[2]) / f"{self.name}.{key}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
