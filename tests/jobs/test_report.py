@@ -159,9 +159,8 @@ def test_rules_sort_and_offer_altair_charts(churn, visit, tmp_path):
     rules.to_html(tmp_path / "r.html")
     page = visit(tmp_path / "r.html")
     page.get_by_role("button", name="Coverage").press("Enter")
-    assert page.inner_text(".rules tbody td").startswith(
-        max(rules.rules, key=lambda rule: rule.all_rows).text
-    )
+    number, widest = max(enumerate(rules.rules, 1), key=lambda entry: entry[1].rows)
+    assert page.inner_text(".rules tbody td").startswith(f"{number}. {widest.text}")
     assert [row["rate"] for row in rules.charts()["rules"].to_dict()["datasets"].popitem()[1]] == [
         rule.rate for rule in rules.rules
     ]

@@ -33,7 +33,9 @@ Data = Annotated[
         help="A file, a folder of Parquet files, - for standard input, or a database URL.", show_default=False
     ),
 ]
-ModelFile = Annotated[Path, Argument(help="A model saved by `hornbeam fit`.", show_default=False)]
+ModelFile = Annotated[
+    Path, Argument(help="A model saved by `hornbeam fit` or `hornbeam rules`.", show_default=False)
+]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.", show_default=False)]
 Seed = Annotated[int, Option(min=0, help="Change it to see how much a result owes to chance.")]
 SplitBy = Annotated[

@@ -9,6 +9,7 @@ from ..forecast import saving
 from ..forecast.forecaster import Forecaster
 from ..model import storage
 from ..model.fitted import Model
+from ..rules import saving as rule_files
 from ..support.errors import quote
 from .base import Estimator
 from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
@@ -25,11 +26,17 @@ _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read a saved model or forecaster. The file is checked, and no code in it is run."""
-    formats = {storage.FORMAT: storage.VERSION, saving.FORMAT: saving.VERSION}
+    """Read a saved model, list of rules or forecaster. The file is checked, and no code in it is run."""
+    formats = {
+        storage.FORMAT: storage.VERSION,
+        saving.FORMAT: saving.VERSION,
+        rule_files.FORMAT: rule_files.VERSION,
+    }
     with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
         if header["format"] == saving.FORMAT:
             return Forecaster.read(archive, header)
+        if header["format"] == rule_files.FORMAT:
+            return rule_files.read_segments(header)
         return _as_estimator(storage.read_model(archive, header))
 
 

@@ -33,6 +33,7 @@ from .drivers import Drivers
 from .labelled import labelled_rows, rows_apart, warn_of_training_rows
 from .learner import sampled_importances
 from .predict import with_threshold
+from .saved_rules import evaluate_rules, rules_in
 
 
 @dataclass(frozen=True, repr=False)
@@ -96,6 +97,10 @@ def evaluate(
     `threshold` decides between two classes in place of the model's own rule, or of `y_pred`. `by` breaks a
     model's measures down by period or group: a column's name, or beside X and y, its cells.
     """
+    if rules := rules_in(first, positive=positive, threshold=threshold, by=by):
+        if third is not None:
+            raise HornbeamError("Rules are evaluated on one table that holds the target. Leave out y.")
+        return evaluate_rules(rules, second, target, ReadOptions(**reading))
     model = as_model(first)
     if model is None:
         if by is not None:

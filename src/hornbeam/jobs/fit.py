@@ -5,6 +5,7 @@ from typing import Any
 
 from ..fairness.policy import Policy
 from ..problem.definition import Problem, define_problem, split_columns
+from ..problem.large_sources import LARGE_CELLS
 from ..screening.check import screen
 from ..support.errors import HornbeamError
 from ..support.results import with_notices
@@ -16,8 +17,6 @@ from .fit_in_parts import fit_large
 from .fit_result import Fit
 from .learner import Learner
 from .trends import better_leaves, latest_rows_of_a_trend
-
-LARGE_CELLS = 50_000_000
 
 
 @with_notices

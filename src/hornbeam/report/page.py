@@ -19,7 +19,6 @@ from ..jobs.fit_result import Fit
 from ..kernels.runtime.cache import cache_folder
 from ..metrics.evaluation import Evaluation
 from ..model.fitted import Model
-from ..rules.rule_list import Rules
 from ..screening.verdicts import drop_options
 from ..support import results, text
 from ..support.description import Block, Charts, Text, View
@@ -31,7 +30,6 @@ from .vega import Spec
 
 ALTAIR_WIDTH = 480
 TEMPLATES = {
-    Rules: "rules",
     Fit: "fit",
     ModelEvaluation: "evaluate",
     Evaluation: "evaluate",
@@ -89,11 +87,9 @@ def _drawn(block: Charts) -> dict[str, Spec]:
 
 def _from_template(result: object) -> str:
     layout = next((name for kind, name in TEMPLATES.items() if isinstance(result, kind)), "plain")
-    # Rules draw their intervals in their table, and so need no chart library.
-    specs = {} if isinstance(result, Rules) else charts_of(result)
+    specs = charts_of(result)
     model = result if isinstance(result, Model) else getattr(result, "_model", None)
-    captions = {node.id: node.caption for node in result._nodes or ()} if isinstance(result, Rules) else None
-    tree = tree_data(model, captions) if model and model.method == "tree" else None
+    tree = tree_data(model) if model and model.method == "tree" else None
     template = _environment().get_template(f"{layout}.html")
     return template.render(result=result, specs=specs, tree=tree, vega=_vega() if specs else "")
 

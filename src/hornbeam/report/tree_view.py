@@ -32,6 +32,7 @@ def tree_data(model: Model, captions: dict[int, str] | None = None) -> dict[str,
         ],
         "target": target.name,
         "positive": target.positive,
+        "heldOut": captions is not None and not model.slopes,
     }
     return plain(data)
 

@@ -27,12 +27,16 @@ def export(
     from ...export.as_json import to_json
     from ...export.as_sql import to_sql
     from ...export.as_text import to_dot, to_text
+    from ...jobs.saved_rules import rules_in
     from ...model.storage import load_model
     from ...support.files import replacing
 
     check_output(out, model)
-    loaded = load_model(model)
-    writers = {"json": to_json, "dot": to_dot, "text": to_text}
-    text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
+    if rules := rules_in(model):
+        text = rules.export(format, table, dialect)
+    else:
+        loaded = load_model(model)
+        writers = {"json": to_json, "dot": to_dot, "text": to_text}
+        text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
     with replacing(out or "-") as file:  # in UTF-8, whatever the terminal's encoding
         file.write(f"{text}\n".encode())

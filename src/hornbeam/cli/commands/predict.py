@@ -57,12 +57,18 @@ def predict(
 ) -> None:
     """Add a model's predictions to every row of a table, in order."""
     from ...jobs.predict import Wanted, predict_table, with_threshold
+    from ...jobs.saved_rules import rules_in
     from ...metrics.ranking import Budget
     from ...model.storage import load_model
     from ...tables.reading.options import ReadOptions
     from ...tables.writing import write_table
 
     check_output(out, data, model)
+    if rules := rules_in(
+        model, interval=interval, reasons=reasons, threshold=threshold, top=top, ranked=ranked
+    ):
+        write_table(rules.labelled(data, ReadOptions(**given(reading)), keep), out and str(out))
+        return
     if threshold is not None and top is not None:
         raise HornbeamError("--threshold and --top each say which rows are positive. Pass one of them.")
     wanted = Wanted(keep, interval, reasons or 0, None if top is None else Budget.parse(top), ranked)

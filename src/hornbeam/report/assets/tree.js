@@ -43,7 +43,7 @@ function passes(condition, columns, cellOf) {
 }
 
 function connect(section) {
-  const { nodes, columns, classes, slopes, target, positive } = JSON.parse(section.querySelector("script").textContent);
+  const { nodes, columns, classes, slopes, target, positive, heldOut } = JSON.parse(section.querySelector("script").textContent);
   const [svg, form, output] = ["svg", "form", "output"].map((name) => section.querySelector(name));
   const levels = nodes.map((node) => node.level);
   const [low, high] = classes.length ? [0, 1] : [Math.min(...levels), Math.max(...levels)];
@@ -102,7 +102,8 @@ function connect(section) {
     }
     const value = slopes.reduce((sum, [name, centre], slope) => sum + node.value[slope + 1] * ((cell(name) ?? centre) - centre), node.value[0]);
     output.dataset.prediction = classes.length ? classes[value] : value;
-    output.textContent = `${node.cutShort ? "Roughly, as far as this page shows the tree" : "Prediction"}: ${target} = ` +
+    output.textContent = heldOut ? `Held-out rows in this leaf, ${target}: ${node.caption}` :
+      `${node.cutShort ? "Roughly, as far as this page shows the tree" : "Prediction"}: ${target} = ` +
       (classes.length ? `${classes[value]}, with probability ${(100 * node.value[1]).toFixed(1)}%` : Number(value.toPrecision(5)));
     draw();
     const [canvas, last] = [svg.parentElement, [...svg.querySelectorAll(".node.lit")].at(-1)];
