@@ -13,7 +13,7 @@ from ..tuning.constants import FEWEST_LEVEL_ROWS, MOST_LEVEL_BINS
 
 def common_levels(codes: np.ndarray) -> np.ndarray:
     """The codes that get a bin of their own, rising."""
-    counts = np.bincount(codes)
+    counts = np.bincount(codes.astype(np.intp))
     common = np.flatnonzero(counts >= FEWEST_LEVEL_ROWS)
     return np.sort(common[np.argsort(-counts[common], kind="stable")[: MOST_LEVEL_BINS - 1]])
 
