@@ -18,7 +18,7 @@ from hornbeam.tables.reading import sources
 from hornbeam.train.binning import parts as coding
 from hornbeam.train.binning.parts import Part
 from hornbeam.train.boosting.options import BoostingOptions
-from hornbeam.train.fit import fit_parts
+from hornbeam.train.fit_parts import fit_parts
 from hornbeam.train.placement import Batches
 
 

@@ -49,7 +49,7 @@ from .inputs import (
     read_validation,
     read_weights,
 )
-from .on_dask import fit_on_dask, is_dask, lazy_on_dask
+from .on_dask import DaskData, fit_on_dask, is_dask, lazy_on_dask
 
 
 class Estimator(BaseEstimator):
@@ -93,16 +93,8 @@ class Estimator(BaseEstimator):
     ) -> Self:
         classify = isinstance(self, Classifier)
         if is_dask(X):
-            if (
-                sample_weight is not None
-                or groups is not None
-                or getattr(self, "class_weight", None)
-                or validation
-            ):
-                raise HornbeamError(
-                    "A fit to Dask data takes no sample_weight, groups, class_weight or X_val."
-                )
-            model = fit_on_dask(X, y, classify, self.categorical_features, self._options(), self._seed())
+            data = DaskData(X, y, sample_weight, groups, validation, self.categorical_features)
+            model = fit_on_dask(data, classify, self._class_weight(), self._options(), self._seed())
         else:
             frame = read_inputs(X)
             target, values = encode_target(

@@ -2,16 +2,27 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..model.fitted import Model
 from ..support.errors import HornbeamError, require_extra
 from ..tables.cells import name_of_column
 from ..tables.frames import frame_of
 from ..train.binning.parts import Part
-from ..train.fit import fit_parts
+from ..train.fit_parts import fit_parts
 from ..train.options import TreeOptions
 from .inputs import read_categorical, read_labels
+
+
+class DaskData(NamedTuple):
+    """What `fit` was given."""
+
+    X: Any
+    y: Any
+    sample_weight: Any
+    groups: Any
+    validation: tuple[Any, Any] | None
+    categorical_features: Any
 
 
 def is_dask(X: Any) -> bool:
@@ -31,7 +42,10 @@ def lazy_on_dask(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]
     return either
 
 
-def fit_on_dask(X: Any, y: Any, classify: bool, categorical_features: Any, options: Any, seed: int) -> Model:
+def fit_on_dask(data: DaskData, classify: bool, class_weight: Any, options: Any, seed: int) -> Model:
+    X, y, sample_weight, groups, validation, categorical_features = data
+    if sample_weight is not None or groups is not None or class_weight or validation:
+        raise HornbeamError("A fit to Dask data takes no sample_weight, groups, class_weight or X_val.")
     if type(options) is TreeOptions:
         raise HornbeamError("A single tree is not grown on a cluster. Call .compute() on the data first.")
     require_extra("distributed", "cluster", "Dask collections")

@@ -38,10 +38,10 @@ def fit_source(
     if policy and policy.is_by_group and not groups:
         raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
     aside = [*groups, *split_columns(split_by)]
-    needs_whole_table = aside or learner.method == "tree" or learner.options.leaves == "linear"
+    needs_whole_table = groups or learner.method == "tree" or learner.options.leaves == "linear"
     if cluster and needs_whole_table:
         raise HornbeamError(
-            "--cluster fits a forest or a boosted model with constant leaves, without --group or --split-by."
+            "--cluster fits a forest or a boosted model with constant leaves, without --group."
         )
     options = ReadOptions(needed=(target, *aside, *keep), **reading)
 

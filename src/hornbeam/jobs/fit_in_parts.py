@@ -21,7 +21,7 @@ from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.options import Opened, ReadOptions, Table
 from ..train.binning.parts import Part
-from ..train.fit import fit_parts
+from ..train.fit_parts import fit_parts
 from ..train.placement import Batches, Parts
 from .fit_result import Fit
 from .learner import TESTING_ROWS, Learner, tested
@@ -41,6 +41,8 @@ def fit_large(
     cluster: str | None,
 ) -> Fit | None:
     """None if a trend or repeated entities call for the whole table, which a `cluster` never holds."""
+    if cluster and split_by not in (None, RANDOM_ROWS):
+        raise HornbeamError("--cluster fits without --group or --split-by.")
     with _parts_of(opened, cluster) as parts:
         table, _ = sample_of(opened, parts, reading, SAMPLE_ROWS, SAMPLE_CELLS)
         problem = define_problem(table)

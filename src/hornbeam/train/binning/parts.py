@@ -13,7 +13,8 @@ from ...tables.encoding import describe, encode, encode_actual, encode_target
 from ...tables.frames import Frame
 from ..boosting.losses import starting_stride
 from ..outcome import Outcome, outcome_of
-from ..rows import TESTING, TRAINING, PartRows, scattered_folds
+from ..part_rows import TESTING, TRAINING, PartRows
+from ..rows import scattered_folds
 from ..wild_values import notify_of_wild, tame_range
 from .bins import BYTE_VALUES, NARROW_VALUES, Bins
 from .codebook import Codebook, Coding, Scored
