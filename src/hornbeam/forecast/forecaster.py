@@ -4,42 +4,45 @@ import os
 import zipfile
 from collections.abc import Sequence
 from copy import copy
-from itertools import count
+from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
-from ..kernels.series import ERROR_SCALE
-from ..problem.name_hints import is_named_as_time
+from ..model import storage
 from ..support.checks import check, is_amount, is_whole, is_word
-from ..support.errors import HornbeamError, count_of, listing, quote
-from ..support.progress import notify
+from ..support.errors import HornbeamError, listing, quote
+from ..support.progress import collecting_notices, notify
 from ..tables.cells import cells_of
 from ..tables.encoding import describe
-from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import as_table
 from .backtest import run_backtest
+from .basis import Basis
 from .calendar import infer_calendar
 from .forecast_result import Forecast
-from .methods import FLAT, LINEAR, TREES, Trees, baselines, pick
-from .panel import Panel, Roles, detect_season, lay_out
-from .saving import Saved, read_saved, write_saved
-from .views import TRANSFORMS, Described, Pairs, View
+from .methods import TREES, Trees
+from .panel import detect_season, lay_out
+from .patterns.dates import public_holidays
+from .patterns.outlook import Outlook
+from .patterns.trees import ROUNDS, Correction
+from .periods import GAPS, SUMS, Rows, add_up, gaps_look_like_zeros, gaps_note, on_the_grid
+from .projection import Projection
+from .saving import FORMAT, VERSION, Saved, read_saved, write_saved
+from .table import Source
+from .views import TRANSFORMS
+from .zones import check_zone
 
 TRAINING_ROWS, TRAINING_TREES = 160_000, 50
 LONGEST_HORIZON = 2000
 LONGEST_SEASON = 10_000
-SERIES_DRAWN = 12
-PERIODS_DRAWN = 300
 
 
 class Forecaster:
-    """Pooled extra trees on scaled changes, checked against simple baselines by a rolling backtest.
+    """Trees pooled over all series, checked against simple baselines by a rolling backtest.
 
-    `transform` is "difference", "rate", "log", "none" or "auto". `horizon` is how far ahead to train; asking
-    `predict` for more trains again.
+    Hourly to weekly series, sparse ones and short ones are forecast as a level times its patterns; the others by
+    their changes, which a `transform` of "difference", "rate", "log" or "none" also asks for. `horizon` is how far
+    ahead to train; asking `predict` for more trains again. `holidays` is a country, such as "US" or "DE-BY".
     """
 
     def __init__(
@@ -49,12 +52,17 @@ class Forecaster:
         *,
         horizon: int | None = None,
         transform: str | None = "auto",
+        holidays: str | None = None,
     ) -> None:
         _check_season(season_length)
         check("level", level, is_amount(level) and 0 < level < 1, "a share between 0 and 1, such as 0.9")
         is_known = transform is None or is_word(transform, "auto", *TRANSFORMS)
         check("transform", transform, is_known, f"auto, {', '.join(TRANSFORMS)}")
         _check_horizon(1 if horizon is None else horizon)
+        check("holidays", holidays, isinstance(holidays, str | None), 'None or a country, such as "US"')
+        if holidays:
+            public_holidays(holidays, range(0))
+        self.holidays = holidays
         self.season_length = season_length
         self.level = level
         self.horizon = horizon
@@ -65,63 +73,80 @@ class Forecaster:
         data: Any,
         *,
         target: str,
-        time: str | None = None,
+        time: str | Sequence[str] | None = None,
         series: str | None = None,
         inputs: Sequence[str] = (),
+        sum_by: str | None = None,
+        gaps: str = "auto",
+        time_zone: str | None = None,
         **reading: Any,
     ) -> Self:
         """`data` is a long table: a frame, a path or a database URL.
 
         `inputs` are known ahead, such as a price. Give their future values in rows with no target, or to `predict`.
+        `sum_by` adds rows up by a period, such as "day". `gaps` says whether an absent row is "zero" or "missing".
         """
-        input_names = [inputs] if isinstance(inputs, str) else inputs
-        wanted = [name for name in (target, time, series, *input_names) if name]
-        table = as_table(_with_time_index(data), ReadOptions(only=wanted if time else (), **reading)).frame
-        target = resolve_name(target, table.columns)
-        series = series and resolve_name(series, table.columns)
-        time = resolve_name(time, table.columns) if time else _guess_time(table, target, series)
-        if time is None:
-            notify(
-                "There is no time column, so the rows are taken as consecutive periods. "
-                "Pass --time to name one."
-            )
-            time = next(
-                name for name in (f"period{'_' * marks}" for marks in count()) if name not in table.columns
-            )
-            table = table.with_columns(pl.int_range(1, pl.len() + 1).over(series or pl.lit(0)).alias(time))
-        self._roles = Roles(target, time, series, tuple(resolve_names(inputs, table.columns)))
-        if cells_of(table[target], target).kind != "number":
+        check("sum_by", sum_by, sum_by is None or is_word(sum_by, *SUMS), f"None, {', '.join(SUMS)}")
+        check("gaps", gaps, is_word(gaps, *GAPS), ", ".join(GAPS))
+        if time_zone is not None:
+            check_zone(time_zone)
+        times, inputs = ([each] if isinstance(each, str) else list(each or ()) for each in (time, inputs))
+        wanted = [name for name in (target, *times, series, *inputs) if name]
+        with collecting_notices() as self._notices:
+            source = Source(data, ReadOptions(only=wanted if times else (), **reading))
+            self._roles, self._habits = source.roles(target, times, series, inputs), source.habits
+            table = source.first_rows(self._roles, time_zone)
+        self._rows, self._is_first_version = Rows(sum_by), False
+        summed = self._summed(table, [])
+        self._calendar = infer_calendar(summed[self._roles.time])
+        if self.holidays and self._calendar.unit == "number":
             raise HornbeamError(
-                f"The target {quote(target)} does not hold numbers, so it cannot be forecast."
+                "Public holidays need dates, and the times are period numbers. Pass dates, or no holidays."
             )
-        table = self._usable(table)
-        self._calendar = infer_calendar(cells_of(table[time], time), time)
+        if gaps == "auto":
+            is_zero = bool(sum_by) or gaps_look_like_zeros(summed, self._roles, self._calendar)
+            gaps = "zero" if is_zero else "missing"
+        self._rows = Rows(sum_by, gaps == "zero")
         self._keep(table)
         self.season_length_ = self.season_length or self._calendar.season or detect_season(self._panel)
-        return self._train(self.horizon or _usual_horizon(self.season_length_))
+        self._train(self.horizon or _usual_horizon(self.season_length_))
+        return self._noted()
 
-    def _usable(self, table: pl.DataFrame) -> pl.DataFrame:
-        roles = self._roles
-        names = list(dict.fromkeys(filter(None, (roles.target, roles.time, roles.series, *roles.inputs))))
-        undated = cells_of(table[roles.time], roles.time).is_missing()
-        if undated.any():
-            rows = count_of(int(undated.sum()), "row")
-            notify(f"Left out {rows} where the time {quote(roles.time)} is missing.")
-        return pl.DataFrame([table[name] for name in names]).filter(~undated)
+    def _summed(self, table: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
+        return add_up(table, self._roles, self._rows.sum_by, notes) if self._rows.sum_by else table
 
     def _keep(self, table: pl.DataFrame) -> None:
-        columns = [describe(name, cells_of(table[name], name)) for name in self._roles.inputs]
-        self._panel = lay_out(table, self._roles, self._calendar, columns)
+        roles, are_zero = self._roles, self._rows.gaps_are_zero
+        notes: list[str] = []
+        rows = on_the_grid(self._summed(table, notes), roles, self._calendar, notes)
+        columns = [describe(name, cells_of(table[name], name)) for name in roles.inputs]
+        self._panel = lay_out(rows, roles, self._calendar, columns, are_zero)
+        known = int((~cells_of(rows[roles.target], roles.target).is_missing()).sum())
+        self._notes = list(filter(None, [*notes, gaps_note(self._panel, known, are_zero)]))
         self._table = table
+        self._outlook: Outlook | None = None
 
-    def _train(self, horizon: int) -> Self:
-        self.backtest_ = run_backtest(self._panel, self.season_length_, horizon, self.transform)
-        self._chosen = dict(zip(map(str, self._panel.names), self.backtest_.chosen, strict=True))
-        self._trees = Trees.fit(self._view(self.backtest_.transform), horizon, TRAINING_ROWS, TRAINING_TREES)
+    def _noted(self) -> Self:
+        for note in self._notes:
+            notify(note)
         return self
 
-    def _view(self, transform: str) -> View:
-        return View(self._panel, transform, self.season_length_, self._panel.ends)
+    def _basis(self, horizon: int) -> Basis:
+        if self._is_first_version:
+            return Basis.of_first_version(self._panel, self.season_length_, horizon)
+        return Basis.of(self._panel, self.season_length_, self.holidays, self.transform, horizon)
+
+    def _train(self, horizon: int) -> None:
+        basis = self._basis(horizon)
+        self.backtest_ = run_backtest(basis, horizon, self.transform, self.level)
+        self._chosen = dict(zip(map(str, self._panel.names), self.backtest_.chosen, strict=True))
+        self._trees, self._correction, self._outlook = Trees(None, 0.0), Correction([], 0.0, 0), None
+        if not basis.is_patterned.all():
+            view = basis.view(self.backtest_.transform, basis.panel.ends)
+            self._trees = Trees.fit(view, horizon, TRAINING_ROWS, TRAINING_TREES)
+        if basis.is_patterned.any():
+            self._outlook = Outlook.fit(basis.history(basis.panel.ends), ROUNDS)
+            self._correction = self._outlook.correction
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "_trees"):
@@ -130,92 +155,53 @@ class Forecaster:
     def update(self, data: Any, **reading: Any) -> Self:
         """Add observations, or replace those at the same times. The trees stay; call `fit` to retrain them."""
         self._check_fitted()
-        new = as_table(_with_time_index(data), ReadOptions(**reading)).frame
-        roles = self._roles
-        width = self._panel.inputs.shape[1]
-        absent = [name for name in self._table.columns if name not in new.columns and name != roles.target]
-        if absent:
-            raise HornbeamError(f"The new rows lack the columns {listing(absent)}.")
-        if roles.target not in new.columns:
-            new = new.with_columns(pl.lit(None).alias(roles.target))
-        new = self._usable(new)
-        keys = [name for name in (roles.series, roles.time) if name]
-        if new.select(keys).is_duplicated().any():
-            raise HornbeamError("A time appears more than once in the new rows of one series.")
-        old = self._table
+        roles, old = self._roles, self._table
+        with collecting_notices() as self._notices:
+            new = Source(data, ReadOptions(habits=self._habits, **reading)).more_rows(roles, old[roles.time])
         both = pl.concat([old, new], how="vertical_relaxed")
-        self._keep(both.unique(keys, keep="last", maintain_order=True))
-        if self._panel.inputs.shape[1] != width:
+        keys = [name for name in (roles.series, roles.time) if name]
+        before, new = both[: len(old)], both[len(old) :]
+        columns = self._panel.input_causes
+        self._keep(pl.concat([before.join(new, keys, "anti", nulls_equal=True, maintain_order="left"), new]))
+        if self._panel.input_causes != columns:
             self._keep(old)
             raise HornbeamError(
                 f"The inputs {listing(roles.inputs)} have a level or a gap that training never saw. Call fit again."
             )
-        return self
+        return self._noted()
 
     def predict(self, horizon: int, future: Any = None) -> pl.DataFrame:
         """A frame with `series`, `time`, `value`, `lower` and `upper`. `future` holds the coming rows' inputs."""
-        return self.forecast(horizon, future).table
+        return self._project(horizon, future).table
 
     def forecast(self, horizon: int, future: Any = None) -> Forecast:
-        """The forecast together with its backtest."""
+        """The forecast together with what drives it, and its backtest."""
+        return self._project(horizon, future).result()
+
+    def _project(self, horizon: int, future: Any) -> Projection:
         self._check_fitted()
         _check_horizon(horizon)
         if future is not None:
-            return copy(self).update(future).forecast(horizon)
+            return copy(self).update(future)._project(horizon, None)
         if horizon > self.backtest_.horizon:
             self._train(horizon)
-        panel, backtest = self._panel, self.backtest_
-        pairs = Pairs.every_step(panel.ends - 1, horizon)
-        self._check_inputs(pairs, horizon)
-        described = self._view(backtest.transform).describe(pairs)
-        raw = self._view("difference").describe(pairs)
-        forecasts = {TREES: self._trees.predict(described)} | baselines(raw, backtest.horizon)
-        names = pl.Series("series", panel.names, strict=False)
-        keys = pl.DataFrame([names.gather(described.owners), panel.calendar.times(panel.periods(*pairs))])
-        drawn = described.owners < SERIES_DRAWN
-        contrasts = [
-            keys.with_columns(method=pl.lit(name), value=forecasts[name]).filter(drawn)
-            for name in (LINEAR, FLAT)
-        ]
-        return Forecast(
-            target=self._roles.target,
-            frequency=panel.calendar.frequency,
-            season_length=self.season_length_,
-            transform=backtest.transform,
+        basis = self._basis(self.backtest_.horizon)
+        if self._outlook is None and basis.is_patterned.any():
+            self._outlook = Outlook.with_trees(basis.history(basis.panel.ends), self._correction)
+        notes = list(basis.notes())
+        for note in notes:
+            notify(note)
+        return Projection(
+            basis=basis,
+            roles=self._roles,
+            horizon=horizon,
             level=self.level,
-            backtest_origins=backtest.origins,
-            backtest=backtest.scores,
-            _table=keys.with_columns(**self._with_intervals(described, forecasts)),
-            _history=_drawn_history(panel, names, max(PERIODS_DRAWN, 4 * horizon)),
-            _contrasts=pl.concat(contrasts),
+            backtest=self.backtest_,
+            methods=[self._chosen.get(str(name), TREES) for name in self._panel.names],
+            trees=self._trees,
+            outlook=self._outlook,
+            notices=(*self._notices, *self._notes, *notes),
         )
-
-    def _check_inputs(self, pairs: Pairs, horizon: int) -> None:
-        if not self._roles.inputs:
-            return
-        panel = self._panel
-        if (panel.ends + horizon > panel.starts[1:]).any() or np.isnan(panel.inputs[pairs.targets]).any():
-            raise HornbeamError(
-                f"The inputs {listing(self._roles.inputs)} are not known for all {horizon} steps ahead. "
-                "Add those rows, with the target empty."
-            )
-
-    def _with_intervals(
-        self, described: Described, forecasts: dict[str, np.ndarray]
-    ) -> dict[str, np.ndarray]:
-        """The columns `value`, `lower` and `upper`, by each series' chosen method."""
-        view, owners = described.view, described.owners
-        methods = [self._chosen.get(str(name), TREES) for name in self._panel.names]
-        # Only a series that heads for zero along a line may cross it.
-        is_line = np.array([method == LINEAR for method in methods])
-        has_floor = (view.lows == 0) | ((view.lows > 0) & ~is_line)
-        floors = np.where(has_floor, 0, -np.inf)[owners]
-        values = np.maximum(pick(forecasts, methods, owners), floors)
-        reach = self.backtest_.reach(self.level, described.pairs.steps) * described.facts[:, ERROR_SCALE]
-        centres = view.forward(values, owners)
-        lower = np.maximum(view.backward(centres - reach, owners), floors)
-        upper = view.backward(centres + reach, owners)
-        return {"value": values, "lower": np.minimum(lower, values), "upper": np.maximum(upper, values)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the forecaster, with the history that it forecasts from, for `hornbeam.load`."""
@@ -225,6 +211,7 @@ class Forecaster:
             "level": self.level,
             "horizon": self.horizon,
             "transform": self.transform,
+            "holidays": self.holidays,
         }
         saved = Saved(
             parameters=parameters,
@@ -234,9 +221,40 @@ class Forecaster:
             backtest=self.backtest_,
             chosen=self._chosen,
             trees=self._trees,
+            correction=self._correction,
+            rows=self._rows,
+            habits=self._habits,
+            is_first_version=self._is_first_version,
             history=self._table,
         )
         write_saved(saved, path)
+
+    def differs_from(self, options: dict[str, Any]) -> list[str]:
+        """The names of those of the constructor's and `fit`'s options that it was not fitted with."""
+        roles, gaps = self._roles, "zero" if self._rows.gaps_are_zero else "missing"
+        own: dict[str, list[Any]] = {
+            "target": [roles.target],
+            "time": [list(roles.time_parts) or [roles.time]],
+            "series": [roles.series],
+            "inputs": [list(roles.inputs)],
+            "sum_by": [self._rows.sum_by],
+            "gaps": [gaps, "auto"],
+            "time_zone": [self._calendar.zone],
+            "season_length": [self.season_length_],
+        }
+        return [
+            name for name, value in options.items() if value not in (own.get(name) or [getattr(self, name)])
+        ]
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Forecaster":
+        formats = {FORMAT: VERSION, storage.FORMAT: storage.VERSION}
+        with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
+            if header["format"] != FORMAT:
+                raise HornbeamError(
+                    f"{quote(path)} holds a model, not a forecaster. Make one with `hornbeam forecast --save`."
+                )
+            return cls.read(archive, header)
 
     @classmethod
     def read(cls, archive: zipfile.ZipFile, header: dict[str, Any]) -> "Forecaster":
@@ -245,11 +263,16 @@ class Forecaster:
         forecaster = cls(**saved.parameters)
         forecaster._roles = saved.roles
         forecaster._calendar = saved.calendar
+        forecaster._rows = saved.rows
+        forecaster._habits = saved.habits
+        forecaster._is_first_version = saved.is_first_version
+        forecaster._notices = []
         forecaster._keep(saved.history)
         forecaster.season_length_ = saved.season_length or 1
         forecaster.backtest_ = saved.backtest
         forecaster._chosen = saved.chosen
         forecaster._trees = saved.trees
+        forecaster._correction = saved.correction
         _check_horizon(saved.backtest.horizon)
         return forecaster
 
@@ -267,34 +290,3 @@ def _check_horizon(horizon: int) -> None:
 def _usual_horizon(season: int) -> int:
     steps = season * 3 // 2 if season > 4 else 2 * season
     return min(max(steps, 6), 60)
-
-
-def _drawn_history(panel: Panel, names: pl.Series, periods: int) -> pl.DataFrame:
-    places = np.flatnonzero((panel.owners < SERIES_DRAWN) & ~np.isnan(panel.actual))
-    places = places[panel.ends[panel.owners[places]] - places <= periods]
-    times = panel.calendar.times(panel.periods(places, 0))
-    return pl.DataFrame([names.gather(panel.owners[places]), times, pl.Series("value", panel.actual[places])])
-
-
-def _with_time_index(data: Any) -> Any:
-    """pandas users often keep the time in the index."""
-    index = getattr(data, "index", None)
-    is_time = type(index).__name__ in ("DatetimeIndex", "PeriodIndex")
-    return data.reset_index() if is_time and data.index.name not in data.columns else data
-
-
-def _guess_time(table: pl.DataFrame, target: str, series: str | None) -> str | None:
-    others = {name: dtype for name, dtype in table.schema.items() if name not in (target, series)}
-    found = [name for name in others if _holds_dates(table[name])]
-    if not found:
-        found = [name for name in others if is_named_as_time(name)]
-    if not found and len(others) == 1:
-        found = [name for name, dtype in others.items() if dtype.is_numeric()]
-    if len(found) > 1:
-        raise HornbeamError(f"Several columns could be the time: {listing(found)}. Name one with --time.")
-    return found[0] if found else None
-
-
-def _holds_dates(column: pl.Series) -> bool:
-    may = column.dtype in (pl.Date, pl.Datetime, pl.String)
-    return may and cells_of(column.drop_nulls().head(100), column.name).kind == "date"

@@ -1,19 +1,14 @@
 """The ways to forecast: pooled trees, and the baselines that they must beat."""
 
+from collections.abc import Callable, Container
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..kernels import series as kernel
 from ..model.fitted import Model
-from ..model.schema import Target
-from ..predict.predictions import predict_outcome
-from ..support.threads import thread_count
-from ..tables.encoding import encode_frame
-from ..tables.frames import frame_of
-from ..train.fit import fit_model
-from ..train.outcome import outcome_of
 from ..train.trees.forest import ForestOptions
+from .engine import fit_trees, predict_trees
 from .panel import Panel
 from .views import Described, Pairs, View
 
@@ -21,6 +16,8 @@ TREES = "trees"
 FLAT = "flat forest"
 LINEAR = "linear regression"
 SMOOTHING = "exponential smoothing"
+NAIVE, SEASONAL, LAST_WEEK = "naive", "seasonal naive", "same time last week"
+BASELINES = (NAIVE, SEASONAL, LAST_WEEK, LINEAR, SMOOTHING, FLAT)
 FEWEST_PAST = 4
 STEPS_PER_ORIGIN = 6
 HALF_TRUST = 600
@@ -46,14 +43,7 @@ def training_pairs(panel: Panel, cutoffs: np.ndarray, horizon: int, most: int) -
 
 
 def _grow(features: np.ndarray, values: np.ndarray, options: ForestOptions) -> Model | None:
-    if not len(values):
-        return None
-    outcome = outcome_of(Target("change"), values)
-    return fit_model(frame_of(features), outcome, options, seed=0, threads=thread_count()).model
-
-
-def _predict(model: Model, features: np.ndarray) -> np.ndarray:
-    return predict_outcome(model, encode_frame(model.schema, frame_of(features), 1), thread_count())
+    return fit_trees(features, values, options) if len(values) else None
 
 
 @dataclass(frozen=True)
@@ -82,14 +72,14 @@ class Trees:
             return described.classical(kernel.THETA)
         if described.view.transform == "none":
             features, scales = _levels(described.view, described.pairs)
-            return _predict(self.model, features) * scales
-        return described.from_changes(_predict(self.model, described.features), self.trust)
+            return predict_trees(self.model, features) * scales
+        return described.from_changes(predict_trees(self.model, described.features), self.trust)
 
 
-def _same_season(view: View, pairs: Pairs) -> np.ndarray:
+def _same_season(panel: Panel, season: int, pairs: Pairs) -> np.ndarray:
     """The latest known value a whole number of seasons before each target, or else the last value."""
-    panel, (origins, steps) = view.panel, pairs
-    places = origins + steps - view.season * -(-steps // view.season)
+    origins, steps = pairs
+    places = origins + steps - season * -(-steps // season)
     return panel.filled[np.where(places >= panel.starts[panel.owners[origins]], places, origins)]
 
 
@@ -100,7 +90,7 @@ def _levels(view: View, pairs: Pairs) -> tuple[np.ndarray, np.ndarray]:
     sizes = np.maximum.reduceat(early, panel.starts[:-1])
     scales = sizes[panel.owners[pairs.origins]]
     last = _over(panel.filled[pairs.origins], scales)
-    seasonal = _over(_same_season(view, pairs), scales)
+    seasonal = _over(_same_season(panel, view.season, pairs), scales)
     return np.column_stack([last, seasonal, pairs.steps]), scales
 
 
@@ -108,17 +98,19 @@ def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
     return np.divide(values, scales, out=np.zeros(len(values)), where=scales > 0)
 
 
-def baselines(raw: Described, horizon: int) -> dict[str, np.ndarray]:
+def baselines(raw: Described, horizon: int, wanted: Container[str] = BASELINES) -> dict[str, np.ndarray]:
     """`raw` describes the series under no logarithm."""
-    view = raw.view
+    view, panel = raw.view, raw.view.panel
     flat = replace(view, transform="none")
-    return {
-        "naive": view.panel.filled[raw.pairs.origins],
-        "seasonal naive": _same_season(view, raw.pairs),
-        LINEAR: raw.classical(kernel.LINEAR),
-        SMOOTHING: raw.classical(kernel.SMOOTHED),
-        FLAT: Trees.fit(flat, horizon, FLAT_ROWS, FLAT_TREES).predict(replace(raw, view=flat)),
+    ways: dict[str, Callable[[], np.ndarray]] = {
+        NAIVE: lambda: panel.filled[raw.pairs.origins],
+        SEASONAL: lambda: _same_season(panel, view.season, raw.pairs),
+        LAST_WEEK: lambda: _same_season(panel, panel.calendar.week, raw.pairs),
+        LINEAR: lambda: raw.classical(kernel.LINEAR),
+        SMOOTHING: lambda: raw.classical(kernel.SMOOTHED),
+        FLAT: lambda: Trees.fit(flat, horizon, FLAT_ROWS, FLAT_TREES).predict(replace(raw, view=flat)),
     }
+    return {name: way() for name, way in ways.items() if name in wanted}
 
 
 def pick(forecasts: dict[str, np.ndarray], methods: list[str], owners: np.ndarray) -> np.ndarray:

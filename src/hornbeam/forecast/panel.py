@@ -1,6 +1,6 @@
 """A long table as series on a regular grid, laid end to end."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,10 +11,13 @@ from ..model.schema import Column, Level
 from ..support.errors import HornbeamError, quote
 from ..tables.cells import cells_of
 from ..tables.encoding import describe, encode
-from .calendar import Calendar
+from .calendar import SUM_ADVICE, Calendar
+from .drivers import Cause
 
 MOST_GAPS = 20
 """Periods for each observation. Beyond it, the times are events and not a series."""
+MOST_ZEROS = 2000
+"""The same where an empty period means zero."""
 MOST_INPUT_LEVELS = 30
 LONGEST_DETECTED_SEASON = 24
 
@@ -25,6 +28,7 @@ class Roles:
     time: str
     series: str | None
     inputs: tuple[str, ...]
+    time_parts: tuple[str, ...] = ()  # the columns that `time` was made of, such as a year and a month
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class Panel:
     first_periods: np.ndarray
     actual: np.ndarray  # NaN in gaps
     inputs: np.ndarray  # (periods, columns), with each level of a category as a column
+    input_causes: list[Cause]  # what each of those columns stands for
     calendar: Calendar
+    unit: float = 1.0  # `actual` times this is in the user's units
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -46,6 +52,35 @@ class Panel:
         """Gaps on the straight line between their neighbours. No forecast starts in one, so none sees ahead."""
         known = np.flatnonzero(~np.isnan(self.actual))
         return np.interp(np.arange(len(self.actual)), known, self.actual[known])
+
+    @cached_property
+    def lows(self) -> np.ndarray:
+        return np.fmin.reduceat(self.actual, self.starts[:-1])
+
+    @cached_property
+    def is_count(self) -> np.ndarray:
+        return (self.lows >= 0) & (self.totals(np.nan_to_num(self.actual) % 1) == 0) & (self.unit == 1)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.ends - self.starts[:-1]
+
+    @property
+    def last_periods(self) -> np.ndarray:
+        return self.first_periods + self.lengths - 1
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """For each series, the sum of a value at each of its places."""
+        return np.add.reduceat(values, self.starts[:-1], dtype=np.float64)
+
+    def reaching(self, steps: np.ndarray) -> "Panel":
+        """With room on the grid for so many steps after each series' last observation."""
+        starts = np.append(0, np.cumsum(np.maximum(np.diff(self.starts), self.lengths + steps)))
+        moves = starts[:-1] - self.starts[:-1]
+        places = np.arange(len(self.actual)) + moves[self.owners]
+        actual, inputs = np.full(starts[-1], np.nan), np.full((starts[-1], self.inputs.shape[1]), np.nan)
+        actual[places], inputs[places] = self.actual, self.inputs
+        return replace(self, starts=starts, ends=self.ends + moves, actual=actual, inputs=inputs)
 
     def periods(self, origins: np.ndarray, steps: np.ndarray | int) -> np.ndarray:
         owners = self.owners[origins]
@@ -64,7 +99,7 @@ class _Rows(NamedTuple):
 
 def _sorted_rows(table: pl.DataFrame, roles: Roles, calendar: Calendar) -> _Rows:
     values = encode(Column(roles.target, "number"), cells_of(table[roles.target], roles.target))
-    periods = calendar.periods(cells_of(table[roles.time], roles.time).values.astype(np.float64), roles.time)
+    periods = calendar.periods(table[roles.time])
     owners = np.zeros(len(values), np.intp)
     labels: list[Level | None] = [roles.target]
     if roles.series:
@@ -81,9 +116,9 @@ def _check_rows(rows: _Rows, roles: Roles, calendar: Calendar) -> None:
         repeated = f"The time {calendar.times(rows.periods[twins[:1]])[0]} appears more than once"
         if roles.series:
             label = rows.labels[rows.owners[twins[0]]]
-            raise HornbeamError(f"{repeated} in series {quote(label)}. Add the rows up first.")
+            raise HornbeamError(f"{repeated} in series {quote(label)}. {SUM_ADVICE}")
         raise HornbeamError(
-            f"{repeated}. Name the column that tells series apart with --series, or add the rows up first."
+            f"{repeated}. Name the column that tells series apart with --series. Or: {SUM_ADVICE}"
         )
     if np.isinf(rows.values).any():
         raise HornbeamError(f"The target {quote(roles.target)} contains infinity. Drop or cap those rows.")
@@ -91,7 +126,9 @@ def _check_rows(rows: _Rows, roles: Roles, calendar: Calendar) -> None:
         raise HornbeamError(f"The target {quote(roles.target)} is missing in every row.")
 
 
-def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns: list[Column]) -> Panel:
+def lay_out(
+    table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns: list[Column], gaps_are_zero: bool
+) -> Panel:
     rows = _sorted_rows(table, roles, calendar)
     _check_rows(rows, roles, calendar)
     order, owners, periods, values, labels = rows
@@ -100,25 +137,31 @@ def lay_out(table: pl.DataFrame, roles: Roles, calendar: Calendar, input_columns
     firsts = periods[known][first_known]
     lasts = periods[known][first_known + counts - 1]
     finals = periods[np.searchsorted(owners, present, "right") - 1]
-    if (lasts - firsts + 1).sum() > MOST_GAPS * known.sum():
+    if gaps_are_zero:
+        lasts = np.full_like(lasts, lasts.max())
+        finals = np.maximum(finals, lasts)
+    if (lasts - firsts + 1).sum() > (MOST_ZEROS if gaps_are_zero else MOST_GAPS) * known.sum():
         raise HornbeamError(
-            f"The times in {quote(roles.time)} are too uneven: nearly all periods are empty. "
-            "Add the rows up by day, week or month first."
+            f"The times in {quote(roles.time)} are too uneven: nearly all periods are empty. {SUM_ADVICE}"
         )
     starts = np.append(0, np.cumsum(finals - firsts + 1))
     numbers = np.searchsorted(present, owners).clip(max=len(present) - 1)
     kept = (present[numbers] == owners) & (periods >= firsts[numbers])
     places = (starts[numbers] + periods - firsts[numbers])[kept]
-    inputs = [each[order] for column in input_columns for each in _spread(column, table[column.name])]
+    inputs = [(column.name, each) for column in input_columns for each in _spread(column, table[column.name])]
     grid = np.full((starts[-1], 1 + len(inputs)), np.nan)
-    grid[places] = np.column_stack([values, *inputs])[kept]
+    ends = starts[:-1] + lasts - firsts + 1
+    if gaps_are_zero:
+        grid[np.arange(len(grid)) < np.repeat(ends, np.diff(starts)), 0] = 0
+    grid[places] = np.column_stack([values, *(each[order] for _, each in inputs)])[kept]
     return Panel(
         names=[labels[owner] for owner in present],
         starts=starts,
-        ends=starts[:-1] + lasts - firsts + 1,
+        ends=ends,
         first_periods=firsts,
         actual=grid[:, 0].copy(),
         inputs=grid[:, 1:],
+        input_causes=[Cause(name, is_input=True) for name, _ in inputs],
         calendar=calendar,
     )
 
@@ -154,4 +197,6 @@ def detect_season(panel: Panel) -> int:
     echoes = np.array(products) / count
     if not len(echoes) or echoes.max() < max(0.12, 3.5 / np.sqrt(count)):
         return 1
-    return lags[int(np.argmax(echoes > 0.85 * echoes.max()))]
+    # A smooth season echoes at the lags beside its own too, so take the top of the first tall peak.
+    is_peak = echoes >= np.append(echoes[1:], -np.inf)
+    return lags[int(np.argmax(is_peak & (echoes > 0.85 * echoes.max())))]

@@ -1,32 +1,32 @@
 """`hornbeam forecast`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
-from ..options import (
-    Data,
-    Output,
-    Reading,
-    Target,
-    check_output,
-    given,
-)
+from ...support.errors import HornbeamError, listing, quote
+from ..options import Data, Output, Reading, check_output, given
 from ..terminal import show
+
+if TYPE_CHECKING:
+    from ...forecast.forecaster import Forecaster
+
+Period = Literal["hour", "day", "week", "month", "quarter", "year", "step"]
 
 
 def forecast(
     data: Data,
-    target: Target,
-    horizon: Annotated[
-        int, Option(min=1, metavar="H", help="How many steps to forecast.", show_default=False)
-    ],
     reading: Reading,
     output: Output,
+    target: Annotated[str | None, Option(metavar="COL", help="The column to forecast.")] = None,
+    horizon: Annotated[int | None, Option(min=1, metavar="H", help="How many steps to forecast.")] = None,
     time: Annotated[
-        str | None,
-        Option(metavar="COL", help="The dates or periods. By default, the only column that looks like them."),
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="The dates or periods; repeat it for a year and a month. By default, what looks like them.",
+        ),
     ] = None,
     series: Annotated[str | None, Option(metavar="COL", help="The column that tells series apart.")] = None,
     inputs: Annotated[
@@ -35,15 +35,36 @@ def forecast(
             "--input", metavar="COL", help="A column known ahead, in future rows with no target. Repeatable."
         ),
     ] = None,
+    holidays: Annotated[
+        str | None, Option(metavar="COUNTRY", help="Allow for its public holidays, such as US or DE-BY.")
+    ] = None,
+    sum_by: Annotated[
+        Period | None, Option(help="Add the rows up by this period, as for transactions.")
+    ] = None,
+    gaps: Annotated[
+        Literal["auto", "zero", "missing"] | None, Option(help="What a period with no row means.")
+    ] = None,
+    time_zone: Annotated[
+        str | None,
+        Option(metavar="ZONE", help="The local clock, such as Europe/Berlin. By default, the data's."),
+    ] = None,
     season_length: Annotated[
         int | None, Option(min=1, metavar="N", help="Steps in a season. By default it follows the frequency.")
     ] = None,
     transform: Annotated[
-        Literal["auto", "difference", "rate", "log", "none"], Option(help="What the trees predict.")
-    ] = "auto",
+        Literal["auto", "difference", "rate", "log", "none"] | None, Option(help="What the trees predict.")
+    ] = None,
     level: Annotated[
-        float, Option(metavar="SHARE", help="The share of outcomes that intervals should hold.")
-    ] = 0.9,
+        float | None,
+        Option(metavar="SHARE", help="The share of outcomes that intervals should hold; 0.9 by default."),
+    ] = None,
+    model: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Add DATA to a saved forecaster's history, and use its trees."),
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the forecaster, with its history.")
+    ] = None,
     out: Annotated[
         Path | None,
         Option("-o", "--output", metavar="FILE", help="Also write the forecast as CSV or Parquet."),
@@ -53,11 +74,37 @@ def forecast(
     from ...forecast.forecaster import Forecaster
     from ...tables.writing import write_table
 
-    check_output(out, data)
-    forecaster = Forecaster(season_length, level, horizon=horizon, transform=transform)
-    forecaster.fit(data, target=target, time=time, series=series, inputs=inputs or (), **given(reading))
-    result = forecaster.forecast(horizon)
+    check_output(out, data, model)
+    check_output(save, data, model)
+    if save and save.resolve() in [each.resolve() for each in (out, output.report) if each]:
+        raise HornbeamError("--save names the same file as -o or --report. Choose two names.")
+    settings = given(season_length=season_length, level=level, transform=transform, holidays=holidays)
+    layout = given(
+        target=target, time=time, series=series, inputs=inputs, sum_by=sum_by, gaps=gaps, time_zone=time_zone
+    )
+    if model:
+        forecaster = _saved(model, settings | layout).update(data, **given(reading))
+    elif target is None or horizon is None:
+        raise HornbeamError("Pass --target COL and --horizon H, or a saved forecaster with --model FILE.")
+    else:
+        forecaster = Forecaster(horizon=horizon, **settings).fit(data, **layout, **given(reading))
+    result = forecaster.forecast(horizon or forecaster.backtest_.horizon)
+    if save:
+        forecaster.save(save)
     if out:
         write_table([result.table], str(out))
     if str(out) != "-":
         show(result, output)
+
+
+def _saved(path: Path, options: dict[str, Any]) -> "Forecaster":
+    """The options of the first run may be repeated, but not changed."""
+    from ...forecast.forecaster import Forecaster
+
+    forecaster = Forecaster.load(path)
+    if changed := forecaster.differs_from(options):
+        names = ["--" + name.replace("_", "-").replace("inputs", "input") for name in changed]
+        raise HornbeamError(
+            f"{quote(path)} was fitted with another {listing(names)}. Leave that out, or fit again without --model."
+        )
+    return forecaster

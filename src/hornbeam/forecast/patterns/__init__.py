@@ -1,0 +1,1 @@
+"""Forecasts as a moving level times what the calendar and the inputs make of it."""
