@@ -5,6 +5,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import duckdb
+import numpy as np
 import pandas as pd
 import polars as pl
 import psycopg
@@ -84,6 +86,9 @@ def reading():
         public("adult").sample(1_000_000, with_replacement=True, seed=0).write_ndjson(path)
         ours, theirs = race(partial(hb.read_table, path), partial(pd.read_json, path, lines=True))
         sheet.add("adult as JSON Lines", ours, theirs / ours, "")
+        public("adult").head(20_000).write_excel(path := Path(folder) / "table.xlsx")
+        ours, theirs = race(partial(hb.read_table, path), partial(pd.read_excel, path))
+        sheet.add("20,000 rows of adult as xlsx", ours, theirs / ours, "")
     with server_if_installed() as url:
         if url:
             with psycopg.connect(url) as connection:
@@ -94,3 +99,18 @@ def reading():
             )
             sheet.add("adult in PostgreSQL", ours, theirs / ours, "")
     return None
+
+
+def sql():
+    """Planning is nearly all of the time for so few rows, so it shows how that grows with the model."""
+    sheet = Sheet("SQL of a five-class model on text columns, 100 rows in DuckDB", "rounds", "kB", "s")
+    random = np.random.default_rng(0)
+    codes = {f"c{levels}": random.integers(levels, size=3000) for levels in (4, 9, 12, 30, 200)}
+    X = pl.DataFrame(codes).cast(pl.String)
+    y = (codes["c12"] + codes["c200"] % 2 + random.integers(2, size=3000)) % 5
+    database = duckdb.connect()
+    database.register("data", X[:100])
+    for rounds in (10, 40, 160):
+        query = hb.GradientBoostingClassifier(rounds, max_depth=4).fit(X, y).to_sql("data", "duckdb")
+        (seconds,) = race(lambda query=query: database.execute(query).fetchall())
+        sheet.add(str(rounds), len(query) / 1000, seconds)

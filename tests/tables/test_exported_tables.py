@@ -80,6 +80,16 @@ def test_strays_among_measurements_are_an_error_only_where_they_are_used(read, m
             [NUMBERS] * 5,
             ["ID", "LIMIT_BAL", "SEX", "AGE", "default next month"],
         ),
+        (
+            "ID,Which?,,Sex\n,Bus,Tram,Response\n",
+            [range(60), ["Bus", ""], ["", "", "Tram"], "MF"],
+            ["ID", "Which? Bus", "Which? Tram", "Sex"],
+        ),
+        (
+            "ID,Age,Which?,\n,,Bus,Tram\n",
+            [range(60), NUMBERS, ["Bus", ""], ["", "", "Tram"]],
+            ["ID", "Age", "Which? Bus", "Which? Tram"],
+        ),
         ("x1,x2,x3\nkg,m,s\n", [NUMBERS] * 3, ["x1", "x2", "x3"]),
         (
             ",Men,,Women,\nshop,low,high,low,high\n",
@@ -93,7 +103,7 @@ def test_strays_among_measurements_are_an_error_only_where_they_are_used(read, m
         ),
         ("Sales,,Page 1\nshop,low,high\n", [NUMBERS] * 3, ["shop", "low", "high"]),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_header_of_several_rows_gives_the_names_and_only_the_data(read, header, columns, names):
     table = read(header + body(*columns))
@@ -141,6 +151,8 @@ def test_spaces_in_a_single_column_separate_nothing(read, cells):
             ["18:30", "7:05 pm", "0:00:09"],
             [datetime.time(18, 30), datetime.time(19, 5), datetime.time(0, 0, 9)],
         ),
+        ("wide", ["\uff11\uff12\uff0e\uff15", "3"], [12.5, 3]),
+        ("padded", ["Bonn\0", "Bonn"], ["Bonn", "Bonn"]),
         ("span", ["36:00", "0:30"], [129_600, 1800]),
         ("race", ["45:30", "1:05:30"], ["45:30", "1:05:30"]),
         ("born", ["16/07/68", "21/03/05"], [datetime.date(1968, 7, 16), datetime.date(2005, 3, 21)]),

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TextIO
 
 from ..support.errors import HornbeamError, hide_passwords, printable
-from ..support.shortage import is_for_want_of_memory
-from .supervision import address_space_limit, supervise
+from ..support.shortage import address_space_limit, is_for_want_of_memory
+from .supervision import supervise
 
 USER_ERROR, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 SIGNALLED = 128

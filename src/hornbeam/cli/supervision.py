@@ -2,21 +2,10 @@
 
 import os
 import signal
-import sys
 
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP")
 _FROM_THE_TERMINAL = 0
 """The sender of a signal that reached the child too."""
-
-
-def address_space_limit() -> int | None:
-    """In bytes. Only Linux enforces one."""
-    if sys.platform != "linux":
-        return None
-    import resource
-
-    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
-    return None if limit == resource.RLIM_INFINITY else limit
 
 
 def supervise() -> int | None:

@@ -48,7 +48,9 @@ def frame_of(data: Any) -> Frame:
         return _from_pandas(data)
     import polars as pl
 
-    table = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
+    from .reading.arrow import from_arrow
+
+    table = data if isinstance(data, pl.DataFrame) else from_arrow(data)
     names = table.columns
 
     def stack(places: list[int], replacements: dict[int, np.ndarray]) -> np.ndarray:

@@ -50,7 +50,7 @@ class TextColumn:
         self.labels = few_labels(cells)
         # A few labels show at a glance whether there is anything to tidy.
         if self.labels is None or any(
-            label != label.strip() or label in ("", *missing) or len(label) > LONGEST_CELL
+            label != label.strip() or "\0" in label or label in ("", *missing) or len(label) > LONGEST_CELL
             for label in self.labels
         ):
             self.cells = tidy(cells, missing)
@@ -219,12 +219,6 @@ class TextColumn:
         others = self._distinct.filter(reading.is_null())
         rows = self.cells.is_in(others["cell"].implode()).arg_true()
         cell = quote(self.cells[rows[0]], 60)
-        advice = f"Fix the cell, or pass --missing {cell}"
-        if options.header_rows and rows[-1] == len(rows) - 1 < MOST_HEADER_ROWS and self.first_row == 1:
-            taller = options.header_rows + len(rows)
-            advice = (
-                f"If it is part of the header, pass --header-rows {taller}. If not, pass --missing {cell}"
-            )
         if not self.forced and (share < MOSTLY or self._holds_codes(reading, others, share)):
             notify(
                 f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}. "
@@ -233,9 +227,14 @@ class TextColumn:
             return False
         extent = f" (and {count_of(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
         alternative = "" if self.forced else f" or --categorical {quote(self.name)}"
+        header = ""
+        if options.header_rows and not self.forced and rows[-1] == len(rows) - 1 < MOST_HEADER_ROWS:
+            header = (
+                f" If the row belongs to the header, pass --header-rows {options.header_rows + len(rows)}."
+            )
         raise HornbeamError(
             f"Column {quote(self.name)} mixes {what} with text: row {rows[0] + self.first_row:,} holds {cell}"
-            f"{extent}. {advice}{alternative}."
+            f"{extent}. Fix the cell, or pass --missing {cell}{alternative}.{header}"
         )
 
     def _holds_codes(self, reading: pl.Series, others: pl.DataFrame, share: float) -> bool:
@@ -260,14 +259,14 @@ class TextColumn:
 
 
 def tidy(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    """Strip spaces, and empty the cells that hold nothing else or that the user calls missing."""
+    """Strip padding, and empty the cells that hold nothing else or that the user calls missing."""
     longest = cells.str.len_bytes().max()
     if isinstance(longest, int) and longest > LONGEST_CELL and (cells.str.len_chars() > LONGEST_CELL).any():
         raise HornbeamError(
             f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit."
         )
     blanks = ["", *(cell.strip() for cell in missing)]
-    if not cells.str.contains(r"^\s|\s$").any() and not cells.is_in(blanks).any():
+    if not cells.str.contains(r"^\s|[\s\x00]$").any() and not cells.is_in(blanks).any():
         return cells
-    stripped = cells.str.strip_chars()
+    stripped = cells.str.strip_chars_end("\0").str.strip_chars()
     return stripped.set(stripped.is_in(blanks), None)

@@ -1,6 +1,5 @@
 """From batches of cells to one typed table."""
 
-import math
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -21,6 +20,7 @@ from .layout import JUNK
 from .names import resolve_names
 from .numbers import GAPS, as_decimals, plain_numbers
 from .options import Opened, ReadOptions, Table
+from .sentinels import finite_sentinels, without_missing
 from .stored import stored_in_sqlite, stored_labels
 
 ROWS_WORTH_A_THREAD = 5000
@@ -89,6 +89,8 @@ def type_text(opened: Opened, options: ReadOptions) -> Table:
             if name not in categorical:
                 raise
             cells = column.text
+        if cells.dtype == pl.Time and name in categorical:  # as levels, they would be counts of seconds
+            cells = column.text
         if cells.dtype == pl.String:
             return merge_spellings(cells, column.labels)
         return without_missing(cells, missing)
@@ -105,7 +107,7 @@ def type_text(opened: Opened, options: ReadOptions) -> Table:
         elif in_sqlite is not None and in_sqlite[name].dtype == pl.String:
             stored[name] = stored_in_sqlite(in_sqlite[name], cells)
         elif missing and cells.dtype.is_numeric() and cells.has_nulls():
-            stored[name] = Stored(gaps=_gaps_in(missing))
+            stored[name] = Stored(gaps=finite_sentinels(missing))
         return cells
 
     frame = pl.DataFrame(list(map(finish_and_note, names)))
@@ -214,7 +216,7 @@ def _settled(written: pl.Series, options: ReadOptions) -> tuple[pl.Series, Store
         return written, Stored(type="interval" if written.dtype == pl.Duration else "plain")
     numbers = as_decimals(written) if written.dtype == pl.Float32 and options.for_learning else written
     cells = without_missing(numbers, missing)
-    gaps = _gaps_in(missing) if missing and cells.null_count() > numbers.null_count() else ()
+    gaps = finite_sentinels(missing) if missing and cells.null_count() > numbers.null_count() else ()
     if numbers is written and not gaps:
         return cells, AS_READ
     return cells, Stored(type="plain" if numbers is written else "float32", gaps=gaps)
@@ -228,23 +230,6 @@ def _zoned(text: pl.Series) -> pl.Series:
     distinct = present.unique()
     moments = read_dates(distinct)["ymd"]
     return text if moments.has_nulls() else text.replace_strict(distinct, moments, default=None)
-
-
-def _sentinels_in(missing: tuple[str, ...]) -> tuple[float, ...]:
-    return tuple(pl.Series(missing).str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls())
-
-
-def _gaps_in(missing: tuple[str, ...]) -> tuple[float, ...]:
-    """Those that JSON and SQL can spell."""
-    return tuple(filter(math.isfinite, _sentinels_in(missing)))
-
-
-def without_missing(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    if missing and cells.dtype == pl.String:
-        return cells.set(cells.is_in(missing), None)
-    if missing and cells.dtype.is_numeric():
-        return cells.set(cells.cast(pl.Float64).is_in(_sentinels_in(missing)), None)
-    return cells
 
 
 def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1) -> pl.DataFrame:

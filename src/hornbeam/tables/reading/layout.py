@@ -144,6 +144,8 @@ class _Head:
             return data - 1
         if above := places[: places.index(data)]:
             above = [place for place in above if not self.rows[place][0].startswith("#")] or above
+            if len(above) > 1 and self._heads(above[-2]):
+                return above[-2]
             most = max(filled(self.rows[place]) for place in above)
             best = next(place for place in above if self._names_in(place) >= most)
             if self._is_wide(best) or (best + 1 == data and self._starts_blank(best)):
@@ -186,14 +188,21 @@ class _Head:
             for column, cell in enumerate(self.rows[place])
             if not self.holds_values[column] and not is_gap_cell(cell)
         ]
+        # Under a question with boxes to tick, the second row's words do come again as answers.
+        is_tagged = any(cell.strip() in ANSWER_TAGS and cell not in counts for cell, counts in words)
+        if is_tagged or (not typed and self._heads(places[number - 1]) and self._lacks_a_key(place, below)):
+            return True
         if any(cell in counts for cell, counts in words):
             return False
         strangers = sum(len(counts) * 4 <= counts.total() for _, counts in words)
         if not typed:
-            is_tagged = any(cell.strip() in ANSWER_TAGS for cell, _ in words)
-            return is_tagged or self._heads(places[number - 1]) or strangers >= STRANGERS_IN_A_HEADER
+            return self._heads(places[number - 1]) or strangers >= STRANGERS_IN_A_HEADER
         looks_like_a_unit = bool(re.fullmatch(r"[(\[{].*[)\]}]|\S{1,5}", typed[0].strip()))
         return len(typed) > 1 or not words or looks_like_a_unit or strangers > 0
+
+    def _lacks_a_key(self, place: int, below: Rows) -> bool:
+        """Whether its first cell is empty, as in no row below."""
+        return self._starts_blank(place) and all(row[0].strip() for row in below)
 
     def _holds_years(self, place: int) -> bool:
         cells = [cell.strip() for cell in self.rows[place] if cell in self.values]

@@ -23,6 +23,8 @@ GAPS = (
 _UNIT = r"(?:(?:US|CA|AU|NZ|HK|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł|%)"
 _SHAPE = rf"^[(+\-\u2212]?\s?{_UNIT}?\s?[(+\-\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][+\-]?\d+)?\)?\s?{_UNIT}?[)\-]?$"
 INFINITY = r"(?i)^[+\-]?inf(?:inity)?$"
+_FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789.,+-%"}
+"""As East Asian keyboards type them."""
 _WHOLE = r"^[+\-]?[0-9]+$"
 
 
@@ -43,7 +45,7 @@ def is_gap(cells: pl.Expr) -> pl.Expr:
 
 
 def looks_numeric(cells: pl.Expr) -> pl.Expr:
-    return cells.str.contains(_SHAPE) | cells.str.contains(INFINITY)
+    return cells.str.replace_many(_FULL_WIDTH).str.contains(_SHAPE) | cells.str.contains(INFINITY)
 
 
 class Readings(NamedTuple):
@@ -55,6 +57,7 @@ class Readings(NamedTuple):
 
 
 def read_numbers(cells: pl.Series) -> Readings:
+    cells = cells.str.replace_many(_FULL_WIDTH)
     cell = pl.col("cell")
     bare = (
         cell.str.replace(_UNIT, "")

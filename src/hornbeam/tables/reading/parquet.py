@@ -12,17 +12,16 @@ import polars as pl
 from ...support.errors import HornbeamError, count_of, listing, quote
 from ...support.progress import notify
 from ..cells import without_extension
+from .arrow import ODD_OFFSET, from_arrow
 from .column_types import TextColumn
 from .options import ReadOptions
 from .text_files import Opener
-from .zones import in_local_zone
 
 PARQUET_MARK = b"PAR1"
 SUFFIXES = (".parquet", ".parq", ".pq")
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 TABLE_LOGS = {"Delta": "_delta_log/*.json", "Iceberg": "metadata/*.metadata.json", "Hudi": ".hoodie/hoodie.*"}
 """Such a table's folder keeps rows that were since deleted or rewritten."""
-_ODD_OFFSET = r"([+\-])(\d\d):(?!00)(\d\d)"
 
 
 def scan_file(opener: Opener, path: Path) -> pl.LazyFrame:
@@ -90,7 +89,7 @@ def _typed(cells: pl.Series) -> pl.Series:
 
 def _scan(source: Path | bytes) -> pl.LazyFrame:
     arrow_schema = base64.b64decode(pl.read_parquet_metadata(source).get("ARROW:schema", ""))
-    if re.search(_ODD_OFFSET.encode(), arrow_schema):
+    if re.search(ODD_OFFSET.encode(), arrow_schema):
         return from_arrow(_arrow_file(source).read()).lazy()
     scan = pl.scan_parquet(source, glob=False)
     schema = scan.collect_schema()
@@ -112,21 +111,3 @@ def _arrow_file(source: Path | bytes) -> Any:
     import pyarrow.parquet
 
     return pyarrow.parquet.ParquetFile(source if isinstance(source, Path) else io.BytesIO(source))
-
-
-def from_arrow(table: Any) -> pl.DataFrame:
-    """Polars knows no zone such as +05:30."""
-    import pyarrow
-
-    offsets = {}
-    for place, field in enumerate(table.schema):
-        if found := re.fullmatch(_ODD_OFFSET, getattr(field.type, "tz", None) or ""):
-            offsets[field.name] = int(found[1] + "1") * (int(found[2]) * 60 + int(found[3]))
-            table = table.set_column(
-                place, field.name, table[place].cast(pyarrow.timestamp(field.type.unit, "UTC"))
-            )
-    frame = pl.DataFrame(table)
-    return frame.with_columns(
-        in_local_zone(frame[name], pl.repeat(minutes, frame.height, eager=True))
-        for name, minutes in offsets.items()
-    )

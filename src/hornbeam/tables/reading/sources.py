@@ -16,6 +16,7 @@ from ...support.shortage import is_for_want_of_memory
 from ..cells import cells_of, without_extension
 from ..frames import frame_of, is_frame
 from ..writing import as_series
+from .arrow import from_arrow
 from .choice import columns_to_read
 from .conversion import type_native, type_opened, with_natives_typed
 from .delimited import Delimited
@@ -24,7 +25,7 @@ from .limits import require_room
 from .locations import Source, files_of, name_of, opener_of, path_of, root_of
 from .names import check_width
 from .options import Opened, ReadOptions, Table
-from .parquet import PARQUET_MARK, from_arrow, scan_file, scan_files
+from .parquet import PARQUET_MARK, scan_file, scan_files
 from .text_files import OPENING, TextFile
 from .zones import in_local_zone
 
@@ -83,7 +84,7 @@ def as_polars(data: Any) -> pl.DataFrame:
     if type(data).__module__.startswith("pandas"):
         frame = frame_of(data.rename(columns=str))
         data = [_from_pandas(frame.column(place), name) for place, name in enumerate(frame.names)]
-    table = from_arrow(data) if type(data).__module__.startswith("pyarrow") else pl.DataFrame(data)
+    table = from_arrow(data)
     table = table.with_columns(
         without_extension(cells) for cells in table if isinstance(cells.dtype, pl.BaseExtension)
     )

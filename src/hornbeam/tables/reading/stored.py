@@ -28,6 +28,7 @@ def stored_labels(written: pl.Series, labels: pl.Series, has_empty_text: bool) -
         return AS_READ
     pairs = pl.DataFrame({"cell": written, "label": labels})
     pairs = pairs.filter(pl.col("cell").ne_missing(pl.col("label"))).unique()
+    pairs = pairs.filter(~pl.col("cell").str.contains("\0", literal=True))  # which SQL cannot spell
     pairs = pairs if has_empty_text else pairs.filter(pl.col("cell") != "")
     is_padded = _has_padding(pairs["cell"]) and not _has_padding(labels)
     pairs = pairs.with_columns(pl.col("cell").str.strip_chars(" ")).unique() if is_padded else pairs

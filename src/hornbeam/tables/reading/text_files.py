@@ -101,7 +101,7 @@ def _find_encoding(sample: bytes, rest: BinaryIO) -> str:
 
 def _is_text(opening: str) -> bool:
     controls = sum(character < " " and character not in "\t\r\n" for character in opening)
-    return "\0" not in opening and controls <= len(opening) / 50 + 1
+    return controls <= len(opening) / 50 + 1
 
 
 def split_block(block: bytes, schema: Mapping[str, Any], separator: str = ",") -> pl.DataFrame:
