@@ -1,7 +1,5 @@
 """Boosting beside LightGBM, XGBoost and CatBoost."""
 
-import time
-
 import catboost
 import lightgbm
 import xgboost
@@ -9,7 +7,7 @@ import xgboost
 import hornbeam as hb
 
 from .measure import CORES, Sheet, race
-from .tables import load, manifest
+from .tables import load
 
 TABLES = [
     "higgs_7500",
@@ -74,51 +72,3 @@ def boosting():
         "predict, CatBoost ratio",
     ]
     Sheet("Boosting at equal settings", *columns).fill(map(equal_settings, load(TABLES)))
-
-
-def defaults(table):
-    (frame, held_out), y = table.frames, table.y_train
-    text = list(frame.select_dtypes("category"))
-
-    def timed(model, convert=lambda part: part):
-        X, start = convert(frame), time.perf_counter()
-        model.fit(X, y)
-        return time.perf_counter() - start, table.loss(model, convert(held_out))
-
-    def plain_names(part):
-        return part.set_axis([f"x{place}" for place in range(part.shape[1])], axis=1)
-
-    seconds, loss = timed(table.pick(hb, "GradientBoosting")(random_state=0))
-    cat = table.pick(catboost, "CatBoost")(cat_features=text, verbose=0, allow_writing_files=False)
-    cat_seconds, cat_loss = timed(
-        cat, lambda part: part.assign(**{name: part[name].cat.codes for name in text})
-    )
-    others = (
-        timed(model, plain_names)[1]
-        for model in (
-            table.pick(lightgbm, "LGBM")(verbose=-1),
-            table.pick(xgboost, "XGB")(enable_categorical=True),
-        )
-    )
-    return table.name, seconds, cat_seconds, loss / cat_loss, loss / min(others)
-
-
-def default_boosting():
-    # CatBoost is too slow on the many text columns of diabetes_130.
-    tables = load(
-        [name for name in manifest() if name not in ("mushroom", "diabetes_130")] or [20_000],
-        most_rows=50_000,
-    )
-    sheet = Sheet(
-        "Boosting at default settings",
-        "table",
-        "fit s",
-        "CatBoost s",
-        "loss / CatBoost ratio",
-        "loss / better of the other two ratio",
-    )
-    sheet.fill(map(defaults, tables))
-    print(
-        f"\nIn all: {sum(row[1] for row in sheet.rows):.1f} s against CatBoost's "
-        f"{sum(row[2] for row in sheet.rows):.1f} s."
-    )

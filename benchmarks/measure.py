@@ -57,7 +57,8 @@ class Sheet:
         for place, name in enumerate(self.columns[1:], 1):
             ratios = [row[place] for row in self.rows if isinstance(row[place], float)]
             means.append(statistics.geometric_mean(ratios) if name.endswith("ratio") and ratios else "")
-        self._print(means)
+        if any(means[1:]):
+            self._print(means)
 
     @staticmethod
     def _print(cells):

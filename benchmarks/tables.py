@@ -20,10 +20,10 @@ def manifest():
 class Table:
     """Shuffled rows, split 80/20."""
 
-    def __init__(self, name, frame, y, classify):
+    def __init__(self, name, frame, y, classify, cut=None):
         self.name, self.frame, self.classify = name, frame, classify
         self.y = pd.factorize(y, sort=True)[0] if classify else np.asarray(y, float)
-        self.cut = int(len(y) * 0.8)
+        self.cut = cut or int(len(y) * 0.8)
         self.y_train, self.y_test = self.y[: self.cut], self.y[self.cut :]
 
     @cached_property

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..metrics.statistics import gini, share_of, squared_errors
 from ..model.fitted import Model
-from ..model.schema import Schema
 from ..support.description import Block, Charts, Table
 from ..support.results import Result
 from ..support.text import percent
@@ -47,12 +46,6 @@ class Importances(Result):
         yield Charts(self)
 
 
-def _features_from(schema: Schema, place: int, width: int) -> list[int]:
-    """A column, and what is derived from it if the rows already hold that."""
-    derived = enumerate(schema.sources[: width - len(schema.columns)], len(schema.columns))
-    return [place, *(feature for feature, sources in derived if place in sources)]
-
-
 def permutation_importance(
     model: Model,
     matrix: np.ndarray,
@@ -76,7 +69,8 @@ def permutation_importance(
             return ColumnImportance(name, 0.0, 0.0)
         if not hasattr(own, "rows"):
             own.rows = np.array(matrix, np.float64, order="C")
-        moved = _features_from(model.schema, place, matrix.shape[1])
+        # Out of bag, the rows already hold their derived features.
+        moved = [each for each in model.schema.features_from([place]) if each < matrix.shape[1]]
         own.rows[:, moved] = matrix[:, moved][order]
         rise = (squared_errors(predict(own.rows), actual) - before)[scored]
         own.rows[:, moved] = matrix[:, moved]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..model.condition import Condition
+from ..model.derived import Derived
 from ..model.ensemble import NODE, thresholds_of
 from ..model.fitted import Model
 from ..model.schema import EXACT_INTEGERS, Column
@@ -26,6 +27,16 @@ def describe_column(column: Column) -> dict[str, Any]:
         return described | {"levels": column.levels}
     ends = [None if end is None else column.decode(end) for end in (column.low, column.high)]
     return described | {"range": ends}
+
+
+def describe_derived(feature: Derived) -> dict[str, Any]:
+    described = describe_column(feature) | feature.recipe()
+    if feature.operation != "pair_score":
+        return described
+    firsts, seconds = ((None, *operand.levels) for operand in feature.operands)
+    return described | {
+        "pairs": [(firsts[first], seconds[second], score) for first, second, score in feature.pairs()]
+    }
 
 
 def describe_thresholds(model: Model) -> dict[str, Any] | None:
@@ -138,11 +149,7 @@ def to_json(model: Model) -> str:
         "target": model.target.name,
         "classes": model.target.classes,
         "columns": [describe_column(column) for column in model.schema.columns],
-        "derived": [
-            describe_column(each) | each.recipe()
-            for each in model.schema.derived
-            if each.operation != "score"
-        ],
+        "derived": [describe_derived(each) for each in model.schema.derived if not each.ranks_levels],
         "combine": "mean" if ensemble.averaged else "sum",
         "base": ensemble.base,
         "link": model.link,

@@ -1,10 +1,13 @@
 """A model's trees as CASE expressions over its cleaned inputs."""
 
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ..model.condition import Condition
+from ..model.derived import Derived
 from ..model.fitted import Model
 from ..model.paths import branch
 from ..model.schema import Column
@@ -59,8 +62,28 @@ class Trees:
             flags = condition.matches(np.arange(column.unseen_code + 1)).astype(np.uint8) + ord("0")
             return f"substr('{flags.tobytes().decode()}', {self._place(column)}, 1) = '1'"
         if column.name not in self._inputs:
-            self._inputs[column.name] = self.steps.name(column.name, self.values.of(column))
+            if isinstance(column, Derived) and column.operation == "pair_score":
+                value = self._pair_score(column)
+            else:
+                value = self.values.of(column)
+            self._inputs[column.name] = self.steps.name(column.name, value)
         return holds(condition, self._inputs[column.name], self.values)
+
+    def _pair_score(self, feature: Derived) -> str:
+        first, second = feature.operands
+        by_first = groupby(feature.pairs(), key=itemgetter(0))
+        inner = {
+            code: self._by_level(second, {each: self.real(score) for _, each, score in pairs})
+            for code, pairs in by_first
+        }
+        return self._by_level(first, inner)
+
+    def _by_level(self, column: Column, by_code: dict[int, str]) -> str:
+        """The expression that goes with the row's code, or else 0."""
+        value, zero = self.values.of(column), self.real(0.0)
+        spelt = cells_meaning(column, [column.levels[code - 1] for code in by_code if code], self.values)
+        otherwise = f"CASE WHEN {value} IS NULL THEN {by_code[0]} ELSE {zero} END" if 0 in by_code else zero
+        return looked_up(value, ((cell, by_code[column.code_of[level]]) for cell, level in spelt), otherwise)
 
     def _count_named(self, condition: Condition) -> int:
         return len(cells_meaning(condition.column, condition.named_levels()[0], self.values))

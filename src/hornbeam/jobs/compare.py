@@ -198,9 +198,13 @@ def _run_fold(
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
     forest, boosting = trials[-2:]
     forest.run(lambda: fit_model(frame, outcome, ForestOptions(), seed, threads).model, matrix, actual)
-    # Tuning is most of boosting's time, so later folds keep the first one's choices.
+    # Plain boosting, and no blend. Tuning is most of its time, so later folds keep the first one's choices.
     boosting.run(
-        lambda: fit_model(frame, outcome, BoostingOptions(**boosting.tuned), seed, threads).model,
+        lambda: (
+            fit_model(
+                frame, outcome, BoostingOptions(**boosting.tuned or {"subsample": 0.8}), seed, threads
+            ).model
+        ),
         matrix,
         actual,
     )

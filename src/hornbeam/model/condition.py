@@ -29,7 +29,7 @@ class Condition:
     def of_split(cls, column: Column, node: np.void, right: bool, sets: np.ndarray) -> "Condition":
         """One side of a node that tests this feature. A threshold on a level score is said as its levels."""
         scores = None
-        if isinstance(column, Derived) and column.operation == "score":
+        if isinstance(column, Derived) and column.ranks_levels:
             scores, column = column.scores, column.operands[0]
         missing = bool(node["missing_right"]) == right
         threshold = float(thresholds_of(node))

@@ -1,5 +1,6 @@
 """Columns that a model computes for itself from the user's own, so that no table has to hold them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from .schema import SECONDS_PER_DAY, Column
 
-Operation = Literal["hour", "weekday", "day", "month", "ratio", "difference", "sum", "product", "score"]
+Operation = Literal[
+    "hour", "weekday", "day", "month", "ratio", "difference", "sum", "product", "score", "count", "pair_score"
+]
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = tuple(
@@ -21,9 +24,14 @@ ARITHMETIC: dict[Operation, np.ufunc] = {
     "product": np.multiply,
 }
 DATE_PARTS: tuple[Operation, ...] = ("hour", "weekday", "day", "month")
+LOOKUPS: tuple[Operation, ...] = ("score", "count", "pair_score")
+"""These look a number up by one category's level, or by two."""
 OPERAND_KINDS = (
-    dict.fromkeys(ARITHMETIC, "number") | dict.fromkeys(DATE_PARTS, "date") | {"score": "category"}
+    dict.fromkeys(ARITHMETIC, "number")
+    | dict.fromkeys(DATE_PARTS, "date")
+    | dict.fromkeys(LOOKUPS, "category")
 )
+NO_KEYS = np.empty(0, np.int64)
 THURSDAY = 3  # the weekday of 1 January 1970
 FARTHEST_DAY = 10**7
 SHORTEST_SPANS = {"hour": 2, "weekday": 14, "day": 90, "month": 400}
@@ -36,14 +44,29 @@ class Derived(Column):
 
     operation: Operation
     operands: tuple[Column, ...]
-    scores: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # by code, for "score"
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # by code, or for each key
+    keys: np.ndarray = field(default_factory=lambda: NO_KEYS, compare=False)  # of pairs, rising
+
+    @property
+    def ranks_levels(self) -> bool:
+        """Whether a threshold on it is a set of one category's levels."""
+        return self.operation in LOOKUPS and len(self.operands) == 1
+
+    def pairs(self) -> Iterator[tuple[int, int, float]]:
+        """The two codes and the score of each pair that has one. Any other scores 0."""
+        firsts, seconds = np.divmod(self.keys, self.operands[1].unseen_code + 1)
+        return zip(firsts.tolist(), seconds.tolist(), self.scores.tolist(), strict=True)
 
     def recipe(self) -> dict[str, object]:
         return {"operation": self.operation, "of": [operand.name for operand in self.operands]}
 
     def compute(self, *operands: np.ndarray) -> np.ndarray:
         """From the operands' encoded cells."""
-        if self.operation == "score":
+        if self.operation == "pair_score":
+            wanted = pair_keys(self.operands[1], *operands)
+            places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
+            return np.where(self.keys[places] == wanted, self.scores[places], 0.0)
+        if self.operation in LOOKUPS:
             return self.scores.take(operands[0].astype(np.intp))
         if self.operation in ARITHMETIC:
             with np.errstate(all="ignore"):
@@ -84,11 +107,15 @@ def date_parts(column: Column) -> list[Derived]:
     return [date_part(part, column) for part in parts if days >= SHORTEST_SPANS[part]]
 
 
-def level_score(category: Column, scores: np.ndarray) -> Derived:
-    """A number for each code of a category, so that a threshold on it is a set of levels."""
-    return Derived(
-        f"score of {category.name}", "number", operation="score", operands=(category,), scores=scores
-    )
+def lookup(
+    operation: Operation, operands: tuple[Column, ...], scores: np.ndarray, keys: np.ndarray = NO_KEYS
+) -> Derived:
+    name = f"{operation.removeprefix('pair_')} of {' and '.join(operand.name for operand in operands)}"
+    return Derived(name, "number", operation=operation, operands=operands, scores=scores, keys=keys)
+
+
+def pair_keys(second: Column, first_codes: np.ndarray, second_codes: np.ndarray) -> np.ndarray:
+    return first_codes.astype(np.int64) * (second.unseen_code + 1) + second_codes.astype(np.int64)
 
 
 def combination(operation: Operation, first: Column, second: Column) -> Derived:
@@ -99,5 +126,5 @@ def combination(operation: Operation, first: Column, second: Column) -> Derived:
 
 
 def derive(operation: Operation, *operands: Column) -> Derived:
-    """Any derived column but a level score."""
+    """Any derived column but a lookup."""
     return combination(operation, *operands) if operation in ARITHMETIC else date_part(operation, *operands)

@@ -18,7 +18,10 @@ def from_version_1(header: dict[str, Any], ensemble: Ensemble) -> dict[str, Any]
     is_split = ensemble.stats["entries"] == 0
     for number, place in enumerate(scored):
         features[is_split & (features == place)] = np.uint16(len(schema["columns"]) + number)
-    derived = [{"operation": "score", "operands": [place]} for place in scored]
+    derived = [
+        {"operation": "score", "operands": [place], "array": f"level_scores_{place}", "pairs": 0}
+        for place in scored
+    ]
     residuals = header["residuals"]
     calibration = residuals and {
         "floor": residuals["floor"],

@@ -6,6 +6,7 @@ Every cell is encoded as one float. A number is itself, less the column's `origi
 
 import math
 import sys
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -103,6 +104,11 @@ class Schema:
         """For each derived feature, the places of its operands."""
         places = {name: place for place, name in enumerate(self.names)}
         return [[places[operand.name] for operand in each.operands] for each in self.derived]
+
+    def features_from(self, places: Collection[int]) -> list[int]:
+        """Some columns, and the features that are derived from those alone."""
+        derived = enumerate(self.sources, len(self.columns))
+        return [*sorted(places), *(feature for feature, sources in derived if set(sources) <= set(places))]
 
     def with_derived(self, matrix: np.ndarray) -> np.ndarray:
         """Encoded rows as the kernels read them: contiguous, writable float64, one cell for each feature."""

@@ -16,7 +16,7 @@ from ..support.errors import HornbeamError, quote
 from ..support.files import replacing
 from .calibration import Band, Calibration
 from .decision import GroupThresholds
-from .derived import derive, level_score
+from .derived import LOOKUPS, NO_KEYS, derive, lookup
 from .ensemble import NO_SETS, NODE, STAT, Ensemble, place_sets, set_sizes, thresholds_of
 from .fitted import Model
 from .migration import from_version_1
@@ -62,7 +62,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         **_describe_ensemble(ensemble),
         "link": model.link,
     }
-    arrays = _arrays(ensemble) | _level_scores(model.schema)
+    arrays = _arrays(ensemble) | _lookups(model.schema)
     if model.spread:
         arrays |= {SPREAD + name: array for name, array in _arrays(model.spread).items()}
     if model.summary:
@@ -101,12 +101,11 @@ def _arrays(ensemble: Ensemble) -> dict[str, np.ndarray]:
     }
 
 
-def _level_scores(schema: Schema) -> dict[str, np.ndarray]:
-    return {
-        f"level_scores_{sources[0]}": feature.scores
-        for feature, sources in zip(schema.derived, schema.sources, strict=True)
-        if feature.operation == "score"
-    }
+def _lookups(schema: Schema) -> dict[str, np.ndarray]:
+    arrays: dict[str, np.ndarray] = {}
+    for number, feature in enumerate(schema.derived):
+        arrays |= {f"lookup_{number}": feature.scores, f"lookup_{number}_keys": feature.keys}
+    return {name: array for name, array in arrays.items() if len(array)}
 
 
 def _describe_ensemble(ensemble: Ensemble) -> dict[str, Any]:
@@ -147,7 +146,8 @@ def _describe_schema(schema: Schema) -> dict[str, Any]:
         "named": schema.named,
         "derived": [
             {"operation": feature.operation, "operands": sources}
-            for feature, sources in zip(schema.derived, schema.sources, strict=True)
+            | ({"array": f"lookup_{number}", "pairs": len(feature.keys)} if len(feature.scores) else {})
+            for number, (feature, sources) in enumerate(zip(schema.derived, schema.sources, strict=True))
         ],
     }
 
@@ -259,9 +259,15 @@ def _read_schema(archive: zipfile.ZipFile, described: dict[str, Any]) -> Schema:
         places = feature["operands"]
         require(all(place in range(len(columns)) for place in places), "a derived column names no column")
         operands = [columns[place] for place in places]
-        if feature["operation"] == "score":
-            scores = _read_array(archive, f"level_scores_{places[0]}", "<f8", operands[0].unseen_code + 1)
-            derived.append(level_score(operands[0], scores))
+        if feature["operation"] in LOOKUPS:
+            name, pairs = feature["array"], feature["pairs"]
+            require(
+                len(operands) == 1 + (pairs > 0) == 1 + (feature["operation"] == "pair_score"),
+                "a lookup is malformed",
+            )
+            scores = _read_array(archive, name, "<f8", pairs or operands[0].unseen_code + 1)
+            keys = _read_array(archive, f"{name}_keys", "<i8", pairs) if pairs else NO_KEYS
+            derived.append(lookup(feature["operation"], tuple(operands), scores, keys))
         else:
             derived.append(derive(feature["operation"], *operands))
     return Schema(columns, described["named"], tuple(derived))

@@ -75,6 +75,15 @@ def _validate_header(model: Model) -> None:
     for feature in model.schema.derived:
         kinds = {operand.kind for operand in feature.operands}
         require(kinds == {OPERAND_KINDS[feature.operation]}, "a derived column does not suit its operands")
+        if len(feature.keys):
+            first, second = feature.operands
+            is_sound = feature.keys[0] >= 0 and feature.keys[-1] < (first.unseen_code + 1) * (
+                second.unseen_code + 1
+            )
+            require(
+                is_sound and (np.diff(feature.keys) > 0).all() and np.isfinite(feature.scores).all(),
+                "a lookup is malformed",
+            )
     for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True):
         is_sound = is_well_typed(place, int) and 0 <= place < len(columns) and math.isfinite(centre)
         require(is_sound and not model.target.classes, "a slope is malformed")

@@ -53,7 +53,7 @@ def fit_model(
         fine = code_frame(frame, outcome, replace(coding, most_values=Coding.most_values), threads).table
         model = boost_from_a_trend(table, fine, outcome, options, seed, threads, validation)
     else:
-        model = Booster(LocalRows(table, outcome, threads), seed).fit(options, validation)
+        model = Booster(LocalRows(table, outcome, threads), seed, frame).fit(options, validation)
     return Fitted(with_summary(model, sample, outcome.values * outcome.unit), bags)
 
 

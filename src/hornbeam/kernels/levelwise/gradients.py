@@ -25,8 +25,6 @@ LARGEST_TERM = 2.0**30
 FIXED_POINT = 1024.0
 WIDEST = 20.0
 """In widths: further residuals count as this when the next width is chosen, so outliers cannot set it."""
-ROUNDED_TIP = 0.25
-"""In widths: within this, a quantile loss's pull fades, or rows that are fitted exactly would swing to and fro."""
 LOG2_E, LN_2 = math.log2(math.e), math.log(2)
 
 
@@ -100,9 +98,7 @@ def derivatives(
         flatness = 2 * math.sqrt(objective.levels[output] * (1 - objective.levels[output]))
         for i in range(len(targets)):
             residual = targets[i] - scores[i]
-            gradients[i] = (above if residual > 0 else below) * min(
-                abs(residual) / (ROUNDED_TIP * width), 1.0
-            )
+            gradients[i] = above if residual > 0 else below if residual < 0 else 0.0
             hessians[i] = flatness * width / max(abs(residual), width)
             statistic += np.int64(np.int32(min(abs(residual) / width, WIDEST) * FIXED_POINT))
     elif objective.loss == HUBER:

@@ -41,6 +41,7 @@ class Objective(NamedTuple):
 class Growth(NamedTuple):
     max_depth: int
     min_leaf: int
+    features: np.ndarray  # int64: those that may be split
     max_features: int
     random_cuts: bool  # each number offers one cut, drawn at random
     learning_rate: float

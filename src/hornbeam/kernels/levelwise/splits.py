@@ -143,8 +143,8 @@ def search_node(
     )
     node.gain, node.feature = growth.min_gain, LEAF
     for_numbers, wanted = criterion_of(node, column, scales, 0.0), growth.max_features
-    for feature in range(table.columns):
-        remaining = table.columns - feature
+    for place in range(len(growth.features)):
+        feature, remaining = growth.features[place], len(growth.features) - place
         if wanted < remaining and np.int64(random_below(search.random, remaining)) >= wanted:
             continue
         wanted -= 1

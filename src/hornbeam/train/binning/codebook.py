@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.derived import Derived, date_parts, level_score
+from ...model.derived import Derived, date_parts, lookup
 from ...model.schema import MOST_COLUMNS, Column, Schema
 from ...support.errors import HornbeamError
 from ..outcome import Outcome
@@ -112,7 +112,7 @@ def _score_bins(
     category: Column, scores: np.ndarray, codes: np.ndarray, folds: np.ndarray, coding: Coding
 ) -> Bins:
     """Out of fold, the bins are coarse: a fine score would tell a row's level and fold, and so the labels left out."""
-    feature = level_score(category, scores[:, NEW_ROWS].copy())
+    feature = lookup("score", (category,), scores[:, NEW_ROWS].copy())
     most = (
         min(SCORE_BINS, coding.most_values or SCORE_BINS)
         if coding.scoring == "out_of_fold"

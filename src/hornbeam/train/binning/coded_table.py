@@ -12,6 +12,7 @@ from ...support.memory import require_memory
 from ...support.threads import in_order
 from ..outcome import Outcome
 from ..rows import Split
+from .bins import Bins
 from .codebook import Codebook, Scored
 from .level_scores import NEW_ROWS, scoring_folds
 from .wide_levels import bin_levels
@@ -102,6 +103,13 @@ class CodedTable:
             )
             block[:, feature] = book.fold_scores[place][self.levels[place][split.testing], NEW_ROWS]
         return CodedTable.of(book, training.by_column.reshape(-1), len(outcome), training.levels), block
+
+    def extended(self, derived: list[Bins], codes: list[np.ndarray]) -> "CodedTable":
+        """With further derived features. The others keep their numbers, so trees grown before still suit."""
+        book = replace(self.book, derived=self.book.derived + derived)
+        return CodedTable.of(
+            book, np.concatenate([self.by_column.reshape(-1), *codes]), self.codes.rows, self.levels
+        )
 
     def values(self, place: int) -> np.ndarray:
         """One feature as the trees saw it."""

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ...model.ensemble import concatenate
 from ...model.fitted import Model
 from ...model.schema import Schema
-from ...predict.predictions import block_sums
 from ...tables.encoding import encode_frame
 from ...tables.frames import Frame
+from ..blending.members import further_members
+from ..blending.weights import blend_weights
 from ..intervals.bands import NO_LIMITS, limits_of
 from ..intervals.spread import with_intervals
 from ..options import AUTO
@@ -18,6 +20,7 @@ from ..outcome import Outcome, outcome_of
 from ..trees.grower import shares
 from ..tuning.boosting_pilot import Fold, Trial, choose_depth, most_rounds, run_until_flat, validation_folds
 from ..tuning.constants import (
+    BLEND_RATE,
     FINAL_RATE,
     FURTHER_ON_ALL_ROWS,
     MOST_FINAL_ROUNDS,
@@ -50,9 +53,9 @@ class GivenRows:
 class Booster:
     rows: TrainingRows
     seed: int
-    offset: Callable[[np.ndarray], np.ndarray] | None = (
-        None  # what was taken off the targets, for a block of rows
-    )
+    frame: Frame | None = None  # the rows' own cells, which a blend derives columns from
+    offset: Callable[[np.ndarray], np.ndarray] | None = None
+    """What was taken off the targets, for a block of rows."""
 
     def fit(self, options: BoostingOptions, validation: GivenRows | None = None) -> Model:
         rows, given = self.rows, None
@@ -61,87 +64,114 @@ class Booster:
             given = Validation(
                 validation.block(rows.table.schema), outcome_of(rows.sample.target, validation.actual)
             )
-        if not options.stops_early(rows.count, has_validation=given is not None):
-            rounds = options.settled(n_estimators=DEFAULT_ROUNDS).n_estimators
-            return self._model(
-                loss, run(start_boosting(rows, options, self.seed), rounds, "Boosting", given), {}
-            )
+        if options.stops_early(rows.count, has_validation=given is not None):
+            return self._tuned(options, loss, given)
+        rounds = options.settled(n_estimators=DEFAULT_ROUNDS).n_estimators
+        result = run(start_boosting(rows, options, self.seed), rounds, "Boosting", given)
+        return replace(_model(rows.table.schema, loss, [result], np.ones(1)), curve=result.curve.tolist())
+
+    def _tuned(self, asked: BoostingOptions, loss: Loss, given: Validation | None) -> Model:
+        """Let quick trials choose the depth, the members and how far to go, then go there in smaller steps."""
+        rows = self.rows
         if given:
             folds = [Fold(rows, given)]
         else:
             assert isinstance(rows, LocalRows)  # rows held elsewhere come with their validation rows
-            folds = validation_folds(rows, options, self.seed)
-        options, result, trial = self._tune(options, loss, folds, given)
-        tuned = {name: getattr(options, name) for name in TUNED} | {"n_estimators": len(result.gains)}
-        model = self._model(loss, result, tuned)
-        return model if loss.target.classes else self._with_intervals(model, folds, trial)
+            folds = validation_folds(rows, asked, self.seed)
+        pilot = asked.settled(
+            subsample=0.8,
+            max_features=0.45 if rows.table.codes.columns > 8 else 1.0,
+            learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1),
+        )
+        most = most_rounds(asked, loss, MOST_PILOT_ROUNDS)
+        trials = [choose_depth(pilot, folds, most, self.seed)]
+        if self.frame and isinstance(rows, LocalRows) and asked.leaves_all_to_the_data and not given:
+            members = further_members(self.frame, rows, folds, trials[0], loss, self.seed)
+            rows, folds = members.rows, members.folds
+            trials += [
+                Trial.of(each, folds, most, self.seed + place)
+                for place, each in enumerate(members.options, 1)
+            ]
+        held = Outcome.joined([fold.validation.outcome for fold in folds])
+        scores, weights = np.array([trial.scores(folds) for trial in trials]), np.ones(1)
+        if len(trials) > 1:
+            weights = blend_weights(loss, scores, held.values * held.unit, held.weights)
 
-    def _model(self, loss: Loss, result: Run, tuned: dict[str, Any]) -> Model:
-        schema = self.rows.table.schema
-        importances = shares(schema.by_column(result.gains.sum(axis=0)))
-        return Model(
-            "boosting",
-            schema,
-            loss.target,
-            result.ensemble,
-            importances,
-            loss.link,
-            tuned=tuned,
-            curve=result.curve.tolist(),
+        is_plenty = rows.count >= PLENTY_OF_ROWS and asked.validation != "latest" and held.times is None
+        kept = [trial for trial, weight in zip(trials, weights, strict=True) if weight]
+        if is_plenty or (given and asked.learning_rate != AUTO):
+            rows, finals = folds[0].training, [(trial.options, trial.best_runs[0]) for trial in kept]
+        else:
+            rate = FINAL_RATE if len(kept) == 1 else BLEND_RATE
+            finals = [
+                self._final(rows, asked, trial, rate, loss, given, place) for place, trial in enumerate(kept)
+            ]
+        model = _model(rows.table.schema, loss, [result for _, result in finals], weights[weights > 0])
+        curve = finals[0][1].curve if given else trials[0].curve
+        model = replace(model, tuned=_choices(finals, weights[weights > 0]), curve=curve.tolist())
+        if loss.target.classes:
+            return model
+        predicted = model.outputs.point(model.outputs.outcome(np.einsum("m,mor->ro", weights, scores)))
+        return self._with_intervals(
+            model, np.concatenate([fold.validation.block for fold in folds]), held, predicted
         )
 
-    def _tune(
-        self, options: BoostingOptions, loss: Loss, folds: list[Fold], given: Validation | None
-    ) -> tuple[BoostingOptions, Run, Trial]:
-        """Let quick pilots choose the depth and how far to go, then go there in smaller steps."""
-        rows = self.rows
-        options = options.settled(subsample=0.8, max_features=0.45 if rows.table.codes.columns > 8 else 1.0)
-        pilot = options.settled(learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1))
-        depth, trial = choose_depth(pilot, folds, most_rounds(pilot, loss, MOST_PILOT_ROUNDS), self.seed)
-        options = replace(options, max_depth=depth)
-        # A fold has level scores of its own, so its trees would not suit the table's.
-        is_plenty = (
-            rows.count >= PLENTY_OF_ROWS and options.validation != "latest" and rows.sample.times is None
-        )
-        if (is_plenty and folds[0].training.table.book is rows.table.book) or (
-            given and options.learning_rate != AUTO
-        ):
-            return (
-                replace(options, learning_rate=pilot.learning_rate),
-                trial.runs[0].first_rounds(trial.best_round),
-                trial,
-            )
-
-        # Smaller steps trace nearly the same path, a little better, in proportionally more rounds.
-        distance = trial.best_round * pilot.learning_rate * (1 if given else FURTHER_ON_ALL_ROWS)
-        most = most_rounds(options, loss, MOST_FINAL_ROUNDS)
-        rate = min(max(FINAL_RATE, distance / most), pilot.learning_rate)
-        options = options.settled(learning_rate=round(rate, 4))
-        rounds = min(max(round(distance / options.learning_rate), 1), most)
-        executor = start_boosting(rows, options, self.seed)
+    def _final(
+        self,
+        rows: TrainingRows,
+        asked: BoostingOptions,
+        trial: Trial,
+        least_rate: float,
+        loss: Loss,
+        given: Validation | None,
+        member: int,
+    ) -> tuple[BoostingOptions, Run]:
+        """Smaller steps trace nearly the same path, a little better, in proportionally more rounds."""
+        distance = trial.distance * (1 if given else FURTHER_ON_ALL_ROWS)
+        most = most_rounds(asked, loss, round(MOST_FINAL_ROUNDS * FINAL_RATE / least_rate))
+        rate = round(min(max(least_rate, distance / most), trial.options.learning_rate), 4)
+        options = replace(trial.options, learning_rate=asked.settled(learning_rate=rate).learning_rate)
+        executor = start_boosting(rows, options, self.seed + member)
         if given:
             final = run_until_flat(executor, options, given, most)
-            return options, final.first_rounds(final.best_round), Trial([final], final.curve)
-        return options, replace(run(executor, rounds, "Boosting"), curve=trial.curve), trial
+            return options, final.first_rounds(final.best_round)
+        return options, run(executor, min(max(round(distance / options.learning_rate), 1), most), "Boosting")
 
-    def _with_intervals(self, model: Model, folds: list[Fold], trial: Trial) -> Model:
-        """From the errors that the chosen trial made on its validation rows."""
-        blocks, held = [fold.validation.block for fold in folds], [fold.validation.outcome for fold in folds]
-        ensembles = (each.first_rounds(trial.best_round).ensemble for each in trial.runs)
-        scores = [
-            block_sums(ensemble, block) + ensemble.base
-            for ensemble, block in zip(ensembles, blocks, strict=True)
-        ]
-        predicted = model.outputs.point(model.outputs.outcome(np.concatenate(scores)))
-        block, outcome, sample = np.concatenate(blocks), Outcome.joined(held), self.rows.sample
+    def _with_intervals(self, model: Model, block: np.ndarray, held: Outcome, predicted: np.ndarray) -> Model:
         if self.offset:
-            offsets, limits = self.offset(block), NO_LIMITS
-            outcome, predicted = (
-                outcome.with_values(outcome.values * outcome.unit + offsets),
-                predicted + offsets,
-            )
-        else:
-            limits = limits_of(
-                sample.values * sample.unit, *(float(end * sample.unit) for end in self.rows.ends)
-            )
-        return with_intervals(model, block, outcome, predicted, limits)
+            offsets = self.offset(block)
+            held = held.with_values(held.values * held.unit + offsets)
+            return with_intervals(model, block, held, predicted + offsets, NO_LIMITS)
+        sample = self.rows.sample
+        least, greatest = (float(end * sample.unit) for end in self.rows.ends)
+        return with_intervals(
+            model, block, held, predicted, limits_of(sample.values * sample.unit, least, greatest)
+        )
+
+
+def _model(schema: Schema, loss: Loss, runs: list[Run], weights: np.ndarray) -> Model:
+    """The runs share their base, so their weighted mean is one sum of trees."""
+    gains, ensembles = np.zeros(len(schema.features)), []
+    for each, weight in zip(runs, weights, strict=True):
+        gains[: each.gains.shape[1]] += weight * each.gains.sum(axis=0)
+        ensembles.append(replace(each.ensemble, values=each.ensemble.values * weight))
+    ensemble = concatenate(ensembles) if len(runs) > 1 else runs[0].ensemble
+    return Model("boosting", schema, loss.target, ensemble, shares(schema.by_column(gains)), loss.link)
+
+
+def _choices(finals: list[tuple[BoostingOptions, Run]], weights: np.ndarray) -> dict[str, Any]:
+    """The heaviest member's settings, with the rounds of all."""
+    members = [
+        {name: getattr(options, name) for name in TUNED} | {"n_estimators": len(result.gains)}
+        for options, result in finals
+    ]
+    tuned = members[int(weights.argmax())] | {"n_estimators": sum(each["n_estimators"] for each in members)}
+    if len(members) == 1 and not finals[0][0].random_cuts:
+        return tuned
+    listed = zip(members, finals, weights.tolist(), strict=True)
+    return tuned | {
+        "members": [
+            each | {"random_cuts": options.random_cuts, "weight": round(weight, 3)}
+            for each, (options, _), weight in listed
+        ]
+    }

@@ -12,6 +12,14 @@ from ..tuning.constants import FEWEST_ROWS_TO_TUNE, MOST_VALIDATION_ROWS
 
 DEFAULT_RATE, DEFAULT_DEPTH, DEFAULT_ROUNDS = 0.1, 6, 100
 """What "auto" means when there is no validation to choose by."""
+OPEN_FOR_A_BLEND = (
+    "n_estimators",
+    "learning_rate",
+    "max_depth",
+    "min_samples_leaf",
+    "subsample",
+    "max_features",
+)
 
 
 def _are_levels(value: Any) -> bool:
@@ -68,6 +76,7 @@ class BoostingOptions:
     alpha: float = 0.9
     leaves: str = "constant"
     random_cuts: bool = False
+    features: tuple[int, ...] | None = None  # those that may be split, if not all
     time_columns: tuple[str, ...] = ()  # numbers that count time, which linear leaves should follow
 
     def __post_init__(self) -> None:
@@ -90,6 +99,11 @@ class BoostingOptions:
             self.n_estimators == AUTO or self.n_iter_no_change != AUTO or self.validation == "latest"
         )
         return has_validation or (is_asked_for and rows >= FEWEST_ROWS_TO_TUNE)
+
+    @property
+    def leaves_all_to_the_data(self) -> bool:
+        """Whether the trees' size and number are all open, so that several kinds of tree may be blended."""
+        return all(getattr(self, name) == AUTO for name in OPEN_FOR_A_BLEND) and self.leaves == "constant"
 
     def validation_size(self, rows: int) -> int:
         return max(min(round(rows * self.validation_fraction), MOST_VALIDATION_ROWS), 1)

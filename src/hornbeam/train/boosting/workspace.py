@@ -43,17 +43,18 @@ DEEPEST = 64
 BUNDLING_ROWS = 2**14
 
 
-def bundle_columns(codes: Codes, rows: int) -> Bundles:
+def bundle_columns(codes: Codes, rows: int, features: np.ndarray) -> Bundles:
+    """A column that is not among `features` has no place value, and so costs nothing."""
     first_code = 1 - codes.has_missing.astype(np.int64)
     radix = np.maximum(np.diff(codes.first_value) - first_code, 1)
-    bundle = np.empty_like(radix)
-    stride = np.empty_like(radix)
+    bundle = np.zeros_like(radix)
+    stride = np.zeros_like(radix)
     sizes = [1]
-    for column in np.argsort(radix, kind="stable"):
+    for column in features[np.argsort(radix[features], kind="stable")]:
         if sizes[-1] > 1 and sizes[-1] * radix[column] > min(BYTE, rows // ROWS_PER_CELL):
             sizes.append(1)
         bundle[column], stride[column] = len(sizes) - 1, sizes[-1]
-        sizes[-1] *= radix[column]
+        sizes[-1] *= int(radix[column])
     # An odd number of cache lines, so that the bundles' busiest cells do not evict each other.
     pitch = int(8 * (-(-max(sizes) // 8) | 1))
     return Bundles(
@@ -184,10 +185,12 @@ def configure(
         subsample=1.0,
     )
     min_leaf = min(row_count(options.min_samples_leaf, rows), rows)
+    features = np.array(options.features or range(table.codes.columns), np.int64)
     growth = Growth(
         max_depth=min(int(options.max_depth or DEEPEST), DEEPEST),
         min_leaf=min_leaf,
-        max_features=column_count(options.max_features, table.codes.columns),
+        features=features,
+        max_features=column_count(options.max_features, len(features)),
         random_cuts=options.random_cuts,
         learning_rate=float(options.learning_rate),
         l2=float(options.l2_regularization),
@@ -201,7 +204,9 @@ def configure(
     objective = _objective(loss, rows, min_leaf, options, seed)
     levels = table.codes.levels._replace(bins=np.empty(0, np.uint16))
     has_categories = bool(len(levels.words) or table.codes.is_set.any())
-    return BoostingConfig(loss, objective, growth, bundle_columns(table.codes, rows), levels, has_categories)
+    return BoostingConfig(
+        loss, objective, growth, bundle_columns(table.codes, rows, features), levels, has_categories
+    )
 
 
 def _objective(loss: Loss, rows: int, min_leaf: int, options: BoostingOptions, seed: int) -> Objective:

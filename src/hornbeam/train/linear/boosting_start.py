@@ -53,7 +53,7 @@ def boost_from_a_trend(
         predicted = _predict(first, validation.block(fine.schema))
         validation = replace(validation, actual=validation.actual - predicted)
     rest = Booster(
-        LocalRows(table, _left_by(first, fine, outcome), threads), seed, partial(_predict, first)
+        LocalRows(table, _left_by(first, fine, outcome), threads), seed, offset=partial(_predict, first)
     ).fit(options, validation)
     base = first.ensemble.base + np.append(rest.ensemble.base, np.zeros(len(first.slopes)))
     ensemble = replace(concatenate([first.ensemble, rest.ensemble]), base=base, averaged=False)

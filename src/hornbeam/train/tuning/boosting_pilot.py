@@ -1,11 +1,13 @@
 """Holding rows out, and choosing boosting's depth and rounds on them."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ...predict.predictions import block_sums
 from ...support.errors import HornbeamError
 from ..boosting.executor import Executor, LocalRows, TrainingRows, start_boosting
 from ..boosting.losses import Loss
@@ -27,6 +29,7 @@ from .constants import (
 class Fold(NamedTuple):
     training: TrainingRows
     validation: Validation
+    split: Split | None = None  # if both are rows of one table
 
 
 def validation_folds(rows: LocalRows, options: BoostingOptions, seed: int) -> list[Fold]:
@@ -50,7 +53,7 @@ def validation_folds(rows: LocalRows, options: BoostingOptions, seed: int) -> li
 def _fold(rows: LocalRows, split: Split) -> Fold:
     table, block = rows.table.divided(rows.outcome, split)
     training = LocalRows(table, rows.outcome.take(split.training), rows.threads)
-    return Fold(training, Validation(block, rows.outcome.take(split.testing)))
+    return Fold(training, Validation(block, rows.outcome.take(split.testing)), split)
 
 
 def most_rounds(options: BoostingOptions, loss: Loss, for_one_output: int) -> int:
@@ -73,32 +76,55 @@ def run_until_flat(executor: Executor, options: BoostingOptions, validation: Val
     return run(executor, most, "Tuning", validation, is_done)
 
 
-class Trial(NamedTuple):
-    runs: list[Run]  # one for each fold
-    curve: np.ndarray  # their mean
+@dataclass(frozen=True)
+class Trial:
+    """One set of options, run on each fold."""
+
+    options: BoostingOptions
+    runs: list[Run]
+    curve: np.ndarray  # the mean of theirs
+
+    @classmethod
+    def of(cls, options: BoostingOptions, folds: list[Fold], most: int, seed: int) -> "Trial":
+        runs = [
+            run_until_flat(start_boosting(fold.training, options, seed), options, fold.validation, most)
+            for fold in folds
+        ]
+        longest = max(len(each.curve) for each in runs)
+        return cls(
+            options,
+            runs,
+            np.mean([np.pad(each.curve, (0, longest - len(each.curve)), "edge") for each in runs], axis=0),
+        )
 
     @property
     def best_round(self) -> int:
         return int(self.curve.argmin()) + 1
 
+    @property
+    def distance(self) -> float:
+        return self.best_round * self.options.learning_rate
 
-def choose_depth(
-    options: BoostingOptions, folds: list[Fold], most: int, seed: int
-) -> tuple[int | None, Trial]:
+    @cached_property
+    def best_runs(self) -> list[Run]:
+        return [each.first_rounds(self.best_round) for each in self.runs]
+
+    def scores(self, folds: list[Fold]) -> np.ndarray:
+        """(outputs, rows): for every fold's validation rows."""
+        pairs = zip(self.best_runs, folds, strict=True)
+        return np.concatenate(
+            [block_sums(each.ensemble, fold.validation.block) + each.ensemble.base for each, fold in pairs]
+        ).T
+
+
+def choose_depth(options: BoostingOptions, folds: list[Fold], most: int, seed: int) -> Trial:
     """Step from the usual depth toward shallower or deeper trees, for as long as that helps."""
 
     def attempt(depth: int | None) -> Trial:
-        chosen = replace(options, max_depth=depth)
-        runs = [
-            run_until_flat(start_boosting(rows, chosen, seed), chosen, validation, most)
-            for rows, validation in folds
-        ]
-        longest = max(len(each.curve) for each in runs)
-        curves = [np.pad(each.curve, (0, longest - len(each.curve)), "edge") for each in runs]
-        return Trial(runs, np.mean(curves, axis=0))
+        return Trial.of(replace(options, max_depth=depth), folds, most, seed)
 
     if options.max_depth != AUTO:
-        return options.max_depth, attempt(options.max_depth)
+        return attempt(options.max_depth)
     place = start = DEPTHS.index(DEFAULT_DEPTH)
     best = attempt(DEFAULT_DEPTH)
     # Trees that keep learning for long are short of depth; those that soon overfit have too much.
@@ -112,7 +138,7 @@ def choose_depth(
             place, best = place + way, trial
         if place != start:
             break
-    return DEPTHS[place], best
+    return best
 
 
 def _margin(loss: float, folds: list[Fold]) -> float:

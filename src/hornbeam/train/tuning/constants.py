@@ -83,6 +83,21 @@ NARROWING = 0.5
 """How fast a quantile loss's steps may shrink, for each unit of rounds x rate. Where most rows are fitted at once,
 as zeros are, the steps would otherwise vanish before the other rows have moved."""
 
+# Blends
+BLEND_RATE = 0.07
+"""Averaging members smooths as smaller steps would, so each can take larger ones, and predict sooner."""
+RANDOM_LEAF_SHARE = 0.25
+"""Of the usual leaf. A random cut does not chase a few rows' luck, so leaves can be smaller."""
+CLEARLY_USEFUL = 1.5
+"""In standard errors of the loss that shuffling a column adds."""
+CROSSED_NUMBERS, CROSSED_CATEGORIES = 6, 5
+MOST_CROSSES = 10
+"""More mostly repeat these, and crowd out the columns themselves."""
+CROSS_TRIAL_ROWS, CROSS_TRIAL_ROUNDS = 20_000, 40
+PULL_TO_EVEN_WEIGHTS = 6.0
+"""In rows' worth of loss. Few validation rows leave the members about equal."""
+WEIGHT_STEPS = (0.2, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05)
+
 # Intervals
 FLOOR_SHARES = (0.03, 0.3, 1.0, 3.0, 10.0)
 """A small spread can be wrong, so the best of these shares of the typical spread is added to each row's."""
