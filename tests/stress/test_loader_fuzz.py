@@ -18,7 +18,7 @@ import hornbeam as hb
 from hornbeam.export.as_json import to_json
 from hornbeam.export.as_sql import to_sql
 from hornbeam.export.as_text import to_dot, to_text
-from hornbeam.jobs.predict import explain_row, predict_table
+from hornbeam.jobs.predict import Wanted, explain_row, predict_table
 from hornbeam.model.storage import load_model
 from hornbeam.tables.reading.options import ReadOptions
 
@@ -91,7 +91,9 @@ def faults_of(path):
         model = load_model(path)
         uses = [
             lambda: loaded.predict(ROWS),
-            lambda: list(predict_table(model, ROWS, ReadOptions(), None, 0.9 if model.calibration else None)),
+            lambda: list(
+                predict_table(model, ROWS, ReadOptions(), Wanted(interval=0.9 if model.calibration else None))
+            ),
             lambda: (str(told := explain_row(model, ROWS, ReadOptions(), 1)), told.to_dict()),
             lambda: (to_json(model), to_sql(model, "data", "sqlite"), to_text(model), to_dot(model)),
         ]

@@ -19,6 +19,8 @@ from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
 from ..train.boosting.options import BoostingOptions
 from ..train.fit import fit_model
+from ..train.intervals.bands import NO_LIMITS, limits_of
+from ..train.intervals.spread import with_intervals
 from ..train.options import TreeOptions
 from ..train.rows import sample_rows
 from ..train.trees.forest import ForestOptions
@@ -86,13 +88,15 @@ class Learner:
             return trained
         if in_any_order and problem.rows >= PLENTY_OF_ROWS:
             holdout = hold_out(problem, TESTING_ROWS / problem.rows, self.seed)
-            return _tested(
+            trial = _tested(
                 self.fit(problem, holdout.training), problem, holdout._replace(description="of the fit")
             )
+            return trial._replace(model=_calibrated(trial.model, problem, trial))
         holdout = holdout or hold_out(problem, HELD_OUT, self.seed)
         trial = _tested(self.fit(problem, holdout.training), problem, holdout)
         measured_on = f"{trial.measured_on}, before the final fit on all rows"
-        return trial._replace(model=self.fit(problem), fitted_rows=problem.rows, measured_on=measured_on)
+        model = _calibrated(self.fit(problem), problem, trial)
+        return trial._replace(model=model, fitted_rows=problem.rows, measured_on=measured_on)
 
     def _measured_out_of_bag(self, problem: Problem) -> Trained | None:
         """None if every tree saw every row."""
@@ -141,6 +145,19 @@ def encoded_rows(model: Model, problem: Problem, rows: np.ndarray) -> np.ndarray
 
 def predict_rows(model: Model, problem: Problem, rows: np.ndarray) -> np.ndarray:
     return predict_point(model, encoded_rows(model, problem, rows), thread_count())
+
+
+def _calibrated(model: Model, problem: Problem, trial: Trained) -> Model:
+    """A boosted model that held no rows out itself gets its intervals from the rows that measured it."""
+    if model.calibration or model.target.classes or model.method != "boosting":
+        return model
+    block = model.schema.with_derived(encoded_rows(model, problem, trial.rows))
+    limits = (
+        NO_LIMITS if model.slopes else limits_of(problem.actual, problem.actual.min(), problem.actual.max())
+    )
+    return with_intervals(
+        model, block, problem.outcome(trial.rows), model.outputs.point(trial.outcomes), limits
+    )
 
 
 def _tested(model: Model, problem: Problem, holdout: Holdout) -> Trained:

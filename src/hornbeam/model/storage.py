@@ -28,6 +28,10 @@ from .validation import require, validate
 FORMAT = "hornbeam-model"
 VERSION = 2
 HEADER = "model.json"
+OTHER_FORMATS = {
+    "hornbeam-forecaster": "a forecaster. Use it with `hornbeam forecast DATA --model FILE`",
+    "hornbeam-rules": "a list of rules, which only predict, evaluate and export take",
+}
 SPREAD = "spread_"
 SPLIT_FIELDS = ("cut", "feature", "missing_right", "is_set")
 PROBE_BYTES = 16_384
@@ -162,8 +166,9 @@ def opened(
     try:
         with zipfile.ZipFile(file) as archive:
             header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
-            if not isinstance(header, dict) or header.get("format") not in formats:
-                raise foreign
+            kind = header.get("format") if isinstance(header, dict) else None
+            if header is None or kind not in formats:
+                raise HornbeamError(f"{name} is {OTHER_FORMATS[kind]}.") if kind in OTHER_FORMATS else foreign
             newest = formats[header["format"]]
             if header["version"] > newest:
                 raise HornbeamError(

@@ -10,16 +10,8 @@ from types import ModuleType
 from typing import Any
 
 from ..explain.explanation import cell_text
-from ..fairness import audit_result
-from ..fairness.audit_result import Audit
-from ..fairness.trade_off import TradeOff, thresholds_text
-from ..forecast.forecast_result import Forecast
-from ..jobs.evaluate import ModelEvaluation
-from ..jobs.fit_result import Fit
 from ..kernels.runtime.cache import cache_folder
-from ..metrics.evaluation import Evaluation
 from ..model.fitted import Model
-from ..screening.verdicts import drop_options
 from ..support import results, text
 from ..support.description import Block, Charts, Text, View
 from ..support.errors import HornbeamError, quote, require_extra
@@ -29,14 +21,6 @@ from .tree_view import tree_data
 from .vega import Spec
 
 ALTAIR_WIDTH = 480
-TEMPLATES = {
-    Fit: "fit",
-    ModelEvaluation: "evaluate",
-    Evaluation: "evaluate",
-    Audit: "audit",
-    TradeOff: "trade_off",
-    Forecast: "forecast",
-}
 
 
 def needed(module: str) -> ModuleType:
@@ -52,8 +36,6 @@ def altair_charts(result: object) -> dict[str, Any]:
 
 
 def to_html(result: Any) -> str:
-    if not isinstance(result, Model) and type(result).describe is results.Result.describe:
-        return _from_template(result)
     blocks = _blocks_of(result)
     headlines = (block for block in blocks if isinstance(block, Text) and block.role == "headline")
     headline = next(headlines, Text("Result"))
@@ -83,15 +65,6 @@ def _drawn(block: Charts) -> dict[str, Spec]:
     return {
         name: spec for name, spec in charts_of(block.of).items() if block.names is None or name in block.names
     }
-
-
-def _from_template(result: object) -> str:
-    layout = next((name for kind, name in TEMPLATES.items() if isinstance(result, kind)), "plain")
-    specs = charts_of(result)
-    model = result if isinstance(result, Model) else getattr(result, "_model", None)
-    tree = tree_data(model) if model and model.method == "tree" else None
-    template = _environment().get_template(f"{layout}.html")
-    return template.render(result=result, specs=specs, tree=tree, vega=_vega() if specs else "")
 
 
 def notebook_view(result: object, as_text: Callable[[], str] | None = None) -> str:
@@ -128,14 +101,10 @@ def _environment() -> Any:
     environment.globals |= {
         "asset": _asset,
         "tree_data": tree_data,
-        "drop_options": drop_options,
-        "audits": audit_result,
-        "thresholds_text": thresholds_text,
         "is_defined": text.is_defined,
         "number": text.number,
         "percent": text.percent,
     }
-    environment.tests["is_dependence"] = lambda name: name.startswith("dependence")
     return environment
 
 

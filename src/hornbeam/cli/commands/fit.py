@@ -30,7 +30,10 @@ def fit(
     columns: Columns,
     reading: Reading,
     output: Output,
-    model: Annotated[Literal["tree", "forest", "boosting"], Option(help="The kind of model.")] = "forest",
+    model: Annotated[
+        Literal["tree", "forest", "boosting"] | None,
+        Option(help="The kind of model. Boosting by default, or a forest with --criterion."),
+    ] = None,
     trees: Annotated[
         int | None, Option(min=1, metavar="N", help="How many trees, or rounds of boosting.")
     ] = None,
@@ -137,6 +140,7 @@ def fit(
         raise HornbeamError("--tolerance needs --constraint, such as equalized_odds.")
     job = given(columns, reading, keep=keep, split_by=split_by, groups=group, cluster=cluster)
     policy = Policy(**terms) if terms else None
-    result = fit_source(data, target, Learner(model, parameters, seed), policy=policy, **job)
+    method = model or ("forest" if criterion else "boosting")
+    result = fit_source(data, target, Learner(method, parameters, seed), policy=policy, **job)
     save_model(result._model, out)
     show(result, output)

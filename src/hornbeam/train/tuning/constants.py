@@ -62,7 +62,7 @@ FOREST_DOUBT = 0.001
 DEPTHS = (2, 4, 6, 9)
 MOST_VALIDATION_ROWS = 20_000
 ENOUGH_VALIDATION_ROWS = 3000
-MOST_FOLDS_USED = 4
+MOST_FOLDS_USED = 7
 """A small table is validated on several folds, until this many rows or folds: one would be mostly noise."""
 COLUMNS_IN_ALL_FOLDS = 1000
 """A round's time goes with the columns, however few the rows."""
