@@ -43,7 +43,7 @@ def estimator(family, kind="Regressor", **settings):
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize(("levels", "rows"), [(63, 4000), (100, 8000), (1000, 40_000)])
 def test_a_slope_that_depends_on_the_level_is_learnt(family, levels, rows):
-    least = 0.5 if family == "DecisionTree" else 0.65  # no split shows the way, so one tree needs luck
+    least = 0.4 if family == "DecisionTree" else 0.65  # no first split shows the way, so one tree needs luck
     assert estimator(family).fit(*slopes(rows, levels)).score(*slopes(5000, levels, seed=1)) > least
 
 

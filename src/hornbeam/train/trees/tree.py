@@ -10,7 +10,6 @@ from ..binning.coded_table import CodedTable
 from ..linear.trend import Trend, find_trend
 from ..options import TreeOptions
 from ..outcome import Outcome
-from ..tuning.constants import PRUNED_SET_PRICE
 from ..tuning.tree_size import choose_size
 from .grower import Grower, Grown, shares
 from .shrinkage import never_certain
@@ -31,10 +30,8 @@ def grow_on_trend(
     price = options.price(outcome)
     tuned: dict[str, Any] = {}
     if options.is_tuned(len(outcome)):
-        settings = settings._replace(wide_set_price=PRUNED_SET_PRICE)
-        leaf, price = choose_size(grower, settings, price, seed, threads)
-        settings = settings._replace(min_leaf=leaf)
-        tuned = {"min_samples_leaf": leaf, "ccp_alpha": price * outcome.unit * outcome.unit}
+        settings, price = choose_size(grower, settings, price, seed, threads)
+        tuned = {"min_samples_leaf": settings.min_leaf, "ccp_alpha": price * outcome.unit * outcome.unit}
 
     def grow(_: None) -> Grown:
         grower.seed(seed)

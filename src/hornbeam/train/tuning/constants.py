@@ -28,8 +28,8 @@ MOST_LEVEL_BINS = 2**14
 """Only so many of a category's commonest levels can be told apart by a set; a node's search takes time for each."""
 WIDE_SET_PRICE = 0.9
 """What a set pays for each level, in units of a random split's gain. The best set of pure noise gains 2 / pi."""
-PRUNED_SET_PRICE = 0.72
-"""The same in a tuned tree, which has one chance to find a set, and which pruning guards too."""
+EAGER_SET_PRICE = 0.0
+"""A tuned tree tries this price too, since a set that says nothing alone may lead to an interaction."""
 NARROW_SET_PRICE = 0.4
 """The same for up to 62 levels, in boosting. At the full price it learns such categories too slowly."""
 

@@ -9,7 +9,7 @@ from ...metrics.statistics import squared_errors
 from ...support.threads import in_order
 from ..rows import tuning_splits
 from ..trees.grower import Grower, predict_tree
-from .constants import ENOUGH_HELD_OUT, SMALLEST_PRICE, WITHIN_NOISE
+from .constants import EAGER_SET_PRICE, ENOUGH_HELD_OUT, SMALLEST_PRICE, WITHIN_NOISE
 
 FOLDS = 5
 MOST_HELD_OUT_CELLS = 2**23
@@ -25,10 +25,16 @@ class Pruning(NamedTuple):
 
 def choose_size(
     grower: Grower, settings: Settings, least_price: float, seed: int, threads: int
-) -> tuple[int, float]:
-    """The leaf size and pruning price of the smallest tree whose held-out loss is within noise of the best."""
+) -> tuple[Settings, float]:
+    """The settings and pruning price of the smallest tree whose held-out loss is within noise of the best."""
     outcome, rows = grower.outcome, len(grower.outcome)
     leaf_sizes = sorted({1, max(round(rows**0.25 / 1.5), 2), round(rows**0.5 / 2)})
+    set_prices = [settings.wide_set_price] + [EAGER_SET_PRICE] * bool(grower.table.levels)
+    candidates = [
+        settings._replace(min_leaf=leaf, wide_set_price=set_price)
+        for set_price in set_prices
+        for leaf in leaf_sizes
+    ]
     doublings = np.arange(0, np.log2(rows / SMALLEST_PRICE) + 1, 0.7)
     prices = np.append(0.0, SMALLEST_PRICE / rows * 2**doublings)
     budget = max(min(ENOUGH_HELD_OUT, MOST_HELD_OUT_CELLS // outcome.target.outputs), 1)
@@ -37,27 +43,27 @@ def choose_size(
     blocks = [grower.table.decode(part) for part in held_out]
     folds = len(held_out)
 
-    def try_prices(job: tuple[int, int]) -> Pruning:
-        leaf, fold = job
+    def try_prices(job: tuple[Settings, int]) -> Pruning:
+        candidate, fold = job
         counts = np.zeros(rows, np.uint32)
         counts[splits[fold].training] = 1
         grower.seed(seed)
-        grower.grow(settings._replace(min_leaf=leaf, exact=False), counts, outcome.weights)
+        grower.grow(candidate._replace(exact=False), counts, outcome.weights)
         return _prune_in_steps(grower, prices, least_price, blocks[fold], outcome.values[held_out[fold]])
 
-    jobs = [(leaf, fold) for leaf in leaf_sizes for fold in range(folds)]
+    jobs = [(candidate, fold) for candidate in candidates for fold in range(folds)]
     prunings = list(in_order(try_prices, jobs, threads, "Choosing the tree's size", grower.stop))
-    by_leaf = [prunings[start : start + folds] for start in range(0, len(jobs), folds)]
+    by_candidate = [prunings[start : start + folds] for start in range(0, len(jobs), folds)]
     unit = prunings[0].root_loss or 1.0
     errors = np.vstack(
-        [np.hstack([each.errors * each.root_loss / unit for each in group]) for group in by_leaf]
+        [np.hstack([each.errors * each.root_loss / unit for each in group]) for group in by_candidate]
     )
-    sizes = np.concatenate([sum(each.sizes for each in group) for group in by_leaf])
+    sizes = np.concatenate([sum(each.sizes for each in group) for group in by_candidate])
     if outcome.weights is not None:
         errors *= outcome.weights[np.concatenate(held_out)]
-    leaf, step = divmod(_smallest_within_noise(errors, sizes), len(prices))
+    chosen, step = divmod(_smallest_within_noise(errors, sizes), len(prices))
     price = float(prices[step] * np.mean([each.root_loss for each in prunings]))
-    return leaf_sizes[leaf], max(price, least_price)
+    return candidates[chosen], max(price, least_price)
 
 
 def _prune_in_steps(
