@@ -166,7 +166,9 @@ def test_a_negative_count_is_refused():
 def test_with_plenty_of_rows_the_best_pilot_is_the_model(monkeypatch):
     monkeypatch.setattr("hornbeam.train.boosting.booster.PLENTY_OF_ROWS", 1000)
     X = np.random.default_rng(0).normal(size=(40_000, 3))
-    model = hb.GradientBoostingRegressor(random_state=0).fit(X[:30_000, :2], X[:30_000].sum(axis=1))
+    model = hb.GradientBoostingRegressor(subsample=0.8, random_state=0).fit(
+        X[:30_000, :2], X[:30_000].sum(axis=1)
+    )
     assert (
         model.n_estimators_ == model.validation_loss_.argmin() + 1 and model.tuned_["learning_rate"] == 0.15
     )

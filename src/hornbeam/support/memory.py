@@ -7,6 +7,7 @@ from pathlib import Path
 import psutil
 
 from .errors import HornbeamError
+from .shortage import address_space_limit
 
 NEGLIGIBLE_BYTES = 2**27
 OWN_GROUPS = Path("/proc/self/cgroup")
@@ -35,14 +36,6 @@ def free_memory() -> int:
     if (limit := address_space_limit()) is not None:
         room.append(limit - psutil.Process().memory_info().vms)
     return max(min(room), 0)
-
-
-def address_space_limit() -> int | None:
-    """What `ulimit -v` allows, in bytes."""
-    if not hasattr(psutil, "RLIMIT_AS"):
-        return None
-    limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0]
-    return None if limit == psutil.RLIM_INFINITY else limit
 
 
 def _room_in_groups() -> Iterator[int]:

@@ -72,8 +72,7 @@ def outcome_of(
     """Scale by powers of two, which is exact, so that squares neither overflow nor vanish."""
     rows, weight_unit = None, 1.0
     if weights is not None:
-        if not np.isfinite(weights).all() or (weights < 0).any():
-            raise HornbeamError("Weights must be finite and not negative.")
+        check_weights(weights)
         if not weights.any():
             raise HornbeamError("All sample weights are zero; at least one must be above zero.")
         if not weights.all():
@@ -84,11 +83,23 @@ def outcome_of(
             weight_unit = float(weights[0])
             weights = None
         else:
-            counts_rows = weights.max() < 2**20 and (weights == np.rint(weights)).all()
-            weight_unit = 1.0 if counts_rows else _power_of_two_near(weights.mean())
+            weight_unit = unit_of_weights(weights.mean(), are_counts(weights))
             weights = weights / weight_unit
     unit = 1.0 if target.classes else _power_of_two_near(np.abs(values).max())
     return Outcome(target, values / unit, weights, unit, weight_unit, rows, groups, times)
+
+
+def check_weights(weights: np.ndarray) -> None:
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise HornbeamError("Weights must be finite and not negative.")
+
+
+def are_counts(weights: np.ndarray) -> bool:
+    return bool(weights.max() < 2**20 and (weights == np.rint(weights)).all())
+
+
+def unit_of_weights(mean: float, count_rows: bool) -> float:
+    return 1.0 if count_rows else _power_of_two_near(mean)
 
 
 def _power_of_two_near(value: float) -> float:

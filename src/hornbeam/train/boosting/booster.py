@@ -42,6 +42,8 @@ class GivenRows:
 
     rows: Frame | np.ndarray  # an array is already encoded
     actual: np.ndarray
+    weights: np.ndarray | None = None  # all above zero
+    groups: np.ndarray | None = None
 
     def block(self, schema: Schema) -> np.ndarray:
         return schema.with_derived(
@@ -61,9 +63,8 @@ class Booster:
         rows, given = self.rows, None
         loss = loss_for(options, rows.sample, rows.ends[0])
         if validation:
-            given = Validation(
-                validation.block(rows.table.schema), outcome_of(rows.sample.target, validation.actual)
-            )
+            held = outcome_of(rows.sample.target, validation.actual, validation.weights, validation.groups)
+            given = Validation(validation.block(rows.table.schema), held)
         if options.stops_early(rows.count, has_validation=given is not None):
             return self._tuned(options, loss, given)
         rounds = options.settled(n_estimators=DEFAULT_ROUNDS).n_estimators
