@@ -64,5 +64,5 @@ class UnseenLevels:
         for name, counts in sorted(self.rows.items()):
             notify(
                 f"Column {quote(name)} has levels that the model never saw, in "
-                f"{count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They follow the larger branch."
+                f"{count_of(counts.total(), 'row')}: {listing(sorted(counts)[:5])}. They are treated as unknown."
             )

@@ -46,8 +46,11 @@ def further_members(
     if crosses:
         rows = replace(rows, table=with_crosses(rows.table, rows.outcome, crosses, operands))
         folds = [_crossed(fold, crosses, operands) for fold in folds]
-    depth, leaf = plain.options.max_depth, max(round(loss.fewest_rows * constants.RANDOM_LEAF_SHARE), 1)
-    random = replace(plain.options, random_cuts=True, min_samples_leaf=min(leaf, rows.count // 40 + 1))
+    depth, leaf = (
+        plain.options.max_depth,
+        max(round(plain.options.min_samples_leaf * constants.RANDOM_LEAF_SHARE), 1),
+    )
+    random = replace(plain.options, random_cuts=True, min_samples_leaf=leaf)
     shallow = replace(
         random,
         max_depth=max(depth - 1, 2),

@@ -20,6 +20,7 @@ from ..outcome import Outcome, outcome_of
 from ..trees.grower import shares
 from ..tuning.boosting_pilot import Fold, Trial, choose_depth, most_rounds, run_until_flat, validation_folds
 from ..tuning.constants import (
+    BLEND_LEAF_SHARE,
     BLEND_RATE,
     FINAL_RATE,
     FURTHER_ON_ALL_ROWS,
@@ -84,9 +85,14 @@ class Booster:
             max_features=0.45 if rows.table.codes.columns > 8 else 1.0,
             learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1),
         )
+        blends = self.frame is not None and asked.leaves_all_to_the_data and not given
+        if blends:
+            pilot = replace(
+                pilot, min_samples_leaf=min(round(loss.fewest_rows * BLEND_LEAF_SHARE), rows.count // 40 + 1)
+            )
         most = most_rounds(asked, loss, MOST_PILOT_ROUNDS)
         trials = [choose_depth(pilot, folds, most, self.seed)]
-        if self.frame and isinstance(rows, LocalRows) and asked.leaves_all_to_the_data and not given:
+        if blends and self.frame and isinstance(rows, LocalRows):
             members = further_members(self.frame, rows, folds, trials[0], loss, self.seed)
             rows, folds = members.rows, members.folds
             trials += [

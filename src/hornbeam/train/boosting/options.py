@@ -112,4 +112,4 @@ class BoostingOptions:
         """Finer bins than a small table can tell apart only slow the search. On the smallest they cost nothing."""
         if self.max_bins != AUTO:
             return int(self.max_bins)
-        return min(max(rows // 64, 1000 * BYTE_VALUES // max(rows, 1), 63), BYTE_VALUES)
+        return min(max(rows // 64, int(BYTE_VALUES * (1000 / max(rows, 1)) ** 2), 63), BYTE_VALUES)

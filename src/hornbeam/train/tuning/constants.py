@@ -86,8 +86,10 @@ as zeros are, the steps would otherwise vanish before the other rows have moved.
 # Blends
 BLEND_RATE = 0.07
 """Averaging members smooths as smaller steps would, so each can take larger ones, and predict sooner."""
+BLEND_LEAF_SHARE = 0.4
+"""Of the usual leaf. Small leaves reach into the tails, and the other members even out their noise."""
 RANDOM_LEAF_SHARE = 0.25
-"""Of the usual leaf. A random cut does not chase a few rows' luck, so leaves can be smaller."""
+"""Of that again. A random cut does not chase a few rows' luck, so leaves can be smaller."""
 CLEARLY_USEFUL = 1.5
 """In standard errors of the loss that shuffling a column adds."""
 CROSSED_NUMBERS, CROSSED_CATEGORIES = 6, 5
