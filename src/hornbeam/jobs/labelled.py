@@ -28,6 +28,7 @@ class Labelled(NamedTuple):
     actual: np.ndarray
     deciding_groups: Groups | None  # those that the model's thresholds go by
     groups: Groups | None  # those that were asked for
+    others: pl.DataFrame | None = None  # of a source: the target, and the further columns that were asked for
 
 
 def rows_apart(model: Model, X: Any, y: Any, by: Any) -> Labelled:
@@ -57,15 +58,20 @@ def actual_of(model: Model, cells: Cells) -> np.ndarray:
 
 
 def labelled_rows(
-    model: Model, data: Any, target: str | None, options: ReadOptions, by: Sequence[str] = ()
+    model: Model,
+    data: Any,
+    target: str | None,
+    options: ReadOptions,
+    by: Sequence[str] = (),
+    also: Sequence[str] = (),
 ) -> Labelled:
-    """The rows of a source that have a target. The columns `by` are crossed into groups."""
+    """The rows of a source that have a target. The columns `by` are crossed into groups, and those `also` kept."""
     column = target_column(model, target)
     deciding = [each.name for each in model.thresholds.columns] if model.thresholds else []
     matrices, others, grouping = [], [], []
     for batch in read_batches(model, data, options, [column]):
         matrices.append(batch.matrix)
-        others.append(batch.typed[list(dict.fromkeys([column.name, *deciding]))])
+        others.append(batch.typed[list(dict.fromkeys([column.name, *deciding, *also]))])
         grouping.append(
             pl.DataFrame([batch.source[name] for name in resolve_names(by, batch.source.columns)])
         )
@@ -79,7 +85,7 @@ def labelled_rows(
     if not (known := known_rows(actual, column.name)).all():
         matrix, actual, rest = matrix[known], actual[known], rest.filter(known)
         groups = groups and groups.take(known)
-    return Labelled(matrix, actual, deciding_groups(model, rest), groups)
+    return Labelled(matrix, actual, deciding_groups(model, rest), groups, rest)
 
 
 def _categories(model: Model) -> set[str]:
