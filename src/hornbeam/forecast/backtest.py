@@ -19,11 +19,11 @@ from .intervals import (
 from .methods import BASELINES, FLAT, LAST_WEEK, LINEAR, TREES, Trees, baselines, pick
 from .panel import Panel
 from .patterns.outlook import Outlook
+from .patterns.trees import TRIAL
 from .scores import Judge, Score
 from .views import Described, Pairs
 
 TRIAL_ROWS, TRIAL_TREES = 40_000, 20
-TRIAL_ROUNDS = 20
 WANTED_ORIGINS = 1200
 MOST_ORIGINS = 40
 HELD_HORIZONS, HELD_STEPS = 5, 26
@@ -107,7 +107,7 @@ def run_backtest(basis: Basis, horizon: int, transform: str, level: float) -> Ba
     judge, patterned = Judge(raw, by_squares=is_patterned), is_patterned[raw.owners]
     trees, below, above = np.zeros((3, len(patterned)))
     if patterned.any():
-        trees, below, above = Outlook.fit(basis.history(cutoffs), TRIAL_ROUNDS).predict(pairs, level)
+        trees, below, above = Outlook.fit(basis.history(cutoffs), TRIAL).predict(pairs, level)
     if not patterned.all():
         transform, changes = _best_transform({name: views[name] for name in candidates}, judge, horizon)
         trees = np.where(patterned, trees, changes)

@@ -18,11 +18,12 @@ def fit_trees(
     features: np.ndarray,
     values: np.ndarray,
     options: BoostingOptions | ForestOptions,
+    threads: int,
     weights: np.ndarray | None = None,
     seed: int = 0,
 ) -> Model:
     frame, outcome = frame_of(features), outcome_of(Target("change"), values, weights)
-    return fit_model(frame, outcome, options, seed, thread_count()).model
+    return fit_model(frame, outcome, options, seed, threads).model
 
 
 def predict_trees(model: Model, features: np.ndarray) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 import os
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
+from operator import call
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from ..model import storage
 from ..support.checks import check, is_amount, is_whole, is_word
 from ..support.errors import HornbeamError, listing, quote
 from ..support.progress import collecting_notices, notify
+from ..support.threads import in_order, thread_count
 from ..tables.cells import cells_of
 from ..tables.encoding import describe
 from ..tables.reading.options import ReadOptions
@@ -24,7 +26,7 @@ from .methods import TREES, Trees
 from .panel import detect_season, lay_out
 from .patterns.dates import public_holidays
 from .patterns.outlook import Outlook
-from .patterns.trees import ROUNDS, Correction
+from .patterns.trees import FULL, Correction
 from .periods import GAPS, SUMS, Rows, add_up, gaps_look_like_zeros, gaps_note, on_the_grid
 from .projection import Projection
 from .saving import FORMAT, VERSION, Saved, read_saved, write_saved
@@ -33,6 +35,8 @@ from .views import TRANSFORMS
 from .zones import check_zone
 
 TRAINING_ROWS, TRAINING_TREES = 160_000, 50
+MOST_PLACES_AT_ONCE = 1_000_000
+"""On a larger grid, running the backtest beside the final fit would cost too much memory."""
 LONGEST_HORIZON = 2000
 LONGEST_SEASON = 10_000
 
@@ -138,15 +142,19 @@ class Forecaster:
 
     def _train(self, horizon: int) -> None:
         basis = self._basis(horizon)
-        self.backtest_ = run_backtest(basis, horizon, self.transform, self.level)
+        # Neither needs the other, and each spends much of its time on one core.
+        tasks: list[Callable[[], Any]] = [
+            lambda: run_backtest(basis, horizon, self.transform, self.level),
+            lambda: Outlook.fit(basis.history(basis.panel.ends), FULL) if basis.is_patterned.any() else None,
+        ]
+        at_once = basis.is_patterned.all() and len(basis.panel.actual) <= MOST_PLACES_AT_ONCE
+        self.backtest_, self._outlook = in_order(call, tasks, thread_count() if at_once else 1)
         self._chosen = dict(zip(map(str, self._panel.names), self.backtest_.chosen, strict=True))
-        self._trees, self._correction, self._outlook = Trees(None, 0.0), Correction([], 0.0, 0), None
+        self._correction = self._outlook.correction if self._outlook else Correction([], 0.0, 0)
+        self._trees = Trees(None, 0.0)
         if not basis.is_patterned.all():
             view = basis.view(self.backtest_.transform, basis.panel.ends)
             self._trees = Trees.fit(view, horizon, TRAINING_ROWS, TRAINING_TREES)
-        if basis.is_patterned.any():
-            self._outlook = Outlook.fit(basis.history(basis.panel.ends), ROUNDS)
-            self._correction = self._outlook.correction
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "_trees"):

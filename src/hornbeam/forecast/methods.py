@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernels import series as kernel
 from ..model.fitted import Model
+from ..support.threads import thread_count
 from ..train.trees.forest import ForestOptions
 from .engine import fit_trees, predict_trees
 from .panel import Panel
@@ -24,7 +25,7 @@ HALF_TRUST = 600
 """With this many origins to learn from, the trees get half of the most trust; the rest goes to the theta method."""
 MOST_TRUST = 0.75
 """Two different methods err differently, so even well-fed trees gain from a little of the other."""
-FLAT_ROWS, FLAT_TREES = 10_000, 20
+FLAT_ROWS, FLAT_TREES = 2000, 10
 
 
 def training_pairs(panel: Panel, cutoffs: np.ndarray, horizon: int, most: int) -> Pairs:
@@ -43,7 +44,7 @@ def training_pairs(panel: Panel, cutoffs: np.ndarray, horizon: int, most: int) -
 
 
 def _grow(features: np.ndarray, values: np.ndarray, options: ForestOptions) -> Model | None:
-    return fit_trees(features, values, options) if len(values) else None
+    return fit_trees(features, values, options, thread_count()) if len(values) else None
 
 
 @dataclass(frozen=True)

@@ -20,14 +20,14 @@ from .backtest import Backtest
 from .calendar import UNITS, WEEK, Calendar
 from .methods import TREES, Trees
 from .panel import Roles
-from .patterns.trees import FOLDS, Correction
+from .patterns.trees import FULL, Correction
 from .periods import SUMS, Rows
 from .scores import Score
 from .views import TRANSFORMS
 
 FORMAT, VERSION = "hornbeam-forecaster", 2
 HISTORY_FILE, TREES_FILE = "history.parquet", "trees"
-CORRECTION_FILES = [f"pattern-trees-{fold}" for fold in range(FOLDS)]
+CORRECTION_FILES = [f"pattern-trees-{fold}" for fold in range(FULL.folds)]
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ def _validate_calendar(calendar: Calendar) -> None:
 
 
 def _validate_correction(correction: Correction) -> None:
-    is_whole = len(correction.models) == FOLDS or not (correction.models or correction.trust)
+    is_whole = len(correction.models) == FULL.folds or not (correction.models or correction.trust)
     require(is_whole and 0 <= correction.trust <= 1, "the trees of the patterns are incomplete")
     require(is_well_typed(correction.last_period, int), "the header is malformed")
     require(

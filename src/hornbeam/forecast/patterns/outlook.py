@@ -11,7 +11,7 @@ from .factors import Factors, find_factors, named_factors
 from .history import History
 from .levels import Levels
 from .spreads import reaches
-from .trees import Correction, tree_columns
+from .trees import Correction, Effort, tree_columns
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class Outlook:
     corrections: np.ndarray  # its factor at each place
 
     @classmethod
-    def fit(cls, history: History, rounds: int) -> "Outlook":
+    def fit(cls, history: History, effort: Effort) -> "Outlook":
         factors = find_factors(history)
-        return cls(history, factors, *Correction.fit(history, factors, rounds))
+        return cls(history, factors, *Correction.fit(history, factors, effort))
 
     @classmethod
     def with_trees(cls, history: History, correction: Correction) -> "Outlook":

@@ -1,11 +1,13 @@
 """Boosted trees for what the factors miss, such as a weekend's own hours or heat and cold alike."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...model.fitted import Model
 from ...model.schema import SECONDS_PER_DAY
+from ...support.threads import in_order, thread_count
 from ...train.boosting.options import BoostingOptions
 from ...train.rows import sample_rows
 from ..drivers import CYCLE, HOLIDAYS, LEVEL, YEARLY, Cause
@@ -13,10 +15,16 @@ from ..engine import fit_trees, predict_trees
 from .factors import Factors
 from .history import TINY, History
 
-FOLDS = 3
+
+class Effort(NamedTuple):
+    folds: int
+    rounds: int
+
+
+FULL, TRIAL = Effort(folds=3, rounds=60), Effort(folds=2, rounds=20)
+DISTANCE = 9.0
+"""Rounds x learning rate."""
 MOST_ROWS, FEWEST_ROWS = 60_000, 60
-ROUNDS, DISTANCE = 60, 9.0
-"""The second is rounds x learning rate."""
 DEPTH, LEAF = 7, 10
 OLDEST_WEIGHT = 0.25
 FOLD_DAYS = 3
@@ -47,10 +55,10 @@ def tree_columns(history: History, factors: Factors) -> list[tuple[Cause, np.nda
     return columns
 
 
-def _folds(history: History) -> np.ndarray:
+def _folds(history: History, count: int) -> np.ndarray:
     """Neighbours are alike, so they share a fold: a few days, or a few steps."""
     week = history.panel.calendar.week
-    return history.periods // max(round(week * FOLD_DAYS / 7), 2) % FOLDS
+    return history.periods // max(round(week * FOLD_DAYS / 7), 2) % count
 
 
 @dataclass(frozen=True)
@@ -62,42 +70,39 @@ class Correction:
     last_period: int  # that any of them saw
 
     @classmethod
-    def fit(cls, history: History, factors: Factors, rounds: int = ROUNDS) -> tuple["Correction", np.ndarray]:
+    def fit(cls, history: History, factors: Factors, effort: Effort) -> tuple["Correction", np.ndarray]:
         """The correction, and its factor at each place."""
         rows = np.flatnonzero(history.known)
-        folds, last_period = _folds(history), int(history.periods[rows].max())
-        if (
-            np.bincount(folds[rows], minlength=FOLDS).min() < FEWEST_ROWS / FOLDS
-            or not factors.values[rows].any()
-        ):
-            return cls([], 0.0, last_period), np.ones(len(folds))
-        remoteness = (1 - history.runs.ages / history.each(history.cutoffs - history.runs.starts + 1)).clip(0)
-        rows = rows[sample_rows(len(rows), MOST_ROWS)]
+        rows, last_period = rows[sample_rows(len(rows), MOST_ROWS)], int(history.periods[rows].max())
+        folds = _folds(history, effort.folds)[rows]
+        parts = [rows[folds != fold] for fold in range(effort.folds)]
+        if len(rows) < FEWEST_ROWS or not all(factors.values[part].any() for part in parts):
+            return cls([], 0.0, last_period), np.ones(len(history.periods))
         matrix, fitted = _matrix(history, factors), factors.level * factors.product
+        remoteness = (1 - history.runs.ages / history.each(history.cutoffs - history.runs.starts + 1)).clip(0)
         # Between Poisson's weights and those of squared error, since a miss costs most where values are high.
-        ratios, weights = factors.values / fitted, fitted**1.5 * factors.precision * OLDEST_WEIGHT**remoteness
+        weights = fitted**1.5 * factors.precision * OLDEST_WEIGHT**remoteness
+        ratios = factors.values / fitted
         options = BoostingOptions(
             loss="poisson",
-            n_estimators=rounds,
-            learning_rate=DISTANCE / rounds,
+            n_estimators=effort.rounds,
+            learning_rate=DISTANCE / effort.rounds,
             max_depth=DEPTH,
             min_samples_leaf=LEAF,
             l2_regularization=5.0,
             max_features=0.7,
             max_bins=127,
         )
-        parts = [rows[folds[rows] != fold] for fold in range(FOLDS)]
-        models = [
-            fit_trees(matrix[part], ratios[part], options, weights[part], seed)
-            for seed, part in enumerate(parts)
-            if ratios[part].any()
-        ]
-        if len(models) < FOLDS:
-            return cls([], 0.0, last_period), np.ones(len(folds))
+
+        def grow(fold: int) -> Model:
+            part = parts[fold]
+            return fit_trees(matrix[part], ratios[part], options, 1, weights[part], seed=fold)
+
+        models = list(in_order(grow, range(effort.folds), thread_count()))
         moves = cls(models, 1.0, last_period)._moves(history, matrix)
         weighted = (weights * moves)[rows]
         trust = float(np.clip(weighted @ (ratios[rows] - 1) / (weighted @ moves[rows] + TINY), 0, 1))
-        return cls(models, trust, last_period), 1 + trust * moves
+        return cls(models if trust else [], trust, last_period), 1 + trust * moves
 
     def apply(self, history: History, factors: Factors) -> np.ndarray:
         if not self.trust:
@@ -106,14 +111,18 @@ class Correction:
 
     def of_new_rows(self, matrix: np.ndarray) -> np.ndarray:
         moves = sum((predict_trees(model, matrix) - 1 for model in self.models), np.zeros(len(matrix)))
-        return 1 + self.trust * moves / FOLDS
+        return 1 + self.trust * moves / max(len(self.models), 1)
 
     def _moves(self, history: History, matrix: np.ndarray) -> np.ndarray:
-        folds, is_new, sums = _folds(history), history.periods > self.last_period, np.zeros(len(matrix))
+        folds, is_new, sums = (
+            _folds(history, len(self.models)),
+            history.periods > self.last_period,
+            np.zeros(len(matrix)),
+        )
         for fold, model in enumerate(self.models):
             rows = np.flatnonzero(is_new | (folds == fold))
             sums[rows] += predict_trees(model, matrix[rows])
-        return sums / np.where(is_new, FOLDS, 1) - 1
+        return sums / np.where(is_new, len(self.models), 1) - 1
 
 
 def _matrix(history: History, factors: Factors) -> np.ndarray:
