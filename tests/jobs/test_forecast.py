@@ -1,4 +1,6 @@
 import datetime
+import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,8 @@ from samples import error_of
 
 import hornbeam as hb
 from benchmarks import forecasting
+
+SAVED = Path(__file__).parents[1] / "estimators" / "saved"
 
 
 def fitted(y, t=None, **settings):
@@ -154,3 +158,15 @@ def test_made_up_periods_do_not_overwrite_a_column_of_that_name():
 def test_the_time_may_be_a_pandas_index(index):
     forecaster = hb.Forecaster().fit(pd.DataFrame({"y": np.arange(30.0)}, index), target="y")
     assert str(forecaster.predict(1)["time"][0]) == "2022-07-01"
+
+
+def test_a_file_of_version_2_forecasts_as_it_did():
+    expected = json.loads((SAVED / "v2-forecaster.json").read_text())
+    found = hb.load(SAVED / "v2-forecaster.hb").forecast(4).to_dict()["forecast"]
+    assert found == [pytest.approx(row, rel=1e-7) for row in expected]
+
+
+def test_a_file_of_version_1_saved_again_keeps_its_forecasts(tmp_path):
+    first = hb.load(SAVED / "v1-forecaster.hb")
+    first.save(tmp_path / "again")
+    assert hb.load(tmp_path / "again").predict(4).equals(first.predict(4))

@@ -51,6 +51,21 @@ def test_the_totals_of_slow_products_are_unbiased(random, frequency, chance):
     assert (table["lower"] == 0).all() and (table["upper"] >= table["value"]).all()
 
 
+def test_two_years_of_noise_show_no_special_dates(random):
+    means = random.lognormal(0, 1, (60, 1))
+    found = values(stacked(pd.date_range("2020", periods=730), random.poisson(means, (60, 730))), 28)
+    assert found.sum() == pytest.approx(28 * means.sum(), rel=0.03)
+    assert (found.reshape(60, 28) / means).max() < 2
+
+
+def test_one_series_keeps_a_peak_of_its_own(random):
+    t = pd.date_range("2019-01-01", "2023-02-20")
+    truth = np.full((6, len(t)), 100.0)
+    truth[0, (t.month == 2) & (t.day == 14)] = 400
+    found = values(stacked(t[:-14], random.poisson(truth)[:, :-14]), 14).reshape(6, 14)
+    assert found == pytest.approx(truth[:, -14:], rel=0.2)
+
+
 def test_noisy_monthly_amounts_are_forecast_at_their_mean(random):
     amounts = 100 * random.lognormal(-(0.8**2) / 2, 0.8, (60, 60))
     assert values(stacked(pd.date_range("2019", periods=60, freq="MS"), amounts), 6).mean() == pytest.approx(

@@ -1,6 +1,5 @@
 """A forecaster's file: a header, the history that it forecasts from, and its trees."""
 
-import contextlib
 import io
 import json
 import math
@@ -72,14 +71,6 @@ def write_saved(saved: Saved, path: str | os.PathLike[str]) -> None:
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
-
-
-def is_saved_forecaster(path: str | os.PathLike[str]) -> bool:
-    if not zipfile.is_zipfile(path):
-        return False
-    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        return HISTORY_FILE in archive.namelist()
-    return False
 
 
 def _from_first_version(header: dict[str, Any]) -> dict[str, Any]:

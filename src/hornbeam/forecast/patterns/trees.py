@@ -27,6 +27,8 @@ DISTANCE = 9.0
 MOST_ROWS, FEWEST_ROWS = 60_000, 60
 DEPTH, LEAF = 7, 10
 OLDEST_WEIGHT = 0.25
+TIME, LATEST_SHARE = 1, 0.1
+"""The place of the period among the columns, and the share of the rows that it does not tell apart."""
 FOLD_DAYS = 3
 
 
@@ -79,6 +81,8 @@ class Correction:
         if len(rows) < FEWEST_ROWS or not all(factors.values[part].any() for part in parts):
             return cls([], 0.0, last_period), np.ones(len(history.periods))
         matrix, fitted = _matrix(history, factors), factors.level * factors.product
+        # The trees may not single out the very latest rows: all the future would inherit their luck.
+        matrix[:, TIME] = matrix[:, TIME].clip(max=np.quantile(matrix[rows, TIME], 1 - LATEST_SHARE))
         remoteness = (1 - history.runs.ages / history.each(history.cutoffs - history.runs.starts + 1)).clip(0)
         # Between Poisson's weights and those of squared error, since a miss costs most where values are high.
         weights = fitted**1.5 * factors.precision * OLDEST_WEIGHT**remoteness

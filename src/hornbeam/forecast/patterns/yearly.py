@@ -55,7 +55,7 @@ def recurring_days(
 
 
 def _from_other_years(
-    numbers: np.ndarray, owners: np.ndarray, actual: np.ndarray, expected: np.ndarray, once_counts: bool
+    numbers: np.ndarray, owners: np.ndarray, actual: np.ndarray, expected: np.ndarray, is_pooled: bool
 ) -> np.ndarray:
     cells = owners * (numbers.max() + 2) + numbers + 1
     is_known, excess = (expected > 0) * 1.0, actual - expected
@@ -69,11 +69,13 @@ def _from_other_years(
     variance = np.maximum(usual, (square - gain**2 / size) / np.maximum(years - 1, 1))
     doubt = SURE * np.where(years == 1, SEEN_ONCE, 1) * variance * size / (gain**2 + TINY)
     factors = np.maximum(1 + gain / size * np.maximum(1 - doubt**2, 0), LEAST_FACTOR)
-    factors = np.where(years == 1, factors ** (0.5 * once_counts), factors)
+    factors = np.where(years == 1, np.sqrt(factors), factors)
     moves = np.where((numbers >= 0) & (years > 0), factors - 1, 0)
-    # How well the other years foretell each one says how far to trust them. With no such check, in full.
+    # How well the other years foretell each one says how far to trust them. Without that check, a day of all
+    # series is trusted; one of a single series is not, since among so many days some stand out by chance.
     prior = TRUST_PRIOR * usual.mean() + TINY
-    return 1 + moves * np.clip((moves @ excess + prior) / (moves**2 @ expected + prior), 0, 1)
+    trust = np.clip((moves @ excess + prior * is_pooled) / (moves**2 @ expected + prior), 0, 1)
+    return 1 + moves * trust * (is_pooled | (years > 1))
 
 
 def yearly_swing(
