@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from samples import error_of
 
 import hornbeam as hb
@@ -163,7 +164,7 @@ def test_the_time_may_be_a_pandas_index(index):
 def test_a_file_of_version_2_forecasts_as_it_did():
     expected = json.loads((SAVED / "v2-forecaster.json").read_text())
     found = hb.load(SAVED / "v2-forecaster.hb").forecast(4).to_dict()["forecast"]
-    assert found == [pytest.approx(row, rel=1e-7) for row in expected]
+    assert_frame_equal(pl.DataFrame(found), pl.DataFrame(expected), rel_tol=1e-7)
 
 
 def test_a_file_of_version_1_saved_again_keeps_its_forecasts(tmp_path):

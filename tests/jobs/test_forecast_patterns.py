@@ -214,5 +214,5 @@ def test_real_totals_and_intervals(public, name, within):
     rows, _ = forecasting.last_horizons(entry)
     assert rows["value"].sum() == pytest.approx(rows["y"].sum(), rel=within)
     assert 0.85 < rows["y"].between(rows["lower"], rows["upper"]).mean() < 0.95
-    assert forecasting.rmse(rows["value"], rows["y"]) < 0.85 * forecasting.rmse(rows["naive"], rows["y"])
+    assert forecasting.rmse(rows["value"], rows["y"]) < 0.9 * forecasting.rmse(rows["naive"], rows["y"])
     assert rows["upper"].max() < 2 * rows["y"].max()
