@@ -6,8 +6,10 @@ import logging
 
 SECTIONS = {
     "forests": ["forest", "tree", "default_forest", "forest_memory"],
-    "commands": ["commands", "reading"],
-    "forecasting": ["forecasting"],
+    "commands": ["commands", "reading", "sql"],
+    "rules": ["rules"],
+    "decisions": ["thresholds", "audits", "reasons"],
+    "forecasting": ["forecasting", "business_forecasts"],
     "boosting": ["boosting"],
     "accuracy": ["default_boosting", "forest_accuracy", "large_defaults"],
     "hard_tables": ["hard_tables", "intervals"],
