@@ -1,6 +1,7 @@
 """The list as an analyst reads it: its order, its figures and its wording."""
 
 import datetime
+import json
 
 import duckdb
 import numpy as np
@@ -139,3 +140,27 @@ def test_a_large_source_is_sampled_and_still_counted_whole(churn, kind, monkeypa
     assert result.search_rows + result.held_out_rows == 5000 and "drawn from all 6,000" in str(result)
     assert [rule.all_rows for rule in result.rules] == [matches(rule, data).sum() for rule in result.rules]
     assert len(result.rules) > 2 and hb.check_columns(path, "churn")["exit_reason"].verdict == "leak"
+
+
+def test_public_tables_read_as_an_expert_expects(public):
+    targets = {entry["name"]: entry["target"] for entry in json.loads((public / "manifest.json").read_text())}
+    names = "telco_churn credit_scoring bank_marketing lending_club california_housing german_credit".split()
+    found = {name: hb.find_rules(public / f"{name}.parquet", targets[name]) for name in names}
+    for result in found.values():
+        assert result.rules[0].side == "above" and result.rules[0].share < 0.4 and len(result.rules) >= 3
+        assert not any(" not in " in rule.text or abs(rule.lift - 1) < 0.05 for rule in result.rules)
+    telco, credit = found["telco_churn"], found["credit_scoring"]
+    assert any(
+        "Fiber optic" in each.text and "tenure <=" in each.text and each.rate > 0.65
+        for each in telco.rules[:3]
+    )
+    assert any('Contract is "Two year"' in text for text in texts(telco, "below"))
+    assert all(
+        any(each in text for text in texts(credit, "above")) for each in ('Records is "yes"', '"partime"')
+    )
+    assert (
+        found["lending_club"][0].rate > 0.15
+        and min(rule.rate for rule in found["lending_club"].rules) < 0.015
+    )
+    alone = [rule.side for rule in found["california_housing"].rules if rule.text.count(" ") == 2]
+    assert len(alone) == len(set(alone))

@@ -9,6 +9,7 @@ from samples import into_sqlite, mixed
 import hornbeam as hb
 from hornbeam.model.condition import Condition, merge
 from hornbeam.model.schema import Column
+from hornbeam.model.sql_conditions import where_clause
 
 
 def inputs(rows, seed=0):
@@ -85,12 +86,13 @@ def test_a_rules_sql_selects_exactly_its_rows(seed, tree):
     data = X.with_columns(y=y)
     result = hb.find_rules(data, "y", tree=tree)
     assert len(result.rules) >= 3
-    for connection in (into_sqlite(data), duckdb.connect()):
-        if hasattr(connection, "register"):
-            connection.register("data", data)
+    tests = {
+        into_sqlite(data): [where_clause(rule.conditions, {}, "sqlite") for rule in result.rules],
+        duckdb.connect().register("data", data): [rule.sql for rule in result.rules],
+    }
+    for connection, clauses in tests.items():
         counts = [
-            connection.execute(f"SELECT count(*) FROM data WHERE {rule.sql}").fetchone()[0]
-            for rule in result.rules
+            connection.execute(f"SELECT count(*) FROM data WHERE {each}").fetchone()[0] for each in clauses
         ]
         assert counts == [rule.all_rows for rule in result.rules]
     assert sum(counts) == 2500 if tree else max(len(rule.conditions) for rule in result.rules) <= 3

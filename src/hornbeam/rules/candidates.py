@@ -19,10 +19,12 @@ from .mining import Entry, Miner, Search
 
 GRID_ROWS = 10_000
 GRID_COLUMNS = 24
-LABEL_WEIGHT = 0.2
+LABEL_WEIGHT = 0.15
 """The labels keep this share of the signal, since they alone know where a sharp edge lies."""
 LEAST_NOISE = 0.01
 RARE = 0.4
+WORTH_WORKING_THROUGH = 0.25
+"""While the main side covers less than this share of the rows, it takes one more place."""
 REPEATED_CLASS = 0.4
 """Each rule that a class has already discounts its next by this factor."""
 MOST_CLASSES = 12
@@ -58,11 +60,11 @@ def find_candidates(
         ]
         miners = {Side(each, 1): miners_of(each)[Side(each, 1)] for each in commonest.tolist()}
         _fill_by_merit(miners, limits.rules)
+        for miner in miners.values():
+            miner.reconsider()
     else:
         miners = miners_of(target.positive)
         _fill_both_sides(miners[Side(target.positive, 1)], miners[Side(target.positive, -1)], limits.rules)
-    for miner in miners.values():
-        miner.reconsider()
     report(STEP, limits.rules, limits.rules)
     return [Candidate(entry.conditions, side) for side, miner in miners.items() for entry in miner.entries]
 
@@ -106,8 +108,14 @@ def _fill_both_sides(above: Miner, below: Miner, count: int) -> None:
     main, other = (below, above) if is_class and share > 1 - RARE else (above, below)
     is_lopsided = is_class and min(share, 1 - share) < RARE
     most_for_other = (3 * count + 3) // 8
-    _fill(main, count - (count // 4 if is_lopsided else most_for_other), count)
+    places = count - (count // 4 if is_lopsided else most_for_other)
+    _fill(main, places, count)
+    if len(main.entries) == places < count - 1 and main.covered.mean() < WORTH_WORKING_THROUGH:
+        _fill(main, places + 1, count)
+    main.reconsider()
+    other.follow(main)
     _fill(other, min(count - len(main.entries), most_for_other if main.entries else count), count)
+    other.reconsider()
 
 
 def _fill(miner: Miner, places: int, total: int) -> None:
@@ -117,9 +125,12 @@ def _fill(miner: Miner, places: int, total: int) -> None:
 
 
 def _fill_by_merit(miners: dict[Side, Miner], count: int) -> None:
+    """With many classes, places are too few to grade the rules of one."""
     proposals: dict[Miner, Entry | None] = {}
     for done in range(count):
-        proposals |= {miner: miner.proposal() for miner in miners.values() if miner not in proposals}
+        proposals |= {
+            miner: miner.proposal_at_the_end() for miner in miners.values() if miner not in proposals
+        }
         offers = [(miner, entry) for miner, entry in proposals.items() if entry]
         if not offers:
             return

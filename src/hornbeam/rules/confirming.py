@@ -17,6 +17,7 @@ LEAST_LIFT = 0.05
 ADDS_SOMETHING = 2.0
 """Standard errors by which the rows that a rule adds must differ from the average, over the whole table."""
 STANDS_OUT = 3.0  # standard errors
+SOME_REST = 0.1
 FEW_OTHERS = 0.01
 PRIOR_ROWS = 5
 
@@ -90,9 +91,10 @@ def _without_background(
     covered = {sign: np.logical_or.reduce(each) for sign, each in by_sign.items()}
     narrow = min(covered, key=lambda sign: covered[sign].sum())
     remaining, signal = ~covered[narrow], whole.signal(sides[0].outcome)
+    rest = remaining & ~covered[-narrow]
 
     def stands_out(mask: np.ndarray) -> bool:
-        own, others = signal[remaining & mask], signal[remaining & ~mask]
+        own, others = signal[remaining & mask], signal[rest if rest.mean() > SOME_REST else remaining & ~mask]
         gain = Gain(0.0, None if whole.is_class else float(signal[remaining].var()) or 1.0)
         if len(others) < FEW_OTHERS * len(own):
             return narrow < 0  # "everyone else" is worth saying only where the outcome is

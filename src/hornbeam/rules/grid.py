@@ -18,8 +18,10 @@ MOST_LEVELS = 5
 MOST_NEGATED = 2
 MOST_IN_PLACE_OF_A_NEGATION = 3
 PRIOR_ROWS = 10
-LEVEL, NEGATION, OR_MISSING, SECOND_BOUND, COMBINATION = 0.5, 0.8, 0.5, 1.0, 2.0
-"""What each adds to a condition's complexity, which starts at 1."""
+LEVEL, NEGATION, OR_MISSING, SECOND_BOUND, COMBINATION = 0.6, 1.0, 0.5, 1.0, 5.0
+"""What each adds to a condition's complexity, which is 1 for a cut."""
+ONE_LEVEL = 0.5
+"""A level is simpler than a cut, which had many places to choose from."""
 
 Score = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From (statistics, ...) totals, of which the first counts rows, and complexities, to how good each is."""
@@ -86,7 +88,7 @@ class Grid:
         options = np.take_along_axis(totals[:, :, None], orders[None], axis=-1).cumsum(axis=-1)
         options[:, :, -1] = everything - options[:, :, -1]
         counts = np.arange(MOST_LEVELS)
-        complexity = 1 + np.array([LEVEL * counts] * 2 + [NEGATION * (1 + counts)])
+        complexity = ONE_LEVEL + np.array([LEVEL * counts] * 2 + [NEGATION * (1 + counts)])
         scores = np.where(
             counts < is_nameable.sum(axis=1)[:, None, None], score(options, complexity), -math.inf
         )
@@ -133,8 +135,8 @@ def complexity_of(condition: Condition) -> float:
     if column.kind == "category":
         levels, negated = condition.named_levels()
         if negated:
-            return 1 + NEGATION * len(levels)
-        return 1 + LEVEL * max(len(levels) + condition.missing - 1, 0)
+            return ONE_LEVEL + NEGATION * len(levels)
+        return ONE_LEVEL + LEVEL * max(len(levels) + condition.missing - 1, 0)
     if condition.low == math.inf:
         return 1
     is_range = condition.low is not None and condition.high is not None

@@ -14,10 +14,10 @@ from .columns import Encoded
 
 FEWEST_ROUNDS, MOST_ROUNDS = 50, 100
 ROWS_PER_ROUND = 100
-DEPTH = 5
+DEPTH = 6
 RATE = 0.08
 LEAF_ROWS = 20
-L2 = 5.0
+L2 = 3.0
 ROW_SHARE, COLUMN_SHARE = 0.7, 0.5
 
 

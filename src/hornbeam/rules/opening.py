@@ -7,9 +7,15 @@ import numpy as np
 
 from .gain import Gain
 
-PRICE = 0.7
+PRICE = 0.6
 SHARE = 0.04
 """Each unit of complexity costs a rule this much log-likelihood, and this share of its gain."""
+OUT_OF_REACH = 1e3
+"""Rows below the floor score lower than any above it, but in order, since more conditions may yet lift them."""
+
+
+def priced(gain: np.ndarray | float, complexity: np.ndarray | float) -> np.ndarray:
+    return np.minimum(gain, gain * (1 - SHARE) ** complexity) - PRICE * complexity
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,6 @@ class Opening:
         rows, sums, had = totals
         means = sums / np.maximum(rows, 1)
         added = np.where(
-            means > self.floor, self.gain.of(rows, sums, means) - had, (means - self.floor) - 1e3
+            means > self.floor, self.gain.of(rows, sums, means) - had, (means - self.floor) - OUT_OF_REACH
         )
-        priced = np.minimum(added, added * (1 - SHARE) ** complexity) - PRICE * complexity
-        return np.where(rows >= self.fewest_rows, priced, -math.inf)
+        return np.where(rows >= self.fewest_rows, priced(added, complexity), -math.inf)

@@ -18,7 +18,7 @@ GENTLE_SLOPE = 0.2
 MOST_MOVED = 0.2
 """It may also move this share of the rows, if each costs under `GENTLE_SLOPE` of what an average row gains.
 At a sharp edge each costs all of that, so there the cut stays."""
-LEAST_FOR_A_LEVEL = 0.08
+LEAST_FOR_A_LEVEL = 0.05
 """Of a rule's rows. A level with fewer is not worth its mention."""
 MAKES_A_DIFFERENCE = 2.0
 """Standard errors by which the rows that a condition turns away must differ from those that it keeps."""

@@ -12,7 +12,7 @@ from ..model.fitted import Model
 from ..model.schema import Level
 from ..screening.verdicts import ColumnCheck, Screening
 from ..support.description import Block, Text, View
-from ..support.errors import count_of, printable, quote
+from ..support.errors import count_of, quote
 from ..support.results import Result, plain
 from ..support.text import is_defined, number, percent
 from .rule import Coverage, Rule
@@ -37,8 +37,8 @@ class TreeNode:
     @property
     def caption(self) -> str:
         rule = self.summary
-        outcome = "" if rule.outcome is None else f"{printable(str(rule.outcome))}: "
-        return f"{outcome}{rule.shown(rule.rate)}, {count_of(rule.rows, 'row')}"
+        outcome = "" if rule.outcome is None else f" {quote(rule.outcome)}"
+        return f"{rule.shown(rule.rate)}{outcome}, {count_of(rule.rows, 'row')}"
 
     def to_dict(self) -> dict[str, Any]:
         facts = self.summary
