@@ -143,7 +143,7 @@ def test_every_split_keeps_groups_whole_and_time_in_order(seed):
     for training, testing in [hold_out(timed, 0.3, seed), *cross_validation(timed, 5, seed)]:
         assert keys[training].max() < keys[testing].min()
     counts = np.empty(900, np.uint32)
-    Bagging(grouped, True, None, False).draw(np.array([seed], np.uint64), counts)
+    Bagging(grouped, True, None, False, False).draw(np.array([seed], np.uint64), counts)
     assert len(set(zip(keys, counts, strict=True))) == len(set(keys)) and counts.any()
 
 
@@ -312,3 +312,14 @@ def test_python_and_the_command_agree_on_labels(churn, cli, tmp_path, caplog):
         assert (outcome(tree, respelt.to_pandas()) == outcome(tree, table)).all() and caplog.text == ""
         tree.predict(table.head(3).with_columns(contract=pl.lit("Weekly")))
     assert 'never saw, in 3 rows: "Weekly"' in caplog.text
+
+
+def test_heavy_rows_take_part_in_tuning_a_forest():
+    random = np.random.default_rng(0)
+    X = random.integers(60, size=(6000, 3)) // [1, 10, 10]
+    y = random.random(6000) < 0.15 + X[:, 0] / 400
+    weights = np.where(y, 4.0, 1.0)
+    forest = hb.RandomForestClassifier(random_state=0, oob_score=True).fit(X[:2000], y[:2000], weights[:2000])
+    mean = np.average(forest.predict_proba(X[2000:])[:, 1], weights=weights[2000:])
+    assert mean == pytest.approx(np.average(y[2000:], weights=weights[2000:]), abs=0.04)
+    assert not np.isnan(forest.oob_decision_function_).any()

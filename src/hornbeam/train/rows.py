@@ -133,34 +133,38 @@ def _some_of_few_groups(groups: np.ndarray, share: float, seed: int) -> np.ndarr
     return np.isin(groups, order[: int(misses.argmin()) + 1 if len(misses) else 0])
 
 
-def _draws(outcome: Outcome, max_samples: float | None) -> int:
+def _draws(outcome: Outcome, max_samples: float | None, by_weight: bool) -> int:
     """A share is one of the total weight, as in scikit-learn, unless the weights are too small to be counts of rows."""
     rows = len(outcome)
     if max_samples is None or isinstance(max_samples, Integral):
         return int(max_samples or rows)
     total = outcome.weight_unit * (rows if outcome.weights is None else float(outcome.weights.sum()))
-    total = total if max_samples * total >= max(FEWEST_DRAWS, rows ** (1 / 3)) else rows
+    total = total if by_weight and max_samples * total >= max(FEWEST_DRAWS, rows ** (1 / 3)) else rows
     return max(int(min(max_samples * total, MOST_DRAWS_PER_ROW * rows)), 1)
 
 
 class Bagging:
     """Which rows each tree of a forest sees. As in scikit-learn, a bootstrap draws rows in proportion to their weights.
 
-    Groups are drawn whole and evenly, and their rows keep their weights.
+    That leaves a heavy row out of no bag, so a forest that tunes itself draws `evenly`, and rows keep their weights.
+    So do groups, which are drawn whole.
     """
 
-    def __init__(self, outcome: Outcome, bootstrap: bool, max_samples: float | None, balance: bool) -> None:
+    def __init__(
+        self, outcome: Outcome, bootstrap: bool, max_samples: float | None, balance: bool, evenly: bool
+    ) -> None:
         self.outcome = outcome
         self.bootstrap = bootstrap
         self.balance = balance
         self.groups = outcome.group_numbers
         rows = len(outcome)
-        self.draws = _draws(outcome, max_samples)
+        self.by_weight = bootstrap and self.groups is None and not (evenly and outcome.weights is not None)
+        self.draws = _draws(outcome, max_samples, self.by_weight)
         self.cumulative, self.guide = np.empty(0), np.empty(0, np.int64)
         if self.groups is not None:
             self.group_count = int(self.groups.max()) + 1
             self.draws = max(self.draws * self.group_count // rows, 1)
-        elif bootstrap and outcome.weights is not None:
+        elif self.by_weight and outcome.weights is not None:
             self.cumulative = np.cumsum(outcome.weights)
             self.cumulative /= self.cumulative[-1]
             self.guide = np.searchsorted(self.cumulative, np.arange(rows) / rows)
@@ -172,9 +176,11 @@ class Bagging:
             return None
         if not self.bootstrap:
             return self.outcome.whole_weight
-        if self.groups is None:
+        if self.by_weight:
             return self.draws
-        return None if self.outcome.weights is not None else self.draws * int(np.bincount(self.groups).max())
+        if self.groups is None or self.outcome.weights is not None:
+            return None
+        return self.draws * int(np.bincount(self.groups).max())
 
     @cached_property
     def latest(self) -> np.ndarray | None:
@@ -194,7 +200,7 @@ class Bagging:
             counts[self.latest] = 0
         if not self.bootstrap:
             np.minimum(counts, 1, out=counts)
-        weights = None if self.bootstrap and self.groups is None else self.outcome.weights
+        weights = None if self.by_weight else self.outcome.weights
         if not self.balance:
             return weights
         classes, own = self.outcome.values.astype(np.intp), 1.0 if weights is None else weights

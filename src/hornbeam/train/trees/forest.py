@@ -65,11 +65,12 @@ def grow_forest(
     """With `only`, just those of the forest's trees."""
     trend = find_trend(table, outcome, options, seed, threads)
     fitted = trend.residuals if trend else outcome
-    bagging = Bagging(fitted, options.bootstrap, options.max_samples, options.balance_samples)
+    is_tuned = options.is_tuned(len(outcome))
+    bagging = Bagging(fitted, options.bootstrap, options.max_samples, options.balance_samples, is_tuned)
     settings = _settings(options, table, bagging)
     grower = Grower(table, fitted, stop_flag())
     tuned: dict[str, Any] = {}
-    if options.is_tuned(len(outcome)):
+    if is_tuned:
         pilot = Pilot(grower, bagging, options.n_estimators, seed, threads)
         settings, tuned = _tune(pilot, settings, options)
     shrinkage = tuned.get("shrinkage")
