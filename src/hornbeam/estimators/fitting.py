@@ -10,33 +10,52 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from ..model.fitted import Model
+from ..model.fitted import UNNAMED, Model
 from ..problem.name_hints import time_columns
 from ..problem.positive import with_positive
+from ..support.errors import HornbeamError
 from ..support.threads import thread_count
 from ..tables.cells import name_of_column
 from ..tables.encoding import encode_target
 from ..tables.frames import Frame
+from ..train.exposure import as_rates
 from ..train.fit import fit_model
 from ..train.outcome import Outcome, outcome_of
 from ..train.rows import groups_and_times
 from ..train.trees.out_of_bag import Fitted
 from .inputs import (
+    Rows,
     notify_of_constrained_class,
     notify_of_text_dates,
+    only_exposed,
     read_categorical,
     read_column,
+    read_exposure,
     read_inputs,
     read_labels,
     read_validation,
     read_weights,
+    without_column,
 )
 from .on_dask import DaskData, fit_on_dask, is_dask
+from .peer_names import complaint, naming_ours
 
 
 class Fitting(BaseEstimator):
     model_: Model
     _kind_of_options: ClassVar[type]
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        for name in {"__init__", "fit"} & vars(cls).keys():
+            setattr(cls, name, naming_ours(vars(cls)[name]))
+
+    def set_params(self, **params: Any) -> Self:
+        own = [name.partition("__")[0] for name in params]
+        if message := complaint(type(self), own, self.get_params(deep=False)):
+            raise HornbeamError(f"Invalid parameter: {message}")
+        super().set_params(**params)
+        return self
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments untouched, as scikit-learn's protocol asks."""
@@ -62,6 +81,11 @@ class Fitting(BaseEstimator):
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
+    def _earlier(self) -> Model | None:
+        """The model that this fit adds to, if any."""
+        return None
+
+    @naming_ours
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to a NumPy array or a pandas, Polars or Arrow table. Text, dates and gaps need no preparation.
 
@@ -71,29 +95,48 @@ class Fitting(BaseEstimator):
         return self._fit(X, y, sample_weight, groups)
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, validation: tuple[Any, Any] | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        validation: Rows | None = None,
+        exposure: Any = None,
     ) -> Self:
         classify = isinstance(self, ClassifierMixin)
         if is_dask(X):
-            data = DaskData(X, y, sample_weight, groups, validation, self.categorical_features)
+            if exposure is not None or callable(getattr(self, "loss", None)) or self._earlier():
+                raise HornbeamError(
+                    "A fit to Dask data takes no exposure, custom loss or warm start. "
+                    "Call .compute() on the data first."
+                )
+            data = DaskData(
+                X, y, sample_weight, groups, validation and validation[:2], self.categorical_features
+            )
             model = fit_on_dask(data, classify, self._class_weight(), self._options(), self._seed())
         else:
             frame = read_inputs(X)
+            exposures = read_exposure(exposure, frame, "exposure")
+            frame = without_column(frame, exposure) if isinstance(exposure, str) else frame
             target, values = encode_target(
                 name_of_column(y, "y"), read_labels(y, frame.rows, classify), classify
             )
             target, values = with_positive(target, values, None)
             weights = read_weights(sample_weight, self._class_weight(), target, values)
             keys = () if groups is None else groups_and_times(read_column(groups, "groups", frame.rows))
-            outcome = outcome_of(target, values, weights, *keys)
             categorical = read_categorical(self.categorical_features, frame)
             options = self._options(
                 time_columns=time_columns(frame.names) if getattr(self, "leaves", "") == "linear" else ()
             )
-            given = read_validation(target, *validation) if validation else None
-            fitted = fit_model(frame, outcome, options, self._seed(), self._threads, categorical, given)
+            weights = only_exposed(weights, exposures, target, values)
+            outcome = as_rates(outcome_of(target, values, weights, *keys), exposures, options)
+            given = read_validation(target, validation) if validation else None
+            fitted = fit_model(
+                frame, outcome, options, self._seed(), self._threads, categorical, given, self._earlier()
+            )
             self._keep_bags(fitted, frame, outcome)
-            model = fitted.model
+            column = exposure if exposure is None or isinstance(exposure, str) else UNNAMED
+            model = dataclasses.replace(fitted.model, exposure=column)
             notify_of_text_dates(model.schema, categorical)
             notify_of_constrained_class(model.target, self.monotonic_cst)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
@@ -124,7 +167,7 @@ class Fitting(BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 
@@ -136,4 +179,8 @@ def _plain(value: Any) -> Any:
         return value.item()
     if value is None or isinstance(value, str | int | float):
         return value
-    return [_plain(item) for item in value] if np.ndim(value) else None
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=str)
+    if isinstance(value, list | tuple) or np.ndim(value):
+        return [_plain(item) for item in value]
+    return "custom" if callable(value) else None

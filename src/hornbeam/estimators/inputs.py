@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array, column_or_1d
 
 from ..model.schema import Schema, Target
@@ -15,7 +16,9 @@ from ..support.progress import notify
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import encode_actual
 from ..tables.frames import Frame, frame_of, is_frame
+from ..train.binning.sparse import SparseFrame
 from ..train.boosting.booster import GivenRows
+from ..train.exposure import exposed_rows, multipliers
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 
@@ -23,6 +26,10 @@ _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 def read_inputs(X: Any) -> Frame:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind != "c":
         return frame_of(X)
+    if issparse(X):
+        return SparseFrame.of(
+            check_array(X, accept_sparse=("csc", "csr"), ensure_all_finite=False, input_name="X")
+        )
     if not is_frame(X):
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
             X = np.array(X, object)  # or numbers would turn into text
@@ -59,21 +66,68 @@ def read_labels(y: Any, rows: int, classify: bool) -> Cells:
     return cells
 
 
-def read_validation(target: Target, X_val: Any, y_val: Any) -> GivenRows:
-    frame = read_inputs(X_val)
-    return GivenRows(frame, encode_actual(target, read_column(y_val, "y_val", frame.rows)))
+class Rows(NamedTuple):
+    """Validation rows, as `fit` was given them."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    exposure: Any = None
+
+
+def read_validation(target: Target, given: Rows) -> GivenRows:
+    frame = read_inputs(given.X)
+    actual = encode_actual(target, read_column(given.y, "y_val", frame.rows))
+    weights = read_weights(given.sample_weight, None, target, actual, "sample_weight_val")
+    exposure = read_exposure(given.exposure, frame, "exposure_val")
+    return GivenRows(frame, actual, only_exposed(weights, exposure, target, actual), exposure=exposure)
+
+
+def read_exposure(exposure: Any, frame: Frame, name: str, may_be_missing: bool = False) -> np.ndarray | None:
+    """From a column's name, one number or a value for each row."""
+    if exposure is None:
+        return None
+    if isinstance(exposure, str):
+        if exposure not in frame.names:
+            raise HornbeamError(
+                f"The exposure is in column {quote(exposure)}, which the data lacks. "
+                f"Add it, or pass the values as {name}."
+            )
+        cells = frame.cells(frame.names.index(exposure))
+    else:
+        cells = read_column(
+            np.full(frame.rows, exposure) if np.isscalar(exposure) else exposure, name, frame.rows
+        )
+    return multipliers(cells, "The exposure", may_be_missing)
+
+
+def only_exposed(
+    weights: np.ndarray | None, exposure: np.ndarray | None, target: Target, values: np.ndarray
+) -> np.ndarray | None:
+    """The weights, with zero where the exposure is."""
+    if exposure is None:
+        return weights
+    weights = np.ones(len(values)) if weights is None else weights
+    return weights * exposed_rows(exposure, values * (weights > 0), target.name)
+
+
+def without_column(frame: Frame, name: str) -> Frame:
+    places = [place for place, each in enumerate(frame.names) if each != name]
+    if not places:
+        raise HornbeamError(f"X has no column to learn from beside {quote(name)}.")
+    return Frame(
+        [frame.names[place] for place in places], True, frame.rows, lambda at: frame.column(places[at])
+    )
 
 
 def read_weights(
-    sample_weight: Any, class_weight: Any, target: Target, values: np.ndarray
+    sample_weight: Any, class_weight: Any, target: Target, values: np.ndarray, name: str = "sample_weight"
 ) -> np.ndarray | None:
     weights = None
     if sample_weight is not None:
         weights = np.asarray(sample_weight, np.float64)
         if weights.ndim and weights.shape != values.shape:
-            raise HornbeamError(
-                f"sample_weight has shape {weights.shape}, but there are {len(values):,} rows."
-            )
+            raise HornbeamError(f"{name} has shape {weights.shape}, but there are {len(values):,} rows.")
         weights = np.broadcast_to(weights, values.shape)
     if class_weight is None:
         return weights

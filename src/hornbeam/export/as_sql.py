@@ -6,6 +6,7 @@ from ..model.condition import Condition
 from ..model.decision import GroupThresholds
 from ..model.fitted import Model
 from ..model.outputs import LOWEST_LOG_ODDS
+from ..model.schema import Column
 from ..model.sql import dialect_named, grouped, identifier, literal, looked_up, table_name
 from ..model.sql_values import Values, finite
 from .sql_steps import Steps
@@ -74,7 +75,7 @@ class _Writer:
             ranked = f"SELECT _value FROM ({rows}) AS _values ORDER BY _value LIMIT 1 OFFSET"
             return self._step("quantile", [f"({ranked} {place})" for place in range(len(scores))])
         if link == "exp":
-            return self._step("amount", [self._exp(scores[0])])
+            return self._step("amount", [self._exp(scores[0]) + self._times_exposure()])
         if not 0 < classes <= 2:
             return scores
         if link == "logistic":
@@ -82,6 +83,10 @@ class _Writer:
         else:
             second = f"CASE WHEN {scores[0]} > 1 THEN 1e0 WHEN {scores[0]} < 0 THEN 0e0 ELSE {scores[0]} END"
         return self._step("probability", [f"1 - {second}", second][:classes])
+
+    def _times_exposure(self) -> str:
+        name = self.model.exposure
+        return f" * {self.values.number(Column(name, 'number'))}" if name else ""
 
     def _exp(self, power: str) -> str:
         """PostgreSQL takes a result that is too small for an error."""

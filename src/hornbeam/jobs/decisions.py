@@ -23,7 +23,7 @@ from ..support.threads import thread_count
 from ..tables.reading.names import resolve_names
 from ..train.trees.out_of_bag import Fitted
 from .fit_result import Fit, HeldOut
-from .learner import Learner, predict_rows
+from .learner import Learner, predict_rows, with_weighted_classes
 
 HELD_OUT = 0.3
 
@@ -68,14 +68,14 @@ def with_one_threshold(fit: Fit, policy: Policy, chooser: Chooser | None = None)
         held_out.outcomes[:, target.positive],
         Groups.of_all(len(held_out.actual)),
         policy,
+        held_out.weights,
     )
     fit = _deciding_by(fit, rule := chooser.choose(), policy)
     choice = beside_neighbours(
         rule.thresholds[0], target.classes[target.positive], chooser.truth, chooser.scores, policy
     )
-    return replace(
-        fit, threshold_choice=choice, metrics=measure_model(fit._model, held_out.actual, held_out.outcomes)
-    )
+    metrics = measure_model(fit._model, held_out.actual, held_out.outcomes)
+    return with_weighted_classes(replace(fit, threshold_choice=choice, metrics=metrics))
 
 
 def _chooser_for_all(held_out: HeldOut, learner: Learner, problem: Problem, policy: Policy) -> Chooser | None:
@@ -124,4 +124,5 @@ def _chooser(
     if fitted is None and learner.method == "forest":
         fitted = learner.fit_with_bags(problem, rows)
     out_of_bag = fitted.out_of_bag.outcomes(thread_count()) if fitted and fitted.out_of_bag else None
-    return held_out_chooser(problem.outcome(rows), groups.take(rows), policy, out_of_bag, refit, learner.seed)
+    outcome = learner.outcome(problem, rows)
+    return held_out_chooser(outcome, groups.take(rows), policy, out_of_bag, refit, learner.seed)

@@ -13,7 +13,7 @@ from ..metrics.evaluation import measure, measure_classes, measure_model
 from ..metrics.measures import Evaluation
 from ..metrics.shift import Shift, measure_shift
 from ..model.decision import COSTS
-from ..model.fitted import Model
+from ..model.fitted import UNNAMED, Model
 from ..model.outputs import two_class_shares
 from ..model.schema import Target
 from ..model.storage import load_model
@@ -23,16 +23,18 @@ from ..problem.positive import find_class
 from ..support.checks import check
 from ..support.description import Block
 from ..support.errors import HornbeamError, count_of, quote
+from ..support.progress import notify
 from ..support.results import Result, with_notices
 from ..support.threads import thread_count
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import encode_target
 from ..tables.reading.options import ReadOptions
+from ..train.exposure import exposed_rows, multipliers, times_exposure
 from .breakdown import Breakdown, break_down
 from .drivers import Drivers
-from .labelled import labelled_rows, rows_apart, warn_of_training_rows
+from .labelled import Labelled, labelled_rows, rows_apart, warn_of_training_rows
 from .learner import sampled_importances
-from .predict import with_threshold
+from .predict import exposure_in, with_threshold
 from .saved_rules import evaluate_rules, rules_in
 
 
@@ -86,6 +88,7 @@ def evaluate(
     target: str | None = None,
     threshold: float | None = None,
     by: Any = None,
+    exposure: Any = None,
     **reading: Any,
 ) -> Result:
     """Measure predictions, in any of three forms.
@@ -95,7 +98,8 @@ def evaluate(
     `evaluate(y_true, y_pred, probabilities)`: any predictions; the probabilities are optional.
 
     `threshold` decides between two classes in place of the model's own rule, or of `y_pred`. `by` breaks a
-    model's measures down by period or group: a column's name, or beside X and y, its cells.
+    model's measures down by period or group: a column's name, or beside X and y, its cells. `exposure`
+    does the same for a model that was fitted with one, in place of the column that it names.
     """
     if rules := rules_in(first, positive=positive, threshold=threshold, by=by):
         if third is not None:
@@ -109,25 +113,55 @@ def evaluate(
             cells_of(first, "y_true"), cells_of(second, "y_pred"), third, positive, threshold
         )
     model = with_threshold(speaking_of(model, positive), threshold)
+    if exposure is not None and model.exposure is None:
+        raise HornbeamError("The model was fitted without exposure. Leave it out.")
+    if isinstance(exposure, str):
+        model, exposure = replace(model, exposure=exposure), None
+    if model.exposure == UNNAMED and exposure is None:
+        raise HornbeamError(
+            "The model was fitted with an exposure that has no column name. Pass exposure= in Python, "
+            "or fit it with a column's name."
+        )
     if third is None:
+        check("exposure", type(exposure).__name__, exposure is None, "the name of a column in the data")
         check("by", type(by).__name__, by is None or isinstance(by, str), "the name of a column in the data")
-        rows = labelled_rows(model, second, target, ReadOptions(**reading), [] if by is None else [by])
+        also = [model.exposure] if model.exposure else []
+        rows = labelled_rows(model, second, target, ReadOptions(**reading), [] if by is None else [by], also)
     else:
         rows = rows_apart(model, second, third, by)
+    if exposure is None:
+        exposure = exposure_in(model, rows.others if third is None else second)
+    else:
+        exposure = multipliers(cells_of(exposure, "exposure"), "The exposure", may_be_missing=True)
+    if exposure is not None:
+        rows, exposure = _exposed(model, rows, exposure)
     warn_of_training_rows(model, rows.matrix)
-    importances, sample = sampled_importances(model, rows.matrix, rows.actual)
-    outcome = predict_outcome(model, rows.matrix, thread_count())
+    importances, sample = sampled_importances(model, rows.matrix, rows.actual, exposure)
+    outcome = times_exposure(predict_outcome(model, rows.matrix, thread_count()), exposure)
     by = rows.groups and break_down(
         model, rows.matrix, rows.actual, outcome, rows.deciding_groups, rows.groups
     )
+    comparable = rows.actual if exposure is None else None  # a mean amount moves with the exposure
     return ModelEvaluation(
-        metrics=measure_model(model, rows.actual, outcome, rows.deciding_groups),
+        metrics=measure_model(model, rows.actual, outcome, rows.deciding_groups, exposure=exposure),
         importances=importances,
         by=by,
-        shift=measure_shift(model, rows.matrix, rows.actual) if model.summary else None,
+        shift=measure_shift(model, rows.matrix, comparable) if model.summary else None,
         _model=model,
         _sample=sample,
     )
+
+
+def _exposed(model: Model, rows: Labelled, exposure: np.ndarray) -> tuple[Labelled, np.ndarray]:
+    if len(exposure) != len(rows.actual):
+        raise HornbeamError(
+            f"X has {len(rows.actual):,} rows but exposure has {len(exposure):,}. They must match."
+        )
+    if (kept := exposed_rows(exposure, rows.actual, model.target.name)).all():
+        return rows, exposure
+    notify(f"Left out {count_of(int((~kept).sum()), 'row')} where the exposure is zero or missing.")
+    groups = rows.groups and rows.groups.take(kept)
+    return Labelled(rows.matrix[kept], rows.actual[kept], None, groups), exposure[kept]
 
 
 def speaking_of(model: Model, positive: Any) -> Model:

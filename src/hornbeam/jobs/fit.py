@@ -1,6 +1,7 @@
 """From a source to a model, with an honest measure of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..fairness.policy import Policy
@@ -12,6 +13,7 @@ from ..support.results import with_notices
 from ..tables.reading.names import resolve_names
 from ..tables.reading.options import ReadOptions, Table
 from ..tables.reading.sources import explained, open_source, read
+from ..train.boosting.losses import AMOUNT_LOSSES
 from .decisions import with_decisions, with_one_threshold
 from .fit_in_parts import fit_large
 from .fit_result import Fit
@@ -37,13 +39,18 @@ def fit_source(
     """`groups` are audited and are not inputs, unless `keep` names them. A `policy` adds thresholds."""
     if policy and policy.is_by_group and not groups:
         raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
-    aside = [*groups, *split_columns(split_by)]
-    needs_whole_table = groups or learner.method == "tree" or learner.options.leaves == "linear"
+    roles = learner.roles
+    if cluster and roles:
+        raise HornbeamError("--cluster fits without --weight, --exposure, --increasing or --decreasing.")
+    if task is None and positive is None and learner.parameters.get("loss") in AMOUNT_LOSSES:
+        task = "regression"  # counts of claims are few whole numbers, and no classes
+    aside = [*groups, *split_columns(split_by), *roles.aside]
+    needs_whole_table = groups or roles or learner.method == "tree" or learner.options.leaves == "linear"
     if cluster and needs_whole_table:
         raise HornbeamError(
             "--cluster fits a forest or a boosted model with constant leaves, without --group."
         )
-    options = ReadOptions(needed=(target, *aside, *keep), **reading)
+    options = ReadOptions(needed=(target, *aside, *keep, *roles.constrained), **reading)
 
     def define(table: Table) -> Problem:
         problem = define_problem(table, target, task=task, positive=positive, aside=aside)
@@ -60,6 +67,8 @@ def fit_source(
             return with_one_threshold(fit, policy) if policy else fit
     problem = define(read(source, options, opened))
     del opened  # it may hold a second copy of the table
+    learner = replace(learner, roles=roles.found_in(problem))
+    problem = learner.roles.rows_that_count(problem)
     return _fit_whole(problem, learner, keep, split_by, groups, policy)
 
 
@@ -77,8 +86,11 @@ def _fit_whole(
         problem.with_inputs([name for name in names if name in inputs]), keep, split_by
     )
     holdout = None
+    if learner.roles.constrained:
+        learner = learner.asking(monotonic_cst=learner.roles.directions(problem))
     if latest := latest_rows_of_a_trend(problem, learner):
-        learner = learner.asking(leaves=better_leaves(problem, learner, latest))
+        if not learner.roles.constrained:
+            learner = learner.asking(leaves=better_leaves(problem, learner, latest))
         holdout = (
             None if problem.split_by else latest
         )  # rows picked at random would flatter any model of a trend

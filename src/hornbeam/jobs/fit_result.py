@@ -11,6 +11,7 @@ from ..fairness.audit_result import Audit
 from ..fairness.threshold_choice import ThresholdChoice
 from ..fairness.trade_off import TradeOff, thresholds_text
 from ..metrics.evaluation import Evaluation
+from ..metrics.weighted import WeightedClasses
 from ..model.fitted import Model
 from ..screening.verdicts import ColumnCheck, Screening
 from ..support.description import Block, Text
@@ -27,6 +28,7 @@ class HeldOut(NamedTuple):
     rows: np.ndarray
     actual: np.ndarray
     outcomes: np.ndarray
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +52,9 @@ class Fit(Result):
     trade_off: TradeOff | None = None
     thresholds: dict[str, float] | None = None
     threshold_choice: ThresholdChoice | None = None
+    weight: str | None = None  # the names of those columns
+    exposure: str | None = None
+    weighted: WeightedClasses | None = None  # for amounts, `metrics` itself is weighted
 
     @property
     def _drivers(self) -> Drivers:
@@ -60,14 +65,17 @@ class Fit(Result):
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
         target = self._model.target
         outcome = f" = {quote(target.classes[target.positive])}" if len(target.classes) == 2 else ""
+        per = f" per unit of {quote(self.exposure)}" if self.exposure else ""
         return (
-            f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}{outcome}, on "
+            f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}{outcome}{per}, on "
             f"{count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
         )
 
     def describe(self) -> Iterator[Block]:
         yield from Screening(self.left_out, self.suspects).describe()
-        yield from self.metrics.describe(f"{self.headline}\nMeasured on {self.measured_on}.")
+        how = f", weighted by {quote(self.weight)}" if self.weight and not self.weighted else ""
+        yield from self.weighted.describe() if self.weighted else ()
+        yield from self.metrics.describe(f"{self.headline}\nMeasured on {self.measured_on}{how}.")
         if self.threshold_choice:
             yield from self.threshold_choice.describe()
         yield from self._drivers.describe()

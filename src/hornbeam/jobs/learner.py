@@ -1,13 +1,14 @@
 """One kind of model with its settings: fitting it to a table's rows, and measuring it on others."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..explain.importance import Importances, permutation_importance
 from ..metrics.evaluation import measure_model
+from ..metrics.weighted import measure_weighted
+from ..model.decision import decide
 from ..model.fitted import Model
 from ..predict.predictions import predict_outcome, predict_point
 from ..problem.definition import Problem
@@ -18,14 +19,17 @@ from ..support.errors import HornbeamError, count_of
 from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
 from ..train.boosting.options import BoostingOptions
+from ..train.exposure import times_exposure
 from ..train.fit import fit_model
 from ..train.intervals.bands import NO_LIMITS, limits_of
 from ..train.intervals.spread import with_intervals
 from ..train.options import TreeOptions
+from ..train.outcome import Outcome
 from ..train.rows import sample_rows
 from ..train.trees.forest import ForestOptions
 from ..train.trees.out_of_bag import Fitted
 from .fit_result import NAMES, Fit, HeldOut
+from .roles import Roles
 
 HELD_OUT = 0.2
 TESTING_ROWS = 50_000
@@ -53,6 +57,7 @@ class Learner:
     method: str
     parameters: dict[str, Any]
     seed: int
+    roles: Roles = field(default_factory=Roles)
 
     def asking(self, **parameters: Any) -> "Learner":
         return replace(self, parameters=self.parameters | parameters)
@@ -69,6 +74,9 @@ class Learner:
             )
         return kind(**self.parameters)
 
+    def outcome(self, problem: Problem, rows: np.ndarray | None = None) -> Outcome:
+        return self.roles.outcome(problem, rows, self.options)
+
     def fit(self, problem: Problem, rows: np.ndarray | None = None) -> Model:
         return self._fit(problem, rows).model
 
@@ -79,7 +87,10 @@ class Learner:
 
     def _fit(self, problem: Problem, rows: np.ndarray | None) -> Fitted:
         options = replace(self.options, time_columns=time_columns(problem.inputs))
-        return fit_model(problem.frame(rows), problem.outcome(rows), options, self.seed, thread_count())
+        fitted = fit_model(
+            problem.frame(rows), self.outcome(problem, rows), options, self.seed, thread_count()
+        )
+        return fitted._replace(model=replace(fitted.model, exposure=self.roles.exposure))
 
     def train(self, problem: Problem, holdout: Holdout | None = None) -> Trained:
         """Without a `holdout`, the rows to measure on are split off as the problem asks."""
@@ -88,15 +99,22 @@ class Learner:
             return trained
         if in_any_order and problem.rows >= PLENTY_OF_ROWS:
             holdout = hold_out(problem, TESTING_ROWS / problem.rows, self.seed)
-            trial = _tested(
+            trial = self._tested(
                 self.fit(problem, holdout.training), problem, holdout._replace(description="of the fit")
             )
             return trial._replace(model=_calibrated(trial.model, problem, trial))
         holdout = holdout or hold_out(problem, HELD_OUT, self.seed)
-        trial = _tested(self.fit(problem, holdout.training), problem, holdout)
+        trial = self._tested(self.fit(problem, holdout.training), problem, holdout)
         measured_on = f"{trial.measured_on}, before the final fit on all rows"
         model = _calibrated(self.fit(problem), problem, trial)
         return trial._replace(model=model, fitted_rows=problem.rows, measured_on=measured_on)
+
+    def _tested(self, model: Model, problem: Problem, holdout: Holdout) -> Trained:
+        rows = holdout.testing
+        matrix, exposure = encoded_rows(model, problem, rows), self.roles.exposures(problem, rows)
+        return tested(
+            model, len(holdout.training), rows, matrix, problem.actual[rows], holdout.description, exposure
+        )
 
     def _measured_out_of_bag(self, problem: Problem) -> Trained | None:
         """None if every tree saw every row."""
@@ -117,10 +135,10 @@ class Learner:
 
     def summed_up(self, problem: Problem, screening: Screening, trained: Trained) -> Fit:
         parameters = self.parameters | {"random_state": self.seed}
-        model = replace(
-            trained.model, parameters=parameters, reading=problem.table.reading_of(problem.inputs)
-        )
-        return Fit(
+        roles, read = self.roles, [*problem.inputs, *filter(None, [self.roles.exposure])]
+        model = replace(trained.model, parameters=parameters, reading=problem.table.reading_of(read))
+        weights, exposure = roles.weights(problem, trained.rows), roles.exposures(problem, trained.rows)
+        fit = Fit(
             target=problem.target.name,
             model=self.method,
             rows=trained.fitted_rows,
@@ -129,14 +147,27 @@ class Learner:
             nodes=len(model.ensemble.nodes),
             tuned=model.tuned,
             measured_on=trained.measured_on,
-            metrics=measure_model(model, trained.actual, trained.outcomes),
+            metrics=measure_model(
+                model, trained.actual, trained.outcomes, weights=weights, exposure=exposure
+            ),
             importances=trained.importances,
             left_out=screening.left_out,
             suspects=screening.suspects,
             _model=model,
             _sample=encoded_rows(model, problem, problem.sample(IMPORTANCE_ROWS)),
-            _held_out=HeldOut(trained.rows, trained.actual, trained.outcomes),
+            _held_out=HeldOut(trained.rows, trained.actual, trained.outcomes, weights),
+            weight=roles.weight,
+            exposure=roles.exposure,
         )
+        return with_weighted_classes(fit)
+
+
+def with_weighted_classes(fit: Fit) -> Fit:
+    model, (_, actual, shares, weights) = fit._model, fit._held_out
+    if weights is None or not fit.weight or not model.target.classes:
+        return fit
+    decided = decide(shares, model.thresholds, model.target.positive)
+    return replace(fit, weighted=measure_weighted(model.target, actual, shares, decided, weights, fit.weight))
 
 
 def encoded_rows(model: Model, problem: Problem, rows: np.ndarray) -> np.ndarray:
@@ -149,7 +180,7 @@ def predict_rows(model: Model, problem: Problem, rows: np.ndarray) -> np.ndarray
 
 def _calibrated(model: Model, problem: Problem, trial: Trained) -> Model:
     """A boosted model that held no rows out itself gets its intervals from the rows that measured it."""
-    if model.calibration or model.target.classes or model.method != "boosting":
+    if model.calibration or model.target.classes or model.method != "boosting" or model.exposure:
         return model
     block = model.schema.with_derived(encoded_rows(model, problem, trial.rows))
     limits = (
@@ -160,26 +191,30 @@ def _calibrated(model: Model, problem: Problem, trial: Trained) -> Model:
     )
 
 
-def _tested(model: Model, problem: Problem, holdout: Holdout) -> Trained:
-    matrix, actual = encoded_rows(model, problem, holdout.testing), problem.actual[holdout.testing]
-    return tested(model, len(holdout.training), holdout.testing, matrix, actual, holdout.description)
-
-
 def tested(
-    model: Model, fitted_rows: int, rows: np.ndarray, matrix: np.ndarray, actual: np.ndarray, held_out: str
+    model: Model,
+    fitted_rows: int,
+    rows: np.ndarray,
+    matrix: np.ndarray,
+    actual: np.ndarray,
+    held_out: str,
+    exposure: np.ndarray | None = None,
 ) -> Trained:
-    outcomes = predict_outcome(model, matrix, thread_count())
+    outcomes = times_exposure(predict_outcome(model, matrix, thread_count()), exposure)
     measured_on = f"{count_of(len(actual), 'row')} held out {held_out}"
-    importances, _ = sampled_importances(model, matrix, actual)
+    importances, _ = sampled_importances(model, matrix, actual, exposure)
     return Trained(model, fitted_rows, rows, actual, outcomes, measured_on, importances)
 
 
 def sampled_importances(
-    model: Model, matrix: np.ndarray, actual: np.ndarray
+    model: Model, matrix: np.ndarray, actual: np.ndarray, exposure: np.ndarray | None = None
 ) -> tuple[Importances, np.ndarray]:
     """With the rows that they were measured on."""
     some = sample_rows(len(actual), IMPORTANCE_ROWS)
-    predict = partial(predict_point, model, threads=1)
+
+    def predict(rows: np.ndarray) -> np.ndarray:
+        return times_exposure(predict_point(model, rows, 1), None if exposure is None else exposure[some])
+
     importances = permutation_importance(
         model, matrix[some], actual[some], predict, thread_count(), IMPORTANCE_COLUMNS
     )

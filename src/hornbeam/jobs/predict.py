@@ -16,12 +16,12 @@ from ..fairness.policy import fixed_threshold
 from ..metrics.ranking import Budget
 from ..metrics.shift import ShiftMeter
 from ..model.decision import Groups, decide
-from ..model.fitted import Model
+from ..model.fitted import UNNAMED, Model
 from ..model.schema import Column
 from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
 from ..predict.ranges import out_of_range
-from ..support.errors import HornbeamError, count_of, listing
+from ..support.errors import HornbeamError, count_of, listing, quote
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import thread_count
@@ -34,6 +34,7 @@ from ..tables.reading.locations import name_of
 from ..tables.reading.names import find_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_polars, explained, open_source
+from ..train.exposure import multipliers, times_exposure
 from .selection import Scored, positives_by_rank, with_top_positive
 
 
@@ -50,6 +51,7 @@ def read_batches(
 ) -> Iterator[Batch]:
     """Type a source by the model's schema, and by `also`. At the end, report what the model had never seen."""
     also = [*also, *(model.thresholds.columns if model.thresholds else ())]
+    also += [Column(model.exposure, "number")] if model.exposure else []
     options = replace(
         options,
         expected={column.name: column for column in (*also, *model.schema.columns)},
@@ -99,6 +101,15 @@ def deciding_groups(model: Model, table: Any) -> Groups | None:
     return groups_in(table, [column.name for column in columns]) if columns else None
 
 
+def exposure_in(model: Model, table: Any) -> np.ndarray | None:
+    """From the model's own column, if it has one. NaN where it is missing."""
+    if not (name := model.exposure):
+        return None
+    if name not in getattr(table, "columns", ()):
+        raise HornbeamError(f"The model multiplies by the exposure in {quote(name)}, which the data lacks.")
+    return multipliers(cells_of(table[name], name), f"The exposure {quote(name)}", may_be_missing=True)
+
+
 def with_threshold(model: Model, threshold: float | None) -> Model:
     """The model as it decides with this threshold in place of its own."""
     if threshold is None:
@@ -129,6 +140,10 @@ class Wanted:
 
 def predict_table(model: Model, data: Any, options: ReadOptions, wanted: Wanted) -> Iterator[pl.DataFrame]:
     """Every input row in order, unless they are ranked: its columns as they were read, then the prediction."""
+    if wanted.interval is not None:
+        model.require_no_exposure("Intervals")
+    if model.exposure == UNNAMED:
+        notify("The model names no column of exposure, so it predicts the amount for one unit of it.")
     if wanted.top or wanted.ranked:
         _require_two_classes(model, "--top" if wanted.top else "--ranked")
     if wanted.top and model.thresholds:
@@ -151,6 +166,7 @@ def _scored(model: Model, data: Any, options: ReadOptions, carry: Sequence[str] 
         if meter:
             meter.add(batch.matrix)
         outcome, decided = predict_outcome(model, batch.matrix, thread_count()), None
+        outcome = times_exposure(outcome, exposure_in(model, batch.typed))
         if target.classes:
             decided = decide(outcome, model.thresholds, target.positive, deciding_groups(model, batch.typed))
         names = batch.source.columns if carry is None else resolve_names(carry, batch.source.columns)
@@ -163,7 +179,7 @@ def _as_table(model: Model, batch: Scored, wanted: Wanted) -> pl.DataFrame:
     target, outcome, threads = model.target, batch.outcome, thread_count()
     added: dict[str, Any] = {"rank": np.arange(1, len(outcome) + 1)} if wanted.ranked else {}
     if batch.decided is None:
-        added["prediction"] = model.outputs.point(outcome)
+        added["prediction"] = pl.Series(model.outputs.point(outcome), nan_to_null=True)
     else:
         added["prediction"] = pl.Series(target.classes, strict=False).gather(batch.decided)
     added |= {label: outcome[:, place] for place, label in enumerate(model.outputs.labels)}
@@ -180,6 +196,8 @@ def _as_table(model: Model, batch: Scored, wanted: Wanted) -> pl.DataFrame:
 @with_notices
 def explain_row(model: Model, data: Any, options: ReadOptions, row: int) -> Explanation:
     """`row` counts from 1, below the header."""
+    if model.exposure is not None:
+        notify("This explains the amount for one unit of exposure.")
     last = 0
     for batch in read_batches(model, data, options):
         last = batch.first_row + len(batch.matrix) - 1

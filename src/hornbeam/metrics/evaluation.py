@@ -14,15 +14,26 @@ from .curves import calibration_curve, fit_curve, roc_curve
 from .measures import Evaluation, QuantileScore, RegressionMetrics
 from .ranking import CURVE_SHARES, Ranking, round_thresholds
 from .statistics import auc, share_of, squared_errors
+from .totals import with_totals
 
 SMALLEST_PROBABILITY = 1e-15
 
 
 def measure_model(
-    model: Model, actual: np.ndarray, outcome: np.ndarray, groups: Groups | None = None
+    model: Model,
+    actual: np.ndarray,
+    outcome: np.ndarray,
+    groups: Groups | None = None,
+    weights: np.ndarray | None = None,
+    exposure: np.ndarray | None = None,
 ) -> Evaluation:
-    """By the model's own thresholds and costs. `groups` are those that its thresholds go by."""
-    metrics = measure(model.target, actual, outcome, model.levels, model.thresholds, groups)
+    """By the model's own thresholds and costs. `groups` are those that its thresholds go by.
+
+    `weights` count for amounts only. The outcome is already multiplied by any `exposure`.
+    """
+    metrics = measure(model.target, actual, outcome, model.levels, model.thresholds, groups, weights)
+    if isinstance(metrics, RegressionMetrics) and model.link == "exp":
+        return with_totals(metrics, model.variance_power, actual, outcome, weights, exposure)
     if isinstance(metrics, ClassificationMetrics) and metrics._sweep:
         costs = [model.parameters.get(name, 1) for name in COSTS]
         return replace(metrics, _sweep=metrics._sweep | {"costs": costs})
@@ -36,34 +47,44 @@ def measure(
     levels: tuple[float, ...] = (),
     rule: GroupThresholds | None = None,
     groups: Groups | None = None,
+    weights: np.ndarray | None = None,
 ) -> Evaluation:
     """`outcome` holds probabilities, which `rule` turns into classes, or values, such as the quantiles `levels`."""
     if target.classes:
         decided = decide(outcome, rule, target.positive, groups)
         return measure_classes(target, actual, decided, outcome, rule.shared if rule else None)
     columns = outcome.reshape(len(actual), -1).T
-    scores = [_measure_quantile(level, actual, columns[place]) for place, level in enumerate(levels)]
-    return replace(_measure_values(target, actual, columns[target.middle]), quantiles=scores)
+    scores = [_measure_quantile(level, actual, columns[place], weights) for place, level in enumerate(levels)]
+    return replace(_measure_values(target, actual, columns[target.middle], weights), quantiles=scores)
 
 
-def _measure_quantile(level: float, actual: np.ndarray, predicted: np.ndarray) -> QuantileScore:
+def _mean(values: np.ndarray, weights: np.ndarray | None) -> float:
+    return float(np.average(values, weights=weights))
+
+
+def _measure_quantile(
+    level: float, actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
+) -> QuantileScore:
     errors = actual - predicted
-    return QuantileScore(level, float(np.mean(errors <= 0)), float(np.mean(errors * (level - (errors < 0)))))
+    return QuantileScore(level, _mean(errors <= 0, weights), _mean(errors * (level - (errors < 0)), weights))
 
 
-def _measure_values(target: Target, actual: np.ndarray, predicted: np.ndarray) -> RegressionMetrics:
-    errors = predicted - actual
-    mse, variance = float(np.mean(errors**2)), float(actual.var())
+def _measure_values(
+    target: Target, actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray | None
+) -> RegressionMetrics:
+    errors, mean = predicted - actual, _mean(actual, weights)
+    mse, variance = _mean(errors**2, weights), _mean((actual - mean) ** 2, weights)
+    median = np.quantile(actual, 0.5, weights=weights, method="inverted_cdf")
     return RegressionMetrics(
         target=target.name,
         rows=len(actual),
         likely_leak=mse <= variance * 1e-20 and variance > 0,
-        mae=float(np.abs(errors).mean()),
+        mae=_mean(np.abs(errors), weights),
         rmse=math.sqrt(mse),
         r2=1 - share_of(mse, variance),
-        bias=float(errors.mean()),
-        baseline_mae=float(np.abs(actual - np.median(actual)).mean()),
-        mean=float(actual.mean()),
+        bias=_mean(errors, weights),
+        baseline_mae=_mean(np.abs(actual - median), weights),
+        mean=mean,
         _curve=fit_curve(actual, predicted),
     )
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..support.errors import HornbeamError
 from .calibration import Calibration
 from .decision import GroupThresholds
 from .ensemble import Ensemble
@@ -14,6 +15,8 @@ from .schema import Schema, Target
 from .training_summary import TrainingSummary
 
 Method = Literal["tree", "forest", "extra_trees", "boosting"]
+UNNAMED = ""
+"""An exposure that came as values, and not as a column."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,19 @@ class Model:
     curve: list[float] = field(default_factory=list)  # boosting's validation loss after each round
     summary: TrainingSummary | None = None  # for telling that new rows have shifted
     reading: dict[str, Any] = field(default_factory=dict)  # how the training file spelt its cells
+    variance_power: float = 1.0  # under a log link, that of the deviance: 1 for Poisson, 2 for gamma
+    exposure: str | None = None  # if the trees give a rate: the column that multiplies it, or UNNAMED
+    scales: tuple[float, ...] = ()  # boosting's, so that a warm start rounds as one fit would; not saved
 
     @cached_property
     def outputs(self) -> Outputs:
         return Outputs(self.target, self.link)
+
+    def require_no_exposure(self, feature: str) -> None:
+        if self.exposure is not None:
+            raise HornbeamError(
+                f"{feature} are not given for a model with exposure. Fit with it as an input instead."
+            )
 
     @property
     def levels(self) -> tuple[float, ...]:

@@ -65,6 +65,8 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "importances": model.importances.tolist(),
         **_describe_ensemble(ensemble),
         "link": model.link,
+        "variance_power": model.variance_power,
+        "exposure": model.exposure,
     }
     arrays = _arrays(ensemble) | _lookups(model.schema)
     if model.spread:
@@ -205,6 +207,7 @@ def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         ),
         ensemble=ensemble,
         link=header["link"],
+        **{name: header[name] for name in ("variance_power", "exposure") if name in header},
         slopes=Slopes(tuple(header["slope_columns"]), tuple(header["centres"])),
         importances=np.array(header["importances"], np.float64),
         parameters=dict(header["parameters"]),

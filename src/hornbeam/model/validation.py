@@ -69,6 +69,10 @@ def _validate_header(model: Model) -> None:
     require(is_well_typed(model.target) and model.target.positive in (0, 1), "the target is malformed")
     require(ensemble.averaged is (model.method != "boosting"), "the trees do not suit the kind of model")
     require(model.link in _links_for(model), "the link does not suit the target")
+    power = model.variance_power
+    require(is_well_typed(power, float) and 1 <= power <= 2, "the power of the variance is malformed")
+    is_sound = model.exposure is None or (is_well_typed(model.exposure, str) and model.link == "exp")
+    require(is_sound, "the exposure does not suit the model")
     require(model.importances.shape == (len(columns),), "importances do not match the columns")
     outputs = model.target.outputs + len(model.slopes)
     require(ensemble.base.shape == (outputs,), "outputs do not match the target")

@@ -9,7 +9,7 @@ import numpy as np
 from ..model.schema import Target
 from ..support.errors import HornbeamError
 
-PER_ROW = ("values", "weights", "groups", "times")
+PER_ROW = ("values", "weights", "groups", "times", "scores", "volumes")
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,10 @@ class Outcome:
     rows: np.ndarray | None  # the rows of the frame that have weight; None for all
     groups: np.ndarray | None = None  # whole numbers; rows that share one stay on one side of every split
     times: np.ndarray | None = None  # float64; with these, validation rows are the latest
+    scores: np.ndarray | None = None  # (rows, outputs): an earlier model's, for boosting to go on from
+    volumes: np.ndarray | None = (
+        None  # if the values are rates: weight x exposure, by which they add up to totals
+    )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -44,6 +48,21 @@ class Outcome:
         """The same rows and weights, with another numeric target in the user's units."""
         scaled = outcome_of(self.target, values)
         return replace(self, values=scaled.values, unit=scaled.unit)
+
+    def per_exposure(self, exposure: np.ndarray, power: float) -> "Outcome":
+        """As rates. Weighted so, their deviance is that of the amounts about exposure x rate.
+
+        The unit keeps each row's Hessian as it was, and so what `l2_regularization` means.
+        """
+        typical = _power_of_two_near(exposure.mean())
+        relative, weights = exposure / typical, 1.0 if self.weights is None else self.weights
+        return replace(
+            self,
+            values=self.values / relative,
+            unit=self.unit / typical,
+            weights=weights * relative ** (2 - power),
+            volumes=weights * relative,
+        )
 
     @property
     def class_count(self) -> int:

@@ -54,11 +54,36 @@ def fit(
     loss: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="For boosting: squared_error, absolute_error, huber, poisson or quantile."
+            metavar="NAME",
+            help="For boosting: squared_error, absolute_error, huber, poisson, gamma, tweedie or quantile.",
         ),
     ] = None,
     quantile: Annotated[
         list[float] | None, Option(metavar="Q", help="A quantile for boosting to predict. Repeatable.")
+    ] = None,
+    tweedie_power: Annotated[
+        float | None,
+        Option(metavar="P", help="For the tweedie loss: from 1 (Poisson) to 2 (gamma). 1.5 by default."),
+    ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="COL", help="How much each row counts. It is no input.")
+    ] = None,
+    exposure: Annotated[
+        str | None,
+        Option(
+            metavar="COL",
+            help="A multiplier of the mean, such as years insured. The loss is then poisson by default.",
+        ),
+    ] = None,
+    increasing: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL",
+            help="The prediction, or the positive class's probability, never falls with it. Repeatable.",
+        ),
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, Option(metavar="COL", help="It never rises with it. Repeatable.")
     ] = None,
     group: Annotated[
         list[str] | None,
@@ -110,6 +135,7 @@ def fit(
     from ...fairness.policy import Policy
     from ...jobs.fit import fit_source
     from ...jobs.learner import Learner
+    from ...jobs.roles import Roles
     from ...metrics.ranking import Budget
     from ...model.storage import save_model
 
@@ -118,6 +144,11 @@ def fit(
         quantile = sorted({*quantile, 0.5})  # the median is the prediction
     if quantile and not loss:
         loss = "quantile"
+    method = model or ("forest" if criterion else "boosting")
+    if tweedie_power is not None and (loss := loss or "tweedie") != "tweedie":
+        raise HornbeamError("--tweedie-power needs --loss tweedie.")
+    if exposure and not loss and method == "boosting":
+        loss = "poisson"
     parameters = given(
         n_estimators=trees,
         max_depth=max_depth,
@@ -127,6 +158,7 @@ def fit(
         learning_rate=learning_rate,
         loss=loss or None,
         quantile=quantile,
+        tweedie_power=tweedie_power,
     )
     terms = given(
         constraint=constraint,
@@ -140,7 +172,7 @@ def fit(
         raise HornbeamError("--tolerance needs --constraint, such as equalized_odds.")
     job = given(columns, reading, keep=keep, split_by=split_by, groups=group, cluster=cluster)
     policy = Policy(**terms) if terms else None
-    method = model or ("forest" if criterion else "boosting")
-    result = fit_source(data, target, Learner(method, parameters, seed), policy=policy, **job)
+    learner = Learner(method, parameters, seed, Roles(weight, exposure, increasing or (), decreasing or ()))
+    result = fit_source(data, target, learner, policy=policy, **job)
     save_model(result._model, out)
     show(result, output)

@@ -8,6 +8,7 @@ from ..runtime.intrinsics import ROUNDER, as_bits, as_float, nearest_integer
 from ..runtime.jit import inline, kernel
 from .records import (
     BLOCK,
+    GIVEN,
     GRADIENT,
     HEAVIEST_HESSIAN,
     HESSIAN,
@@ -16,6 +17,7 @@ from .records import (
     POISSON,
     QUANTILE,
     SOFTMAX,
+    TWEEDIE,
     WIDTH,
     Objective,
     Shard,
@@ -68,6 +70,7 @@ def derivatives(
     width: float,
     targets: np.ndarray,
     scores: np.ndarray,
+    given: tuple[np.ndarray, np.ndarray],
     block: np.ndarray,
 ) -> int:
     """Fill the block's gradients (downhill) and Hessians. Return the statistic that chooses the next width.
@@ -92,6 +95,14 @@ def derivatives(
         for i in range(len(targets)):
             mean = exp(scores[i])
             gradients[i], hessians[i] = targets[i] - mean, mean
+    elif objective.loss == TWEEDIE:
+        power = objective.levels[0]
+        for i in range(len(targets)):
+            seen, expected = targets[i] * exp((1 - power) * scores[i]), exp((2 - power) * scores[i])
+            gradients[i], hessians[i] = seen - expected, (power - 1) * seen + (2 - power) * expected
+    elif objective.loss == GIVEN:
+        for i in range(len(targets)):
+            gradients[i], hessians[i] = given[0][i], given[1][i]
     elif objective.loss == QUANTILE:
         above = 2 * width * objective.levels[output]
         below = 2 * width * (objective.levels[output] - 1)
@@ -133,8 +144,9 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
         if objective.loss == SOFTMAX:
             prepare_softmax(shard.scores, start, block[2][: len(targets)], block[3])
         for output in range(outputs):
+            given = (shard.given[0, output][start:], shard.given[1, output][start:])
             sums[output, WIDTH] += derivatives(
-                objective, output, shard.scales[WIDTH], targets, shard.scores[output][start:], block
+                objective, output, shard.scales[WIDTH], targets, shard.scores[output][start:], given, block
             )
             gradients = block[0]
             hessians = block[1]

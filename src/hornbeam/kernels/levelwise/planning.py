@@ -27,6 +27,8 @@ from .scores import LEAST_HESSIAN, gradient_of, hessian_of
 @kernel
 def start_tree(plan: Plan) -> None:
     start_node(plan.nodes[0], 0, 0, 0, -np.inf, np.inf)
+    for word in range(plan.interactions.shape[1]):
+        plan.interactions[0, word] = ~np.uint64(0)
     for slot in range(len(plan.free)):
         plan.free[slot] = len(plan.free) - 1 - slot
     counts = plan.counts
@@ -65,6 +67,9 @@ def extend_plan(plan: Plan, objective: Objective, growth: Growth, scales: np.nda
             for child in range(left, left + 2):
                 start_node(nodes[child], 0, 0, node.depth + 1, node.lower, node.upper)
                 set_step(nodes[child], plan.totals[child, 0], objective, growth, scales)
+                for word in range(plan.interactions.shape[1]):
+                    own = growth.interactions[node.feature, word]
+                    plan.interactions[child, word] = plan.interactions[index, word] & own
             if growth.monotone[node.feature]:
                 lesser, greater = (left, left + 1) if growth.monotone[node.feature] > 0 else (left + 1, left)
                 nodes[lesser].upper = nodes[greater].lower = (nodes[left].mean + nodes[left + 1].mean) / 2

@@ -12,7 +12,7 @@ import numpy as np
 from ..runtime.vectors import CODE_LANES
 from ..split.records import GROWN, Codes
 
-SQUARED, LOGISTIC, SOFTMAX, POISSON, QUANTILE, HUBER = range(6)
+SQUARED, LOGISTIC, SOFTMAX, POISSON, TWEEDIE, QUANTILE, HUBER, GIVEN = range(8)
 
 # Places in a shard's `scales`, and in the sums that choose them.
 GRADIENT, HESSIAN, WIDTH, HEAVIEST_HESSIAN = range(4)
@@ -21,6 +21,7 @@ GRADIENT, HESSIAN, WIDTH, HEAVIEST_HESSIAN = range(4)
 NODES, WAITING, APPLYING, SEARCHING, FREE = range(5)
 
 # A histogram holds the bundles' cells. Where there are categories, these follow, and then the wide ones' bins.
+# A sparse table has one bundle of no columns, which sums the node, and then a cell for each code of each column.
 ROW_COUNT, SQUARES, FIRST_LEVEL = range(3)
 
 BLOCK = 512
@@ -29,7 +30,7 @@ BLOCK = 512
 
 class Objective(NamedTuple):
     loss: int
-    levels: np.ndarray  # float64: each output's quantile, or Huber's share of inliers
+    levels: np.ndarray  # float64: each output's quantile, Huber's share of inliers, or Tweedie's power
     least_width_kept: float  # the share of a quantile loss's width that stays from one round to the next
     subsample: float
     seed: int
@@ -52,6 +53,9 @@ class Growth(NamedTuple):
     wide_set_price: float  # for each level, in units of what a random split gains
     narrow_set_price: float
     monotone: np.ndarray  # int8 (columns,)
+    interactions: (
+        np.ndarray
+    )  # uint64 (columns, words): a bit for each set that holds the column; no words if free
 
 
 class Bundles(NamedTuple):
@@ -64,15 +68,33 @@ class Bundles(NamedTuple):
     radix: np.ndarray  # int64 (columns,)
     first_code: np.ndarray  # int64 (columns,): the code of digit 0; 1 if the column has no missing cell
     sizes: np.ndarray  # int64 (count,)
+    zero_code: np.ndarray  # int64 (columns,) for a sparse table: the code of the cells that are not stored
+
+
+class StoredCells(NamedTuple):
+    """The cells of a sparse table that are not zero, by row and by column. All are empty for a dense one."""
+
+    row_starts: np.ndarray  # int64 (rows + 1,)
+    cells: np.ndarray  # uint32: each one's place in a histogram
+    column_starts: np.ndarray  # int64 (columns + 1,)
+    rows: np.ndarray  # uint32: rising within a column
+    codes: np.ndarray  # uint8
+
+
+NONE_STORED = StoredCells(
+    *(np.empty(0, kind) for kind in (np.int64, np.uint32, np.int64, np.uint32, np.uint8))
+)
 
 
 class Shard(NamedTuple):
     table: Codes  # uint8, by column
     bundled: np.ndarray  # uint8 (rows x bundles), by row
+    stored: StoredCells
     first_row: int  # among all shards' rows
     targets: np.ndarray  # float64
     weights: np.ndarray  # float64, or empty
     scores: np.ndarray  # float64 (outputs, rows)
+    given: np.ndarray  # float64 (2, outputs, rows): a custom loss's gradients and Hessians; else of no rows
     packed: np.ndarray  # int64 (outputs, rows)
     scales: np.ndarray  # float64 (4,)
     members: np.ndarray  # uint32: the rows of each node, in two halves
@@ -83,20 +105,24 @@ class Shard(NamedTuple):
 def new_shard(
     table: Codes,
     bundled: np.ndarray,
+    stored: StoredCells,
     first_row: int,
     targets: np.ndarray,
     weights: np.ndarray,
     scores: np.ndarray,
     scales: np.ndarray,
+    loss: int,
 ) -> Shard:
     padded = len(targets) + CODE_LANES
     return Shard(
         table,
         bundled,
+        stored,
         first_row,
         targets,
         weights,
         scores,
+        given=np.empty((2, len(scores), len(targets) if loss == GIVEN else 0)),
         packed=np.empty(scores.shape, np.int64),
         scales=scales,
         members=np.empty(2 * padded, np.uint32),
@@ -117,9 +143,10 @@ class Plan(NamedTuple):
     free: np.ndarray  # int64: unused slots
     counts: np.ndarray  # int64 (5,)
     sets: np.ndarray  # uint64: room for a wide set at each node
+    interactions: np.ndarray  # uint64 (nodes, words): the sets that hold every column above the node
 
 
-def new_plan(nodes: int, width: int, slots: int, set_words: int) -> Plan:
+def new_plan(nodes: int, width: int, slots: int, set_words: int, interaction_words: int = 0) -> Plan:
     """For a tree of up to `nodes`, of which `width` are applied at once."""
 
     def indices(*shape: int) -> np.ndarray:
@@ -135,6 +162,7 @@ def new_plan(nodes: int, width: int, slots: int, set_words: int) -> Plan:
         free=indices(slots),
         counts=indices(5),
         sets=np.empty(nodes * set_words, np.uint64),
+        interactions=np.empty((nodes, interaction_words), np.uint64),
     )
 
 

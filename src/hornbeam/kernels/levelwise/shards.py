@@ -9,6 +9,7 @@ from ..split.partition import first_place, mark_sides, move_rows
 from ..split.records import LEAF
 from ..split.wide_sets import is_wide, mark_levels
 from .records import APPLYING, NODES, Bundles, Growth, Objective, Plan, Shard
+from .sparse import fill_stored, gather_stored
 from .wide import fill_levels
 
 AHEAD = 12
@@ -63,9 +64,11 @@ def fill_histogram(
     histogram: np.ndarray,
 ) -> None:
     fill_bundles(members, shard.bundled, packed, bundles.count, bundles.pitch, histogram)
-    categories = histogram[bundles.count * bundles.pitch :]
-    if len(categories):
-        fill_levels(members, shard.table, packed, objective, categories)
+    rest = histogram[bundles.count * bundles.pitch :]
+    if len(bundles.zero_code):
+        fill_stored(members, shard.stored.row_starts, shard.stored.cells, packed, rest)
+    elif len(rest):
+        fill_levels(members, shard.table, packed, objective, rest)
 
 
 @inline
@@ -110,7 +113,11 @@ def advance_shard(
         if is_wide(shard.table, np.int64(node.feature)):
             left_rows = rows - mark_levels(node, shard.table, plan.sets, own[:rows], shard.codes)
         elif rows:
-            gather_padded(shard.table, np.int64(node.feature), own, rows, shard.codes)
+            feature = np.int64(node.feature)
+            if len(bundles.zero_code):
+                gather_stored(shard.stored, feature, bundles.zero_code[feature], own[:rows], shard.codes)
+            else:
+                gather_padded(shard.table, feature, own, rows, shard.codes)
             left_rows = rows - mark_sides(node, shard.table.is_set[node.feature], shard.codes, rows)[0]
         spans[left, 0] = start
         spans[left, 1] = left_rows

@@ -32,6 +32,7 @@ from .records import (
     Plan,
 )
 from .scores import LEAST_HESSIAN, PackedHistogram, criterion_of, hessian_of
+from .sparse import list_stored
 from .wide import dispersion, list_buckets
 
 CODES = 256
@@ -113,6 +114,25 @@ def left_sum(node: Any, is_set: bool, last_code: int, sums: np.ndarray) -> int:
 
 
 @inline
+def may_interact(plan: Plan, index: int, growth: Growth, feature: int) -> bool:
+    """Whether one set holds the feature and all those above the node."""
+    shared = np.uint64(plan.interactions.shape[1] == 0)
+    for word in range(plan.interactions.shape[1]):
+        shared |= plan.interactions[index, word] & growth.interactions[feature, word]
+    return shared != 0
+
+
+@inline
+def count_open(plan: Plan, index: int, growth: Growth) -> int:
+    if not plan.interactions.shape[1]:
+        return len(growth.features)
+    count = 0
+    for feature in growth.features:
+        count += np.int64(may_interact(plan, index, growth, feature))
+    return count
+
+
+@inline
 def search_node(
     plan: Plan,
     index: int,
@@ -125,7 +145,7 @@ def search_node(
     search: Search,
 ) -> None:
     """Record the best split of one of the plan's nodes, and its left child's packed sum."""
-    node, totals, categories = (
+    node, totals, rest = (
         plan.nodes[index],
         plan.totals[index],
         histogram[bundles.count * bundles.pitch :],
@@ -142,26 +162,34 @@ def search_node(
         max(scales[HEAVIEST_HESSIAN], 1.0),
     )
     node.gain, node.feature = growth.min_gain, LEAF
-    for_numbers, wanted = criterion_of(node, column, scales, 0.0), growth.max_features
+    for_numbers, remaining = criterion_of(node, column, scales, 0.0), count_open(plan, index, growth)
+    wanted = -(-growth.max_features * remaining // len(growth.features))
     for place in range(len(growth.features)):
-        feature, remaining = growth.features[place], len(growth.features) - place
-        if wanted < remaining and np.int64(random_below(search.random, remaining)) >= wanted:
+        feature = growth.features[place]
+        if not may_interact(plan, index, growth, feature):
+            continue
+        remaining -= 1
+        if wanted <= remaining and np.int64(random_below(search.random, remaining + 1)) >= wanted:
             continue
         wanted -= 1
         is_set, wide = table.is_set[feature], is_wide(table, feature)
-        if not wide:
+        if len(bundles.zero_code):
+            cells = rest[table.first_value[feature] : table.first_value[feature + 1]]
+            count = list_stored(cells, bundles.zero_code[feature], column, search.cuts.order)
+            placed, price = 0, 0.0
+        elif not wide:
             count = list_codes(histogram, feature, bundles, search)
             placed, price = max(count - 2, 0), growth.narrow_set_price  # two levels leave no choice
-        elif has_enough_rows(table, feature, categories[ROW_COUNT]):
+        elif has_enough_rows(table, feature, rest[ROW_COUNT]):
             first = FIRST_LEVEL + table.levels.first_bin[table.levels.number[feature]]
-            levels = categories[first : first + bin_count(table, feature)]
+            levels = rest[first : first + bin_count(table, feature)]
             count, placed = list_buckets(levels, column, search.levels, search.cuts.order)
             price = growth.wide_set_price
         else:
             continue
         criterion = for_numbers
         if is_set or wide:
-            chance = chance_gain(placed, price, dispersion(categories, column))
+            chance = chance_gain(placed, price, dispersion(rest, column))
             criterion = criterion_of(node, column, scales, chance)
         elif growth.random_cuts and count > 2:
             count = keep_one_cut(count, search)

@@ -29,6 +29,7 @@ class Coding:
     categorical: frozenset[int] = frozenset()  # the places of numbers to take as levels
     underived: frozenset[str] = frozenset()  # columns that nothing is derived from, as a constraint must hold
     holds_rows_out: bool = False
+    known: tuple[Column, ...] = ()  # the columns of an earlier model, whose encoding must be kept
 
     @property
     def code_type(self) -> type:

@@ -1,11 +1,14 @@
 """Coding a frame. It is a table of one part, so each column is sketched and coded in a single visit."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...kernels.ranks import transpose
+from ...model.schema import Column
 from ...model.training_summary import SAMPLE_ROWS
+from ...support.errors import HornbeamError, listing, quote
 from ...support.threads import in_order
 from ...tables.cells import Cells
 from ...tables.encoding import describe, encode
@@ -43,6 +46,7 @@ def code_frame(frame: Frame, outcome: Outcome, coding: Coding, threads: int) -> 
         source = source.take(outcome.rows)
         source = source.as_category() if place in coding.categorical else source
         column = describe(frame.names[place], source)
+        column = _as_known(column, coding.known[place]) if coding.known else column
         values = encode(column, source)
         sample[:, place] = values[sampled]
         bins = Bins.of(Sketch.of(column, values), coding.most_values)
@@ -69,6 +73,15 @@ def code_frame(frame: Frame, outcome: Outcome, coding: Coding, threads: int) -> 
     if book.derived or any(map(_overflows, columns)):
         cells = _with_remaining_codes(book, by_column, kept, scored.folds if scored else None)
     return CodedFrame(CodedTable.of(book, cells, rows, levels, threads), outcome, sample)
+
+
+def _as_known(column: Column, known: Column) -> Column:
+    if new := [level for level in column.levels if level not in known.code_of]:
+        raise HornbeamError(
+            f"Column {quote(column.name)} has levels that the model lacks: {listing(new)}. "
+            "A warm start cannot add any. Set warm_start=False to fit afresh."
+        )
+    return replace(known, has_missing=column.has_missing)
 
 
 def _overflows(bins: Bins) -> bool:

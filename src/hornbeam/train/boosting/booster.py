@@ -11,8 +11,10 @@ from ...model.fitted import Model
 from ...model.schema import Schema
 from ...tables.encoding import encode_frame
 from ...tables.frames import Frame
+from ..binning.sparse import SparseFrame
 from ..blending.members import further_members
 from ..blending.weights import blend_weights
+from ..exposure import as_rates
 from ..intervals.bands import NO_LIMITS, limits_of
 from ..intervals.spread import with_intervals
 from ..options import AUTO
@@ -29,12 +31,15 @@ from ..tuning.constants import (
     PILOT_RATE,
     PLENTY_OF_ROWS,
 )
+from .balance import balanced
+from .blocks import dense_columns, renumbered
 from .executor import LocalRows, TrainingRows, start_boosting
 from .losses import Loss, loss_for
 from .options import DEFAULT_ROUNDS, BoostingOptions
 from .rounds import Run, Validation, run
 
 TUNED = ("learning_rate", "max_depth", "subsample", "max_features")
+SPARSE_SPREAD_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,27 @@ class GivenRows:
 
     rows: Frame | np.ndarray  # an array is already encoded
     actual: np.ndarray
-    weights: np.ndarray | None = None  # all above zero
+    weights: np.ndarray | None = None
     groups: np.ndarray | None = None
+    exposure: np.ndarray | None = None
 
-    def block(self, schema: Schema) -> np.ndarray:
+    def validation(self, rows: TrainingRows, options: BoostingOptions) -> Validation:
+        held = outcome_of(rows.sample.target, self.actual, self.weights, self.groups)
+        return Validation(self.block(rows.table.schema, held.rows), as_rates(held, self.exposure, options))
+
+    def block(self, schema: Schema, kept: np.ndarray | None = None) -> Any:
+        whole = self._whole_block(schema)
+        return whole if kept is None else whole[kept]
+
+    def _whole_block(self, schema: Schema) -> Any:
+        frame = self.rows
+        if (
+            isinstance(frame, SparseFrame)
+            and frame.is_worth_keeping_sparse
+            and schema.is_plain
+            and len(frame.names) == len(schema.features)
+        ):
+            return frame.stored
         return schema.with_derived(
             encode_frame(schema, self.rows, 1) if isinstance(self.rows, Frame) else self.rows
         )
@@ -61,16 +83,16 @@ class Booster:
     """What was taken off the targets, for a block of rows."""
 
     def fit(self, options: BoostingOptions, validation: GivenRows | None = None) -> Model:
-        rows, given = self.rows, None
-        loss = loss_for(options, rows.sample, rows.ends[0])
-        if validation:
-            held = outcome_of(rows.sample.target, validation.actual, validation.weights, validation.groups)
-            given = Validation(validation.block(rows.table.schema), held)
+        rows = self.rows
+        given = validation.validation(rows, options) if validation else None
+        least = min(rows.ends[0], given.outcome.values.min()) if given else rows.ends[0]
+        loss = loss_for(options, rows.sample, least)
         if options.stops_early(rows.count, has_validation=given is not None):
             return self._tuned(options, loss, given)
         rounds = options.settled(n_estimators=DEFAULT_ROUNDS).n_estimators
         result = run(start_boosting(rows, options, self.seed), rounds, "Boosting", given)
-        return replace(_model(rows.table.schema, loss, [result], np.ones(1)), curve=result.curve.tolist())
+        model = _model(rows.table.schema, loss, [result], np.ones(1))
+        return replace(model, curve=result.curve.tolist(), scales=result.scales)
 
     def _tuned(self, asked: BoostingOptions, loss: Loss, given: Validation | None) -> Model:
         """Let quick trials choose the depth, the members and how far to go, then go there in smaller steps."""
@@ -116,12 +138,15 @@ class Booster:
         model = _model(rows.table.schema, loss, [result for _, result in finals], weights[weights > 0])
         curve = finals[0][1].curve if given else trials[0].curve
         model = replace(model, tuned=_choices(finals, weights[weights > 0]), curve=curve.tolist())
-        if loss.target.classes:
+        if loss.link == "exp" and isinstance(rows, LocalRows) and not given:
+            model = balanced(model, rows)
+        if loss.target.classes or held.volumes is not None:  # a rate's errors depend on the exposure
             return model
         predicted = model.outputs.point(model.outputs.outcome(np.einsum("m,mor->ro", weights, scores)))
-        return self._with_intervals(
-            model, np.concatenate([fold.validation.block for fold in folds]), held, predicted
-        )
+        blocks = [fold.validation.block for fold in folds]
+        if not isinstance(blocks[0], np.ndarray):
+            return self._with_intervals_from_few_columns(model, blocks, held, predicted)
+        return self._with_intervals(model, np.concatenate(blocks), held, predicted)
 
     def _final(
         self,
@@ -144,6 +169,15 @@ class Booster:
             return options, final.first_rounds(final.best_round)
         return options, run(executor, min(max(round(distance / options.learning_rate), 1), most), "Boosting")
 
+    def _with_intervals_from_few_columns(
+        self, model: Model, blocks: list[Any], held: Outcome, predicted: np.ndarray
+    ) -> Model:
+        places = np.argsort(-model.importances, kind="stable")[:SPARSE_SPREAD_COLUMNS]
+        schema = Schema(tuple(model.schema.columns[place] for place in places), model.schema.named)
+        block = np.concatenate([dense_columns(each, places) for each in blocks])
+        few = self._with_intervals(replace(model, schema=schema), block, held, predicted)
+        return replace(few, schema=model.schema, spread=few.spread and renumbered(few.spread, places))
+
     def _with_intervals(self, model: Model, block: np.ndarray, held: Outcome, predicted: np.ndarray) -> Model:
         if self.offset:
             offsets = self.offset(block)
@@ -163,7 +197,8 @@ def _model(schema: Schema, loss: Loss, runs: list[Run], weights: np.ndarray) -> 
         gains[: each.gains.shape[1]] += weight * each.gains.sum(axis=0)
         ensembles.append(replace(each.ensemble, values=each.ensemble.values * weight))
     ensemble = concatenate(ensembles) if len(runs) > 1 else runs[0].ensemble
-    return Model("boosting", schema, loss.target, ensemble, shares(schema.by_column(gains)), loss.link)
+    importances = shares(schema.by_column(gains))
+    return Model("boosting", schema, loss.target, ensemble, importances, loss.link, variance_power=loss.power)
 
 
 def _choices(finals: list[tuple[BoostingOptions, Run]], weights: np.ndarray) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from ...kernels.levelwise.lockstep import run_rounds
 from ...kernels.levelwise.records import TreeBuffer
 from ...kernels.runtime.barrier import new_barrier
@@ -16,6 +18,7 @@ from .workspace import BoostingConfig, configure
 
 class Executor(Protocol):
     config: BoostingConfig
+    scales: np.ndarray
 
     def run(self, first_round: int, rounds: int) -> TreeBuffer: ...
 
@@ -24,13 +27,27 @@ class ThreadExecutor:
     def __init__(self, config: BoostingConfig, table: CodedTable, outcome: Outcome, threads: int) -> None:
         self.config = config
         self.shards = config.shards(table, outcome, threads)
+        self.scales = self.shards[0].scales
         self.plan = config.plan()
         self.searches = [config.search() for _ in self.shards]
         self.sums, self.spans, self.histograms = config.shared(len(self.shards))
 
     def run(self, first_round: int, rounds: int) -> TreeBuffer:
+        buffer, custom = self.config.buffer(rounds), self.config.loss.custom
+        if custom is None:
+            self._grow(first_round, rounds, buffer)
+            return buffer
+        targets = np.concatenate([shard.targets for shard in self.shards])
+        for place in range(rounds):
+            scores = np.hstack([shard.scores for shard in self.shards])
+            given = custom.for_kernel(targets, scores, self.config.loss.step_unit)
+            for shard in self.shards:
+                shard.given[:] = given[..., shard.first_row : shard.first_row + len(shard.targets)]
+            self._grow(first_round + place, 1, buffer._replace(gains=buffer.gains[place:]))
+        return buffer
+
+    def _grow(self, first_round: int, rounds: int, buffer: TreeBuffer) -> None:
         config = self.config
-        buffer = config.buffer(rounds)
         barrier = new_barrier(len(self.shards), stop_flag())
 
         def work(thread: int) -> None:
@@ -47,7 +64,6 @@ class ThreadExecutor:
             )
 
         list(in_order(work, range(len(self.shards)), len(self.shards), stop=barrier.stop))
-        return buffer
 
 
 class TrainingRows(Protocol):

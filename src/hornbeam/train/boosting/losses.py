@@ -10,11 +10,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from ...kernels.levelwise.records import HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED
+from ...kernels.levelwise.records import GIVEN, HUBER, LOGISTIC, POISSON, QUANTILE, SOFTMAX, SQUARED, TWEEDIE
+from ...metrics.deviance import GAMMA_POWER, POISSON_POWER, family_of, half_deviance, is_possible
 from ...model.outputs import Link
 from ...support.checks import check_choice
 from ...support.errors import HornbeamError, quote
 from ..outcome import Outcome
+from .custom_loss import CustomLoss
 from .options import BoostingOptions
 
 STARTING_ROWS = 200_000
@@ -33,10 +35,13 @@ class Loss(ABC):
     fewest_rows = 20  # for a leaf
     levels = np.empty(0)  # the kernel's parameters
     width = 1.0  # of the parabola in a quantile or Huber loss, at the start
+    power = POISSON_POWER  # under a log link, the variance goes with this power of the mean
 
     def __init__(self, options: BoostingOptions, sample: Outcome, least: float) -> None:
         """`sample` is every `starting_stride`th row, and `least` the smallest target of all."""
         self.target, self.unit, self.least = sample.target, sample.unit, least
+        self.metric = options.scoring
+        self.custom = CustomLoss(options.loss) if callable(options.loss) else None
         self.start = self.prepare(options, sample)
 
     @abstractmethod
@@ -67,20 +72,43 @@ class SquaredError(Loss):
         return (scores[:, 0] - actual) ** 2
 
 
-class Poisson(Loss):
-    kind, link, longest_step = POISSON, "exp", 1.5
+class Tweedie(Loss):
+    kind, link, longest_step = TWEEDIE, "exp", 1.5
+
+    @staticmethod
+    def power_in(options: BoostingOptions) -> float:
+        return float(options.tweedie_power)
 
     def prepare(self, options: BoostingOptions, sample: Outcome) -> np.ndarray:
         mean = np.average(sample.values, weights=sample.weights)
-        if self.least < 0 or mean <= 0:
+        self.power = self.power_in(options)
+        self.levels = np.array([self.power])
+        if not is_possible(self.least, self.power) or mean <= 0:
+            allows_zero = is_possible(0, self.power)
+            needed = "never negative and not all zero" if allows_zero else "always above zero"
+            remedy = "" if allows_zero or self.least else " For amounts with zeros, use the tweedie loss."
             raise HornbeamError(
-                "The Poisson loss needs a target that is never negative and not all zero, "
-                f"and {quote(self.target.name)} is not."
+                f"The {family_of(self.power)} loss needs a target that is {needed}, "
+                f"and {quote(self.target.name)} is not.{remedy}"
             )
         return np.log([mean])
 
     def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
-        return np.exp(scores[:, 0]) - actual * (scores[:, 0] + 1 - np.log(np.maximum(actual, 1e-300)))
+        return half_deviance(actual, scores[:, 0], self.power)
+
+
+class Poisson(Tweedie):
+    kind = POISSON
+
+    @staticmethod
+    def power_in(options: BoostingOptions) -> float:
+        return POISSON_POWER
+
+
+class Gamma(Tweedie):
+    @staticmethod
+    def power_in(options: BoostingOptions) -> float:
+        return GAMMA_POWER
 
 
 class Quantile(Loss):
@@ -142,16 +170,45 @@ class Softmax(Loss):
         return np.log(np.exp(shifted).sum(axis=1)) - own_class
 
 
+class CustomAmount(SquaredError):
+    kind = GIVEN
+
+    def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:
+        assert self.custom
+        return np.array([self.custom.integrated(actual, own) for own in scores[:, 0]])
+
+
+class CustomLogistic(Logistic):
+    kind = GIVEN
+
+
+class CustomSoftmax(Softmax):
+    kind = GIVEN
+
+
 AMOUNT_LOSSES: dict[str, type[Loss]] = {
     "squared_error": SquaredError,
     "absolute_error": Quantile,
     "huber": Huber,
     "quantile": Quantile,
     "poisson": Poisson,
+    "gamma": Gamma,
+    "tweedie": Tweedie,
 }
 
 
+def variance_power(options: object) -> float | None:
+    """None unless these are the options of boosting under a log link."""
+    if not isinstance(options, BoostingOptions) or not isinstance(options.loss, str):
+        return None
+    kind = AMOUNT_LOSSES.get(options.loss, Loss)
+    return kind.power_in(options) if issubclass(kind, Tweedie) else None
+
+
 def loss_for(options: BoostingOptions, sample: Outcome, least: float) -> Loss:
+    if callable(options.loss):
+        for_classes = CustomSoftmax if sample.class_count > 2 else CustomLogistic
+        return (for_classes if sample.class_count else CustomAmount)(options, sample, least)
     check_choice("loss", options.loss, ("log_loss",) if sample.class_count else tuple(AMOUNT_LOSSES))
     if sample.class_count:
         return (Softmax if sample.class_count > 2 else Logistic)(options, sample, least)

@@ -1,10 +1,12 @@
 """Boosting's parameters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from ...model.schema import Target
 from ...support.checks import is_amount, is_share, is_whole, is_word
 from ..binning.bins import BYTE_VALUES
 from ..options import AUTO, Rule, check_fields
@@ -20,6 +22,9 @@ OPEN_FOR_A_BLEND = (
     "subsample",
     "max_features",
 )
+
+Metric = Callable[[Target, np.ndarray, np.ndarray, np.ndarray | None, Any], float]
+"""From the target, then validation rows' actual values, predicted outcomes, weights and cells. Lower is better."""
 
 
 def _are_levels(value: Any) -> bool:
@@ -52,12 +57,14 @@ _RULES: dict[str, Rule] = {
     ),
     "quantile": (_are_levels, "a number between 0 and 1, or a list of them"),
     "alpha": (lambda v: np.ndim(v) == 0 and _are_levels(v), "a number between 0 and 1"),
+    "tweedie_power": (lambda v: is_amount(v) and 1 <= v <= 2, "a number from 1 to 2"),
+    "warm_start": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
 }
 
 
 @dataclass(frozen=True)
 class BoostingOptions:
-    loss: str | None = None
+    loss: Any = None  # a name, or a function that gives gradients and Hessians
     n_estimators: Any = AUTO
     learning_rate: Any = AUTO
     max_depth: Any = AUTO
@@ -74,6 +81,10 @@ class BoostingOptions:
     n_iter_no_change: Any = AUTO
     quantile: Any = None
     alpha: float = 0.9
+    tweedie_power: float = 1.5
+    interaction_cst: Any = None
+    scoring: Metric | None = None  # judges validation rows, in place of the loss
+    warm_start: bool = False
     leaves: str = "constant"
     random_cuts: bool = False
     features: tuple[int, ...] | None = None  # those that may be split, if not all
@@ -103,7 +114,16 @@ class BoostingOptions:
     @property
     def leaves_all_to_the_data(self) -> bool:
         """Whether the trees' size and number are all open, so that several kinds of tree may be blended."""
-        return all(getattr(self, name) == AUTO for name in OPEN_FOR_A_BLEND) and self.leaves == "constant"
+        return (
+            all(getattr(self, name) == AUTO for name in OPEN_FOR_A_BLEND)
+            and self.leaves == "constant"
+            and not (self.is_customised or self.warm_start)
+        )
+
+    @property
+    def is_customised(self) -> bool:
+        """Whether the user's own loss, metric or sets of columns govern the trees."""
+        return callable(self.loss) or self.scoring is not None or self.interaction_cst is not None
 
     def validation_size(self, rows: int) -> int:
         return max(min(round(rows * self.validation_fraction), MOST_VALIDATION_ROWS), 1)

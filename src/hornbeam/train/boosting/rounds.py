@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ...model.ensemble import Ensemble, EnsembleBuilder, set_sizes
-from ...predict.predictions import block_leaves
-from ...predict.sweep import sweeper_for
+from ...model.outputs import Outputs
 from ...support.progress import report
 from ..outcome import Outcome
+from .blocks import steps_of
 from .executor import Executor
 from .losses import Loss
 from .workspace import trees_in
@@ -24,7 +25,7 @@ WORK_PER_STRETCH = 5_000_000
 
 @dataclass
 class Validation:
-    block: np.ndarray  # encoded rows, with their derived features
+    block: Any  # encoded rows, with their derived features; sparse if the table is
     outcome: Outcome
     scores: np.ndarray = field(init=False)
 
@@ -33,19 +34,23 @@ class Validation:
         return self.outcome.values * self.outcome.unit
 
     def start(self, loss: Loss) -> None:
-        self.scores = np.repeat(loss.base[:, None], len(self.actual), axis=1)
+        earlier = self.outcome.scores
+        self.scores = (
+            np.repeat(loss.base[:, None], len(self.actual), axis=1) if earlier is None else earlier.T
+        )
 
     def losses(self, loss: Loss, stretch: Ensemble) -> np.ndarray:
-        """The mean loss after each of the stretch's rounds."""
-        if sweeper := sweeper_for(stretch, len(self.block)):
-            scores = sweeper.add_up(self.block, None)
-        else:
-            leaves = block_leaves(stretch, self.block).T + stretch.tree_starts[:-1, None]
-            scores = stretch.values[stretch.entry_starts[leaves]]
-        scores = scores.reshape(-1, *self.scores.shape)
+        """The mean loss, or the chosen metric, after each of the stretch's rounds."""
+        scores = np.ascontiguousarray(steps_of(stretch, self.block)).reshape(-1, *self.scores.shape)
         for steps in scores:
             steps += self.scores
             self.scores = steps
+        if metric := loss.metric:
+            outcomes = (Outputs(loss.target, loss.link).outcome(own.T) for own in scores)
+            weights = self.outcome.weights
+            return np.array(
+                [metric(loss.target, self.actual, each, weights, self.block) for each in outcomes]
+            )
         return np.average(loss.of(scores, self.actual), axis=1, weights=self.outcome.weights)
 
 
@@ -54,6 +59,7 @@ class Run:
     ensemble: Ensemble
     gains: np.ndarray  # (rounds, columns)
     curve: np.ndarray  # the validation loss after each round, if there was any
+    scales: tuple[float, ...] = ()  # the kernel's, after the last round
 
     @property
     def best_round(self) -> int:
@@ -81,6 +87,7 @@ def run(
     label: str,
     validation: Validation | None = None,
     is_done: Callable[[np.ndarray], bool] = lambda _: False,
+    rounds_before: int = 0,
 ) -> Run:
     config, loss = executor.config, executor.config.loss
     outputs = len(loss.start)
@@ -94,7 +101,7 @@ def run(
     gains = []
     curve = np.empty(0)
     for first in range(0, rounds, stretch):
-        buffer = executor.run(first, min(stretch, rounds - first))
+        buffer = executor.run(rounds_before + first, min(stretch, rounds - first))
         grown, sizes = trees_in(buffer, config.levels)
         trees.add(grown, sizes.tolist())
         gains.append(buffer.gains)
@@ -105,4 +112,6 @@ def run(
             if is_done(curve):
                 report(label, rounds, rounds)
                 break
-    return Run(trees.build(loss.base, averaged=False), np.concatenate(gains), curve)
+    return Run(
+        trees.build(loss.base, averaged=False), np.concatenate(gains), curve, tuple(executor.scales.tolist())
+    )

@@ -17,55 +17,27 @@ from ...kernels.levelwise.records import (
     new_shard,
 )
 from ...kernels.levelwise.splits import Search, new_search
-from ...kernels.split.records import Codes, WideLevels
+from ...kernels.split.records import WideLevels
 from ...kernels.split.wide_sets import most_words
 from ...model.ensemble import NODE, STAT, Tree
 from ...support.memory import require_memory
 from ...support.threads import in_order
-from ..binning.bins import BYTE_VALUES
 from ..binning.coded_table import CodedTable
 from ..binning.wide_levels import finish_sets
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
 from ..trees.grower import LEVEL_SMOOTHING
 from ..tuning.constants import NARROW_SET_PRICE, NARROWING, WIDE_SET_PRICE
+from .bundles import bundle_columns, lay_out
+from .interactions import interaction_bits
 from .losses import Loss
 from .options import DEFAULT_DEPTH, DEFAULT_RATE, BoostingOptions
 
-BYTE = BYTE_VALUES + 1
-ROWS_PER_CELL = 200
-"""Sharing a byte makes a node's search longer, which only many rows repay."""
 ROWS_FOR_EACH_CELL = 30
 """Threads must swap histograms, so each needs this many rows for a bundle's cell to be worth having."""
 HISTOGRAM_CELLS = 2**22
 WIDEST_LEVEL = 128
 DEEPEST = 64
-BUNDLING_ROWS = 2**14
-
-
-def bundle_columns(codes: Codes, rows: int, features: np.ndarray) -> Bundles:
-    """A column that is not among `features` has no place value, and so costs nothing."""
-    first_code = 1 - codes.has_missing.astype(np.int64)
-    radix = np.maximum(np.diff(codes.first_value) - first_code, 1)
-    bundle = np.zeros_like(radix)
-    stride = np.zeros_like(radix)
-    sizes = [1]
-    for column in features[np.argsort(radix[features], kind="stable")]:
-        if sizes[-1] > 1 and sizes[-1] * radix[column] > min(BYTE, rows // ROWS_PER_CELL):
-            sizes.append(1)
-        bundle[column], stride[column] = len(sizes) - 1, sizes[-1]
-        sizes[-1] *= int(radix[column])
-    # An odd number of cache lines, so that the bundles' busiest cells do not evict each other.
-    pitch = int(8 * (-(-max(sizes) // 8) | 1))
-    return Bundles(
-        count=len(sizes),
-        pitch=pitch,
-        bundle=bundle,
-        stride=stride,
-        radix=radix,
-        first_code=first_code,
-        sizes=np.array(sizes),
-    )
 
 
 @dataclass(frozen=True)
@@ -77,7 +49,8 @@ class BoostingConfig:
     growth: Growth
     bundles: Bundles
     levels: WideLevels  # of no rows
-    has_categories: bool
+    further_cells: int  # of a histogram, after the bundles'
+    earlier_scales: tuple[float, ...] = ()  # where the rounds before these left them
 
     @property
     def most_nodes(self) -> int:
@@ -87,8 +60,7 @@ class BoostingConfig:
 
     @property
     def cells(self) -> int:
-        for_categories = FIRST_LEVEL + int(self.levels.first_bin[-1]) if self.has_categories else 0
-        return self.bundles.count * self.bundles.pitch + for_categories
+        return self.bundles.count * self.bundles.pitch + self.further_cells
 
     @property
     def width(self) -> int:
@@ -100,13 +72,19 @@ class BoostingConfig:
         return min(self.most_nodes // 2, self.width * (self.growth.max_depth + 1)) + 1
 
     def plan(self) -> Plan:
-        return new_plan(self.most_nodes, self.width, self.slots, most_words(self.levels))
+        return new_plan(
+            self.most_nodes,
+            self.width,
+            self.slots,
+            most_words(self.levels),
+            self.growth.interactions.shape[1],
+        )
 
     def search(self) -> Search:
         return new_search(self.cells, self.levels)
 
     def scales(self) -> np.ndarray:
-        return np.array([1024.0, 1024.0, self.loss.width, 0.0])
+        return np.array(self.earlier_scales or [1024.0, 1024.0, self.loss.width, 0.0])
 
     def buffer(self, rounds: int) -> TreeBuffer:
         trees = rounds * len(self.loss.start)
@@ -148,31 +126,21 @@ class BoostingConfig:
         """Some of a table's rows. It shares the table's codes: each column is `table.codes.rows` long."""
         size = rows.stop - rows.start
         scores = np.repeat(self.loss.start[:, None], size, axis=1)
+        if outcome.scores is not None:
+            scores += ((outcome.scores[rows] - self.loss.base) / self.loss.step_unit).T
+        bundled, stored = lay_out(table, rows, self.bundles)
         levels = table.codes.levels._replace(bins=table.codes.levels.bins[rows.start :])
         return new_shard(
             table=table.codes._replace(narrow=table.codes.narrow[rows.start :], levels=levels),
-            bundled=_bundled(table.by_column[:, rows], self.bundles).reshape(-1),
+            bundled=bundled,
+            stored=stored,
             first_row=first_row,
             targets=np.require(outcome.values[rows], requirements=["C", "W"]),
             weights=np.empty(0) if outcome.weights is None else outcome.weights[rows],
             scores=scores,
             scales=self.scales(),
+            loss=self.objective.loss,
         )
-
-
-def _bundled(by_column: np.ndarray, bundles: Bundles) -> np.ndarray:
-    """(rows, bundles) bytes, from (columns, rows) codes."""
-    rows = by_column.shape[1]
-    bundled = np.empty((rows, bundles.count), np.uint8)
-    for start in range(0, rows, BUNDLING_ROWS):
-        some = slice(start, start + BUNDLING_ROWS)
-        digits = by_column[:, some] - bundles.first_code.astype(np.uint8)[:, None]
-        digits *= bundles.stride.astype(np.uint8)[:, None]
-        joined = np.zeros((bundles.count, digits.shape[1]), np.uint8)
-        for column, bundle in enumerate(bundles.bundle.tolist()):
-            joined[bundle] += digits[column]
-        bundled[some] = joined.T
-    return bundled
 
 
 def configure(
@@ -200,13 +168,16 @@ def configure(
         wide_set_price=WIDE_SET_PRICE,
         narrow_set_price=NARROW_SET_PRICE,
         monotone=directions(options.monotonic_cst, table.schema, outcome),
+        interactions=interaction_bits(options.interaction_cst, table.schema),
     )
     objective = _objective(loss, rows, min_leaf, options, seed)
     levels = table.codes.levels._replace(bins=np.empty(0, np.uint16))
-    has_categories = bool(len(levels.words) or table.codes.is_set.any())
-    return BoostingConfig(
-        loss, objective, growth, bundle_columns(table.codes, rows, features), levels, has_categories
-    )
+    bundles, further_cells = bundle_columns(table, rows, features), 0
+    if len(bundles.zero_code):
+        further_cells = int(table.codes.first_value[-1])
+    elif len(levels.words) or table.codes.is_set.any():
+        further_cells = FIRST_LEVEL + int(levels.first_bin[-1])
+    return BoostingConfig(loss, objective, growth, bundles, levels, further_cells)
 
 
 def _objective(loss: Loss, rows: int, min_leaf: int, options: BoostingOptions, seed: int) -> Objective:

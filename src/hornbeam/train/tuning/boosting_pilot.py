@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...predict.predictions import block_sums
 from ...support.errors import HornbeamError
+from ..boosting.blocks import scores_of
 from ..boosting.executor import Executor, LocalRows, TrainingRows, start_boosting
 from ..boosting.losses import Loss
 from ..boosting.options import DEFAULT_DEPTH, BoostingOptions
@@ -63,7 +63,9 @@ def most_rounds(options: BoostingOptions, loss: Loss, for_one_output: int) -> in
     return max(round(for_one_output / len(loss.start) ** 0.7), 50)
 
 
-def run_until_flat(executor: Executor, options: BoostingOptions, validation: Validation, most: int) -> Run:
+def run_until_flat(
+    executor: Executor, options: BoostingOptions, validation: Validation, most: int, rounds_before: int = 0
+) -> Run:
     patience = options.n_iter_no_change
     if patience == AUTO:
         patience = min(max(round(3 / options.learning_rate), 10), 100)
@@ -71,9 +73,14 @@ def run_until_flat(executor: Executor, options: BoostingOptions, validation: Val
     def is_done(curve: np.ndarray) -> bool:
         if len(curve) <= patience:
             return False
-        return bool(curve[-patience:].min() >= curve[:-patience].min() * (1 - FLAT))
+        return bool(curve[-patience:].min() >= _bettered(curve[:-patience].min(), FLAT))
 
-    return run(executor, most, "Tuning", validation, is_done)
+    return run(executor, most, "Tuning", validation, is_done, rounds_before)
+
+
+def _bettered(loss: float, share: float) -> float:
+    """A chosen metric may be negative."""
+    return loss * (1 - math.copysign(share, loss))
 
 
 @dataclass(frozen=True)
@@ -112,9 +119,7 @@ class Trial:
     def scores(self, folds: list[Fold]) -> np.ndarray:
         """(outputs, rows): for every fold's validation rows."""
         pairs = zip(self.best_runs, folds, strict=True)
-        return np.concatenate(
-            [block_sums(each.ensemble, fold.validation.block) + each.ensemble.base for each, fold in pairs]
-        ).T
+        return np.concatenate([scores_of(each.ensemble, fold.validation.block) for each, fold in pairs]).T
 
 
 def choose_depth(options: BoostingOptions, folds: list[Fold], most: int, seed: int) -> Trial:
@@ -129,11 +134,11 @@ def choose_depth(options: BoostingOptions, folds: list[Fold], most: int, seed: i
     best = attempt(DEFAULT_DEPTH)
     # Trees that keep learning for long are short of depth; those that soon overfit have too much.
     first_way = 1 if best.curve.argmin() * options.learning_rate > LONG_DISTANCE else -1
-    margin = _margin(best.curve.min(), folds)
+    margin = NEGLIGIBLE_FOR_DEPTH if options.scoring else _margin(best.curve.min(), folds)
     for way in (first_way, -first_way):
         while 0 <= place + way < len(DEPTHS):
             trial = attempt(DEPTHS[place + way])
-            if trial.curve.min() > best.curve.min() * (1 - margin):
+            if trial.curve.min() > _bettered(best.curve.min(), margin):
                 break
             place, best = place + way, trial
         if place != start:
