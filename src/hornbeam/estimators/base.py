@@ -2,6 +2,9 @@
 
 import os
 import warnings
+from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ from ..explain.explanation import Explanation
 from ..explain.importance import Importances, permutation_importance
 from ..explain.one_row import explain
 from ..explain.shap import expected_value, shap_values
+from ..explain.shap_plots import shap_explanation
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
@@ -22,25 +26,40 @@ from ..predict.intervals import predict_interval
 from ..predict.predictions import find_leaves, predict_outcome, predict_point
 from ..predict.ranges import OutOfRange, out_of_range
 from ..support.errors import ExtrapolationWarning, HornbeamError, quote, suggest
-from ..tables.encoding import encode_actual, encode_frame
+from ..tables.encoding import encode_actual
 from ..tables.levels import UnseenLevels
 from .fitting import Fitting
-from .inputs import (
-    read_column,
-    read_inputs,
-)
+from .inputs import read_column
 from .on_dask import lazy_on_dask
+from .serving import class_answer, in_blocks, serving_of
 
 
 class Estimator(Fitting):
     def _encode(self, X: Any) -> np.ndarray:
         unseen = UnseenLevels()
-        matrix = encode_frame(self._model.schema, read_inputs(X), self._threads, type(self).__name__, unseen)
+        matrix = serving_of(self._model).encode(X, self.n_jobs, type(self).__name__, unseen)
         unseen.report()
         return matrix
 
+    def _by_blocks(self, X: Any, work: Callable[[np.ndarray], Any]) -> list[Any]:
+        """The work's result for each block of encoded rows. Only a sparse matrix has several."""
+        serving, unseen = serving_of(self._model), UnseenLevels()
+        results = [
+            work(serving.encode(block, self.n_jobs, type(self).__name__, unseen)) for block in in_blocks(X)
+        ]
+        unseen.report()
+        return results
+
+    def _for_rows(self, X: Any, function: Callable[..., np.ndarray], *arguments: Any) -> np.ndarray:
+        """`function` takes the model, encoded rows, the arguments and a number of threads."""
+        parts = self._by_blocks(X, lambda rows: function(self._model, rows, *arguments, self._threads))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
     def _outcome(self, X: Any) -> np.ndarray:
-        return predict_outcome(self._model, self._encode(X), self._threads)
+        serving = serving_of(self._model)
+        if (row := serving.plain_row(X)) is not None:
+            return serving.one_row.outcome(row)[0]
+        return self._for_rows(X, predict_outcome)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -54,7 +73,7 @@ class Estimator(Fitting):
 
     def apply(self, X: Any) -> np.ndarray:
         """(rows, trees): the number of the leaf that each row reaches."""
-        return find_leaves(self._model, self._encode(X), self._threads)
+        return self._for_rows(X, find_leaves)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `hornbeam.load` and the command line read."""
@@ -62,7 +81,7 @@ class Estimator(Fitting):
 
     def out_of_range(self, X: Any) -> OutOfRange:
         """How many rows lie beyond the training range, in the columns that matter to the model."""
-        return out_of_range(self._model, self._encode(X))
+        return reduce(add, self._by_blocks(X, partial(out_of_range, self._model)))
 
     def permutation_importance(self, X: Any, y: Any) -> Importances:
         """How much the loss on held-out rows rises when each column is shuffled."""
@@ -77,7 +96,11 @@ class Estimator(Fitting):
 
         With `expected_value_` they add up to the prediction; for boosting, to the score before its link.
         """
-        return shap_values(self._model, self._encode(X), self._threads)
+        return self._for_rows(X, shap_values)
+
+    def shap_explanation(self, X: Any) -> Any:
+        """A `shap.Explanation`, for `shap.plots`. Of two classes, it speaks of the positive one."""
+        return shap_explanation(self._model, self._encode(X), self._threads)
 
     @property
     def expected_value_(self) -> Any:
@@ -117,6 +140,12 @@ class Estimator(Fitting):
         """A SELECT on `table` that adds a column `prediction`, for "postgresql", "sqlite" or "duckdb"."""
         return to_sql(self._model, table, dialect)
 
+    def to_onnx(self, path: str | os.PathLike[str]) -> None:
+        """Write an ONNX file that takes each column under its name, and gives `prediction` and `probabilities`."""
+        from ..export.as_onnx import save_onnx  # it needs an extra
+
+        save_onnx(self._model, path)
+
     def to_dot(self) -> str:
         return to_dot(self._model)
 
@@ -141,18 +170,47 @@ class Classifier(ClassifierMixin, Estimator):
         chosen = decide(self._outcome(X), self._model.thresholds, self._model.target.positive)
         return self.classes_[chosen]
 
+    def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """`prediction` and `probabilities` by class, for a dict read as a file's row is. An absent key is missing."""
+        model = self._model
+        serving = serving_of(model)
+        shares = serving.one_row.outcome(serving.records.encode_one(record))[0]
+        return class_answer(model.target, shares, decide(shares, model.thresholds, model.target.positive))
+
 
 class Regressor(RegressorMixin, Estimator):
     @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
         """Warns with `ExtrapolationWarning` if over one row in a hundred lies where the prediction is flat."""
-        matrix = self._encode(X)
-        if (found := out_of_range(self._model, matrix)).beyond * 100 > found.rows:
-            warnings.warn(str(found), ExtrapolationWarning, stacklevel=3)
-        return predict_outcome(self._model, matrix, self._threads)
+        model = self._model
+        serving = serving_of(model)
+        if (row := serving.plain_row(X)) is not None:
+            amounts, is_outside = serving.one_row.outcome(row)
+            if is_outside:
+                _warn_if_flat(out_of_range(model, row), stacklevel=4)
+            return amounts
+        parts = self._by_blocks(
+            X, lambda rows: (predict_outcome(model, rows, self._threads), out_of_range(model, rows))
+        )
+        _warn_if_flat(reduce(add, (found for _, found in parts)), stacklevel=4)
+        return np.concatenate([amounts for amounts, _ in parts])
+
+    def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """`prediction`, for a dict read as a file's row is. An absent key is missing. Several quantiles are a list."""
+        model = self._model
+        serving = serving_of(model)
+        amounts, is_outside = serving.one_row.outcome(row := serving.records.encode_one(record))
+        if is_outside:
+            _warn_if_flat(out_of_range(model, row), stacklevel=3)
+        return {"prediction": amounts.tolist()[0]}
+
+
+def _warn_if_flat(found: OutOfRange, stacklevel: int) -> None:
+    if found.beyond * 100 > found.rows:
+        warnings.warn(str(found), ExtrapolationWarning, stacklevel=stacklevel)
 
 
 class IntervalRegressor(Regressor):
     def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
         """(rows, 2): bounds that hold this share of new rows, calibrated on out-of-bag or validation errors."""
-        return predict_interval(self._model, self._encode(X), level, self._threads)
+        return self._for_rows(X, predict_interval, level)

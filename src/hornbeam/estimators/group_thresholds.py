@@ -1,6 +1,7 @@
 """Deterministic thresholds by group, around any classifier."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -19,19 +20,22 @@ from ..fairness.trade_off import TradeOff, trade_off
 from ..model.decision import NO_CONSTRAINT, Groups, GroupThresholds, decide
 from ..model.fitted import Model
 from ..model.outputs import two_class_shares
-from ..model.schema import Target
+from ..model.schema import Schema, Target
 from ..model.storage import save_model
 from ..problem.positive import with_positive
 from ..support.checks import check, is_whole
-from ..support.errors import HornbeamError
+from ..support.errors import HornbeamError, listing, quote
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_actual
+from ..tables.levels import UnseenLevels
+from ..tables.records import RecordEncoder, are_records
 from ..train.copies import with_copies_grouped
 from ..train.outcome import outcome_of
 from ..train.rows import groups_and_times
 from .base import Estimator
 from .forests import RandomForestClassifier
 from .inputs import read_column, read_inputs, read_weights
+from .serving import class_answer
 
 
 class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
@@ -111,12 +115,28 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
     def _groups(self, X: Any, sensitive_features: Any, rows: int) -> Groups:
         if not (names := [column.name for column in self._rule.columns]):
             return Groups.of_all(rows)
+        if sensitive_features is None and are_records(X):
+            return self._groups_in(X)
         if sensitive_features is None and set(names) <= set(getattr(X, "columns", ())):
             sensitive_features = {name: X[name] for name in names}
         columns = group_columns(sensitive_features)
         return find_groups(
             {name: columns[name] for name in names} if set(columns) == set(names) else columns, rows
         )
+
+    def _groups_in(self, records: Any) -> Groups:
+        columns, unseen = self._rule.columns, UnseenLevels()
+        reading = self.estimator_.model_.reading if hasattr(self.estimator_, "model_") else {}
+        codes = RecordEncoder(Schema(columns, named=True), reading).encode(records, unseen)
+        for column in columns:
+            if strangers := unseen.rows.get(column.name):
+                raise HornbeamError(
+                    f"No threshold was fitted for {listing(strangers)} in column {quote(column.name)}. "
+                    f"The known groups are {listing(self.thresholds_)}."
+                )
+        places: dict[tuple[int, ...], int] = {}
+        of_row = [places.setdefault(tuple(key), len(places)) for key in codes.astype(int).tolist()]
+        return Groups(columns, list(places), np.array(of_row))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The estimator's own probabilities, which the thresholds do not change."""
@@ -128,6 +148,15 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         shares = self.predict_proba(X)
         groups = self._groups(X, sensitive_features, len(shares))
         return self.classes_[decide(shares, self._rule, self._target.positive, groups)]
+
+    def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """`prediction` and `probabilities` by class, for a dict that holds the group's columns too."""
+        check_is_fitted(self)
+        if not isinstance(self.estimator_, Estimator):
+            raise HornbeamError("Only Hornbeam's own estimators read records. Pass a data frame to predict.")
+        shares = np.array([list(self.estimator_.predict_one(record)["probabilities"].values())])
+        decided = decide(shares, self._rule, self._target.positive, self._groups([record], None, 1))
+        return class_answer(self._target, shares, decided)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sensitive_features: Any = None) -> float:
         hits = self.predict(X, sensitive_features=sensitive_features) == np.asarray(y)
@@ -177,6 +206,11 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
 
     def to_sql(self, table: str, dialect: str = "postgresql") -> str:
         return to_sql(self._model, table, dialect)
+
+    def to_onnx(self, path: str | os.PathLike[str]) -> None:
+        from ..export.as_onnx import save_onnx  # it needs an extra
+
+        save_onnx(self._model, path)
 
 
 def _shares(estimator: Any, X: Any) -> np.ndarray:

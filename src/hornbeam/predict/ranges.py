@@ -67,20 +67,25 @@ def _short(end: Level) -> str:
     return f"{end:.6g}" if isinstance(end, float) else str(end)
 
 
-def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
-    columns, beyond = [], np.zeros(len(matrix), bool)
+def limits_of(model: Model) -> list[tuple[int, float, float]]:
+    """For each column that matters and has no slope: its place, and its least and most cell within range."""
+    limits = []
     for place in np.flatnonzero(model.importances >= MATTERS).tolist():
         column = model.schema.columns[place]
-        if column.low is None or column.high is None or place in model.slopes.columns:
-            continue
-        margin = MARGIN * column.high - MARGIN * column.low
-        least, most = column.low - margin, column.high + margin
-        if len(matrix) == 1 and least <= matrix.item(place) <= most:
-            continue  # for one row, the arrays below would take as long as the prediction
-        cells = np.ascontiguousarray(matrix[:, place], np.float64)
-        below, above = cells < least, cells > most
+        if column.low is not None and column.high is not None and place not in model.slopes.columns:
+            margin = MARGIN * column.high - MARGIN * column.low
+            limits.append((place, column.low - margin, column.high + margin))
+    return limits
+
+
+def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
+    """The range is that of the finite cells. An infinite one is a mark, like a gap, and no trend leads to it."""
+    columns, beyond = [], np.zeros(len(matrix), bool)
+    for place, least, most in limits_of(model):
+        column, cells = model.schema.columns[place], np.ascontiguousarray(matrix[:, place], np.float64)
+        below, above = (cells < least) & (cells > -np.inf), (cells > most) & (cells < np.inf)
         rows_below, rows_above = int(np.count_nonzero(below)), int(np.count_nonzero(above))
-        if rows_below or rows_above:
+        if (rows_below or rows_above) and column.low is not None and column.high is not None:
             low, high = column.decode(column.low), column.decode(column.high)
             columns.append(ColumnRange(column.name, low, high, below=rows_below, above=rows_above))
             beyond |= below | above

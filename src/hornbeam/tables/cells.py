@@ -199,6 +199,8 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
     if all(issubclass(kind, datetime.date) for kind in types):
         utc = any(getattr(value, "tzinfo", None) for value in values)
         return Cells("date", np.array([*map(_seconds, values), np.nan])[codes], utc=utc)
+    if types <= {bool, np.bool_}:
+        return Cells("category", np.array([*values, ABSENT], np.int8)[codes], (False, True))
     if types == {datetime.time}:
         return dates_if_iso(Cells("category", codes, tuple(map(str, values))))
     if types == {str}:

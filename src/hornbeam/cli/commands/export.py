@@ -13,7 +13,7 @@ from ..options import (
 
 def export(
     model: ModelFile,
-    format: Annotated[Literal["json", "sql", "dot", "text"], Option(help="What to write.")] = "text",
+    format: Annotated[Literal["json", "sql", "onnx", "dot", "text"], Option(help="What to write.")] = "text",
     table: Annotated[str, Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
     dialect: Annotated[
         Literal["postgresql", "sqlite", "duckdb"], Option(help="The database that runs the SQL.")
@@ -23,16 +23,27 @@ def export(
         Option("-o", "--output", metavar="FILE", help="Where to write. By default it is printed."),
     ] = None,
 ) -> None:
-    """Write a saved model as JSON, SQL, Graphviz DOT or text."""
+    """Write a saved model as JSON, SQL, ONNX, Graphviz DOT or text."""
     from ...export.as_json import to_json
     from ...export.as_sql import to_sql
     from ...export.as_text import to_dot, to_text
     from ...jobs.saved_rules import rules_in
     from ...model.storage import load_model
+    from ...support.errors import HornbeamError
     from ...support.files import replacing
 
     check_output(out, model)
-    if rules := rules_in(model):
+    rules = rules_in(model)
+    if format == "onnx":
+        if rules:
+            raise HornbeamError("A list of rules cannot be written as ONNX. Use --format sql.")
+        if out is None:
+            raise HornbeamError("ONNX is not text, so it is not printed. Pass -o FILE.")
+        from ...export.as_onnx import save_onnx
+
+        save_onnx(load_model(model), out)
+        return
+    if rules:
         text = rules.export(format, table, dialect)
     else:
         loaded = load_model(model)

@@ -1,0 +1,63 @@
+"""Encoding one Python value at a time, as `encode` would. Each reader gives None for a cell that is not plain."""
+
+import datetime
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..model.schema import EXACT_INTEGERS, SECONDS_PER_DAY, Column
+from .cells import ISO_DATE
+
+Reader = Callable[[Any], float | None]
+
+_EPOCH = datetime.datetime(1970, 1, 1)
+_FLOATS = frozenset({np.float64, np.float32})
+_INTEGERS = frozenset({int, np.int64, np.int32})
+_LABELS = frozenset({str, bool, float, np.str_, np.bool_, *_INTEGERS})
+
+
+def reader_for(column: Column) -> Reader:
+    if column.kind == "category":
+        return _level_reader(column)
+    if column.kind == "date":
+        return _seconds
+    return _number if column.is_plain else lambda cell: None
+
+
+def _number(cell: Any) -> float | None:
+    kind = type(cell)
+    if kind is float or (kind in _INTEGERS and -EXACT_INTEGERS <= cell <= EXACT_INTEGERS) or kind in _FLOATS:
+        return cell
+    return math.nan if cell is None else None
+
+
+def _level_reader(column: Column) -> Reader:
+    code_of = column.code_of.get
+
+    def code(cell: Any) -> float | None:
+        if type(cell) in _LABELS:
+            return code_of(cell) if cell == cell else 0
+        return 0 if cell is None else None
+
+    return code
+
+
+def _seconds(cell: Any) -> float | None:
+    if type(cell) is str and ISO_DATE.fullmatch(cell):
+        try:
+            cell = datetime.datetime.fromisoformat(cell)
+        except ValueError:
+            return None
+    if not isinstance(cell, datetime.date):
+        return math.nan if cell is None else None
+    if cell != cell:
+        return math.nan
+    whole = (cell.toordinal() - _EPOCH.toordinal()) * SECONDS_PER_DAY
+    if not isinstance(cell, datetime.datetime):
+        return whole
+    whole += cell.hour * 3600 + cell.minute * 60 + cell.second
+    if ahead := cell.utcoffset():
+        whole -= int(ahead.total_seconds())
+    return whole + (cell.microsecond * 1000 + getattr(cell, "nanosecond", 0)) / 1e9
