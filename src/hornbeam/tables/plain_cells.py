@@ -13,9 +13,9 @@ from .cells import ISO_DATE
 Reader = Callable[[Any], float | None]
 
 _EPOCH = datetime.datetime(1970, 1, 1)
-_FLOATS = frozenset({np.float64, np.float32})
-_INTEGERS = frozenset({int, np.int64, np.int32})
-_LABELS = frozenset({str, bool, float, np.str_, np.bool_, *_INTEGERS})
+_FLOATS = frozenset({float, np.float64, np.float32})
+_INTEGERS = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
+_LABELS = frozenset({str, bool, float, np.float64, np.str_, np.bool_, *_INTEGERS})
 
 
 def reader_for(column: Column) -> Reader:
@@ -27,8 +27,7 @@ def reader_for(column: Column) -> Reader:
 
 
 def _number(cell: Any) -> float | None:
-    kind = type(cell)
-    if kind is float or (kind in _INTEGERS and -EXACT_INTEGERS <= cell <= EXACT_INTEGERS) or kind in _FLOATS:
+    if type(cell) in _FLOATS or (type(cell) in _INTEGERS and -EXACT_INTEGERS <= cell <= EXACT_INTEGERS):
         return cell
     return math.nan if cell is None else None
 

@@ -64,7 +64,10 @@ class RecordEncoder:
         """What `encode_frame` would give, for a pandas or Polars frame of one row whose cells are all plain."""
         pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
         if pandas and type(frame) is pandas.DataFrame and len(frame) == 1:
-            names, cells = frame.columns.tolist(), frame.to_numpy(object)[0].tolist()
+            # Its public ways to a row are slower, or cast all the cells to one type.
+            if not hasattr(frame, "_iter_column_arrays"):
+                return None
+            names, cells = frame.columns.tolist(), [cells[0] for cells in frame._iter_column_arrays()]
         elif polars and type(frame) is polars.DataFrame and len(frame) == 1:
             names, cells = frame.columns, frame.row(0)
         else:
