@@ -27,6 +27,7 @@ KINDS = {
     "linear forest": ("RandomForestRegressor", 0, {"n_estimators": 5, "leaves": "linear"}),
     "linear boosting": ("GradientBoostingRegressor", 0, BOOSTING | {"leaves": "linear"}),
     "poisson": ("GradientBoostingRegressor", 0, BOOSTING | {"loss": "poisson"}),
+    "exposure": ("GradientBoostingRegressor", 0, BOOSTING | {"loss": "tweedie"}),
     "quantiles": (
         "GradientBoostingRegressor",
         0,
@@ -40,6 +41,8 @@ def fitted(kind):
     name, classes, settings = KINDS[kind]
     X, y = mixed(1500, classes, seed=classes)
     model = getattr(hb, name)(min_samples_leaf=3, random_state=0, n_jobs=1, **settings)
+    if kind == "exposure":
+        return model.fit(X.with_columns(pl.col("count").fill_null(1) + 1), abs(y), exposure="count")
     return model.fit(X, y if classes else abs(y))
 
 

@@ -31,6 +31,7 @@ def assert_one_by_one(model, X, records):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_of_model(kind):
     model, X = fitted(kind), new_rows()
+    X = X.drop_nulls("count") if kind == "exposure" else X
     assert_one_by_one(model, X, X.to_dicts())
     as_json = json.loads(json.dumps(X.to_dicts(), default=str))
     assert_one_by_one(model, X, [{k: v for k, v in each.items() if v is not None} for each in as_json])

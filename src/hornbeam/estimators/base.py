@@ -28,8 +28,9 @@ from ..predict.ranges import OutOfRange, out_of_range
 from ..support.errors import ExtrapolationWarning, HornbeamError, quote, suggest
 from ..tables.encoding import encode_actual
 from ..tables.levels import UnseenLevels
+from ..train.exposure import times_exposure
 from .fitting import Fitting
-from .inputs import read_column
+from .inputs import read_column, read_exposure
 from .on_dask import lazy_on_dask
 from .serving import class_answer, in_blocks, serving_of
 
@@ -202,6 +203,9 @@ class Regressor(RegressorMixin, Estimator):
         amounts, is_outside = serving.one_row.outcome(row := serving.records.encode_one(record))
         if is_outside:
             _warn_if_flat(out_of_range(model, row), stacklevel=3)
+        if model.exposure:
+            exposure = read_exposure(model.exposure, serving.exposure_frame([record]), "exposure", True)
+            amounts = times_exposure(amounts, exposure)
         return {"prediction": amounts.tolist()[0]}
 
 

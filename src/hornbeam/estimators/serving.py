@@ -7,10 +7,11 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..model.fitted import Model
-from ..model.schema import Target
+from ..model.schema import Column, Schema, Target
 from ..predict.one_row import RowPredictor
 from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
+from ..tables.frames import Frame
 from ..tables.levels import UnseenLevels
 from ..tables.records import RecordEncoder, are_records
 from .inputs import read_inputs
@@ -29,6 +30,15 @@ class Serving:
         habits = self.records.habits
         is_encoded = model.schema.is_plain and not (habits.decimals or habits.sentinels)
         self._encoded_shape = (1, len(model.schema.columns)) if is_encoded else None
+        exposure = (Column(model.exposure, "number"),) if model.exposure else ()
+        self._exposures = RecordEncoder(Schema(exposure, named=True), model.reading)
+
+    def exposure_frame(self, X: Any) -> Frame:
+        """A frame with X's rows, and its column of exposures if the model names one."""
+        if not are_records(X):
+            return read_inputs(X)
+        matrix = self._exposures.encode(X, UnseenLevels())
+        return Frame(self._exposures.schema.names, True, len(X), matrix.T.__getitem__)
 
     def plain_row(self, X: Any) -> np.ndarray | None:
         """X encoded, if it is one row that needs no checks."""

@@ -39,7 +39,8 @@ def save_onnx(model: Model, path: str | os.PathLike[str]) -> None:
         graph.output(PREDICTION, linked, np.float64, len(target.quantiles))
         graph.model.metadata_props.add(key="quantiles", value=json.dumps(target.quantiles))
     else:
-        graph.output(PREDICTION, linked.column(0), np.float64)
+        amounts = linked.column(0) * features.encoded(model.exposure) if model.exposure else linked.column(0)
+        graph.output(PREDICTION, amounts, np.float64)
     with replacing(path) as file:
         file.write(graph.model.SerializeToString())
 
@@ -48,6 +49,8 @@ def _input_columns(model: Model) -> dict[str, Column]:
     columns = {column.name: column for column in model.schema.columns}
     for group in model.thresholds.columns if model.thresholds else ():
         columns.setdefault(group.name, group)
+    if model.exposure:
+        columns.setdefault(model.exposure, Column(model.exposure, "number"))
     taken = ("", PREDICTION, PROBABILITIES) if model.target.classes else ("", PREDICTION)
     if clashes := [name for name in taken if name in columns]:
         raise HornbeamError(

@@ -102,7 +102,7 @@ class RecordEncoder:
         spare = [key for key in keys if key not in self._names]
         found = [name if name in present else find_name(name, spare) or name for name in names]
         absent = {fold(name): name for name in found if name not in present}
-        if keys and len(absent) == len(names):
+        if keys and absent and len(absent) == len(names):
             notify(f"A record has none of the columns {listing(names)}, so all are taken as missing.")
         for key in sorted(set(spare).difference(found)):
             for close in difflib.get_close_matches(fold(key), absent, 1, LIKELY_SLIP):
