@@ -15,7 +15,9 @@ from sklearn.linear_model import LogisticRegression
 
 import hornbeam as hb
 
-REASON = re.compile(r"(.*?)(?: = (.*)| is missing) \((raises|lowers) (.*) by ([-+.e\d]+)( points| in .*)?\)")
+REASON = re.compile(
+    r"(.*?)(?: = (.*)| is missing) \((raises|lowers) (?:the odds of )?(.*) by ([-+.e\d]+)( points|%)?\)"
+)
 
 
 def loans(rows, seed=0):
@@ -209,8 +211,9 @@ def test_reasons_agree_with_shap_values(family, classes, monkeypatch):
                 assert values[row, place] == pytest.approx(0)
                 continue
             column, cell, way, subject, size, unit = REASON.fullmatch(reason).groups()
-            amount = float(size) * (1 if way == "raises" else -1) / (100 if unit == " points" else 1)
-            assert column == X.columns[place] and amount == pytest.approx(values[row, place], rel=0.006)
+            amount = float(size) * (1 if way == "raises" else -1) / (100 if unit else 1)
+            change = np.expm1(values[row, place]) if unit == "%" else values[row, place]
+            assert column == X.columns[place] and amount == pytest.approx(change, rel=0.006)
             assert subject == (model.classes_[spoken[row]] if classes else "y")
             own = new[row, column]
             assert cell == (None if own is None else f"{own + 0:g}" if isinstance(own, float) else str(own))
@@ -229,7 +232,7 @@ def test_reasons_of_linear_leaves_are_those_that_explain_gives():
 def test_reasons_speak_of_the_positive_class_and_stop_when_the_columns_do(kind, fit, predict):
     fit("--model", kind, "--trees", 20, "--drop", "team")
     first = predict("--top", 1, "--ranked", "--reasons", 3).row(0, named=True)
-    assert "(raises bad by" in first["reason_1"] and first["reason_3"] is None
+    assert re.search(r"\(raises (the odds of )?bad by", first["reason_1"]) and first["reason_3"] is None
 
 
 def test_mistakes_about_thresholds_name_the_cause(cli, data, fit, tmp_path):
@@ -251,3 +254,12 @@ def test_mistakes_about_thresholds_name_the_cause(cli, data, fit, tmp_path):
     ]:
         assert cause in cli(*words, status=2).err
     assert "probabilities" in error_of(lambda: hb.evaluate([0, 1], [0, 1], threshold=0.3))
+
+
+@pytest.mark.parametrize(("cases", "tested"), [(50, 5000), (300, 2000), (1000, 1000)])
+def test_a_fit_is_measured_on_more_rows_where_cases_are_few(cases, tested, cli, tmp_path):
+    x = np.random.default_rng(0).normal(size=(2, 5000))
+    pl.DataFrame({"x": x[0], "y": x.sum(axis=0).argsort().argsort() < cases}).write_csv(tmp_path / "t.csv")
+    words = "fit", tmp_path / "t.csv", "--target", "y", "--trees", 5, "-o", tmp_path / "m", "--json"
+    fit = json.loads(cli(*words).out)
+    assert fit["metrics"]["rows"] == pytest.approx(tested, abs=2) and fit["metrics"]["auc"] > 0.7

@@ -216,3 +216,13 @@ def test_real_totals_and_intervals(public, name, within):
     assert 0.85 < rows["y"].between(rows["lower"], rows["upper"]).mean() < 0.95
     assert forecasting.rmse(rows["value"], rows["y"]) < 0.9 * forecasting.rmse(rows["naive"], rows["y"])
     assert rows["upper"].max() < 2 * rows["y"].max()
+
+
+def test_a_result_says_what_its_backtest_has_not_seen_and_what_it_filled_in(random, tmp_path):
+    table = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=140), "y": 100 + random.normal(size=140)})
+    fit(table[:120], 10).save(tmp_path / "saved")
+    forecaster = hb.load(tmp_path / "saved")
+    assert "gaps" not in (text := str(forecaster.forecast(10))) and "have not seen" not in text
+    text = " ".join(str(forecaster.update(table[-3:]).forecast(10)).split())
+    assert "in the next 10 days (2024-05-20 to 2024-05-29)" in text
+    assert "70% are gaps filled by estimates" in text and "have not seen the latest 20 days" in text

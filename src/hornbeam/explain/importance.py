@@ -1,6 +1,7 @@
 """Permutation importance on rows that the model did not learn from. Unlike gain, it does not favour IDs."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -44,6 +45,18 @@ class Importances(Result):
             rows, caption="Loss added by shuffling a column, as a share of the baseline's loss:", left=(0, 2)
         )
         yield Charts(self)
+
+
+def mean_importances(each_fit: list[Importances]) -> Importances:
+    """A column that a fit did not try counts as 0 there."""
+    sums: defaultdict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
+    for column in (column for importances in each_fit for column in importances.columns):
+        sums[column.name] += column.importance, column.error**2
+    columns = [
+        ColumnImportance(name, float(total / len(each_fit)), float(variance**0.5 / len(each_fit)))
+        for name, (total, variance) in sums.items()
+    ]
+    return Importances(sorted(columns, key=lambda column: -column.importance))
 
 
 def permutation_importance(

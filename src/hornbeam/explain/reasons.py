@@ -16,10 +16,10 @@ MOST_REASONS = 100
 NEGLIGIBLE = 1e-12
 """Of the largest contribution in a row. What is smaller is rounding error."""
 WORDING = {
-    "probability": (100, " points"),
-    "log-odds": (1, " in log-odds"),
-    "logarithm": (1, " in its logarithm"),
-    "prediction": (1, ""),
+    "probability": ("", 100, " points"),
+    "log-odds": ("the odds of ", 100, "%"),
+    "logarithm": ("", 100, "%"),
+    "prediction": ("", 1, ""),
 }
 
 
@@ -44,16 +44,21 @@ def _of_block(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.
     subjects = (
         pl.Series(list(map(str, target.classes))).gather(spoken) if target.classes else pl.lit(target.name)
     )
-    scale, unit = WORDING[model.outputs.score_unit]
+    measure, scale, unit = WORDING[model.outputs.score_unit]
+    changes = np.expm1(values) if unit == "%" else values  # a logarithm adds where its number multiplies
     least, columns = sizes.max(axis=1) * NEGLIGIBLE, {}
     for rank, places in enumerate(np.argsort(-sizes, axis=1, kind="stable")[:, :count].T, 1):
         size = sizes[rows, places]
         sentence = pl.concat_str(
             _cells(model, matrix, places),
             pl.Series([" (lowers ", " (raises "]).gather((values[rows, places] > 0).astype(np.uint8)),
+            pl.lit(measure),
             subjects,
             pl.lit(" by "),
-            pl.Series(size * scale).round_sig_figs(3).cast(pl.String).str.strip_suffix(".0"),
+            pl.Series(np.abs(changes[rows, places]) * scale)
+            .round_sig_figs(3)
+            .cast(pl.String)
+            .str.strip_suffix(".0"),
             pl.lit(f"{unit})"),
         )
         columns[f"reason_{rank}"] = pl.when(pl.Series(size > least)).then(sentence)

@@ -42,7 +42,9 @@ def find_groups(cells_by_name: Mapping[str, Cells], rows: int, banded: bool = Fa
         ordered |= banded and cells.kind != "category"
         if banded and (bands := in_bands(cells)):
             if cells.kind == "number":
-                notify(f"Put the numbers of {quote(name)} in bands. If they are codes, pass --categorical.")
+                notify(
+                    f"The numbers of {quote(name)} were put in bands. If they are codes, pass --categorical."
+                )
             cells, column = bands, Column(name, "category", bands.labels)
         else:
             column = describe(name, cells := cells.as_category())

@@ -51,6 +51,7 @@ class Backtest:
     evidence: float = 1.0  # about how many independent errors that rests on
     widening: float = USUAL_WIDENING  # of the intervals around a level and its patterns
     coverage: float | None = None
+    last_period: int | None = None  # of the history that it ran on
 
     def bounds(
         self, basis: Basis, described: Described, values: np.ndarray, reaches: Bounds, level: float
@@ -125,6 +126,7 @@ def run_backtest(basis: Basis, horizon: int, transform: str, level: float) -> Ba
         horizon=horizon,
         scores=[judge.score(name, predicted, chosen.count(name)) for name, predicted in forecasts.items()],
         chosen=chosen,
+        last_period=int(panel.last_periods.max()),
     )
     return _calibrated(
         backtest, basis, views[transform], pick(forecasts, chosen, raw.owners), (below, above), level

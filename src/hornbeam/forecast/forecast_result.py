@@ -34,11 +34,13 @@ class Forecast(Result):
     level: float
     total: float  # over the horizon and all series
     total_before: float  # over as many periods at the end of the history
+    estimated_before: float  # the share of those periods that are gaps, for which estimates stand in
     drivers: list[Driver]  # their effects add up to the difference
     baselines: dict[str, list[Level | None]]  # the series that each is used for, in place of the trees
     backtest_origins: int
     backtest: list[Score]
     backtest_coverage: float | None
+    periods_since_backtest: int  # that updates have added
     _period_name: str
     _patterned: int  # how many series are forecast as a level and its patterns
     _table: pl.DataFrame
@@ -85,18 +87,17 @@ class Forecast(Result):
     def headline(self) -> str:
         steps, times = self._steps, self._table["time"]
         across = f" across {self._series:,} series" if self._series > 1 else ""
-        span = (
-            ""
-            if times.n_unique() > self._horizon
-            else f" {'to' if self._horizon > 1 else 'of'} {time_texts(times)[-1]}"
-        )
+        ends = " to ".join(dict.fromkeys(time_texts(times).gather([0, len(times) - 1])))
+        span = "" if times.n_unique() > self._horizon else f" ({ends})"
         change = ""
         if self.total_before > 0 and self.total >= 0:
             share = self.total / self.total_before - 1
             than = f"{abs(share):.1%} {'more' if share > 0 else 'less'} than"
             change = f", {than if abs(share) >= 5e-4 else 'as much as'} in the last {steps}"
+            if self.estimated_before:
+                change += f", of which {percent(self.estimated_before, 0)} are gaps filled by estimates"
         total = number(self.total, 4)
-        return f"{quote(self.target)} is forecast to total {total}{across} in the {steps}{span}{change}."
+        return f"{quote(self.target)} is forecast to total {total}{across} in the next {steps}{span}{change}."
 
     def _last_step(self) -> str:
         if self._series > 1:
@@ -196,6 +197,12 @@ class Forecast(Result):
             marked=[place for place, score in enumerate(self.backtest) if score.series],
             footnote="" if self.backtest_coverage is None else coverage,
         )
+        if self.periods_since_backtest:
+            yield Text(
+                "The backtest and the intervals date from the fit, and have not seen the latest "
+                f"{count_of(self.periods_since_backtest, self._period_name)}. Fit again to test on the whole history.",
+                "caution",
+            )
 
 
 @dataclass(frozen=True)

@@ -129,6 +129,11 @@ class Projection:
         floored = {name: np.maximum(each, self._floors)[rows] for name, each in contrasts.items()}
         return history, self._frame(described.pairs.targets[rows], **floored)
 
+    @property
+    def _periods_since_backtest(self) -> int:
+        last = self.backtest.last_period
+        return 0 if last is None else max(int(self.basis.panel.last_periods.max()) - last, 0)
+
     def result(self) -> Forecast:
         basis, panel, backtest = self.basis, self.basis.panel, self.backtest
         total = float(self._columns["value"].sum() * panel.unit)
@@ -144,6 +149,7 @@ class Projection:
             level=self.level,
             total=total,
             total_before=total_before,
+            estimated_before=float(np.isnan(basis.as_given[self._earlier]).mean()),
             drivers=self._drivers(total, total_before),
             baselines={
                 method: [name for name, used in named if used == method]
@@ -153,6 +159,7 @@ class Projection:
             backtest_origins=backtest.origins,
             backtest=backtest.scores,
             backtest_coverage=backtest.coverage,
+            periods_since_backtest=self._periods_since_backtest,
             _period_name=panel.calendar.period_name,
             _patterned=int(basis.is_patterned.sum()),
             _table=self.table,

@@ -72,7 +72,7 @@ class Breakdown(Result):
                 rows.append((name, with_indices(moved)))
         return Table(
             rows,
-            caption="Columns that differ from the training table, the most important first:",
+            caption="Where each group differs from the training table as a whole, the most important first:",
             left=(0, 1),
         )
 

@@ -1,11 +1,12 @@
 """One kind of model with its settings: fitting it to a table's rows, and measuring it on others."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..explain.importance import Importances, permutation_importance
+from ..explain.importance import Importances, mean_importances, permutation_importance
 from ..metrics.evaluation import measure_model
 from ..metrics.weighted import measure_weighted
 from ..model.decision import decide
@@ -25,13 +26,16 @@ from ..train.intervals.bands import NO_LIMITS, limits_of
 from ..train.intervals.spread import with_intervals
 from ..train.options import TreeOptions
 from ..train.outcome import Outcome
-from ..train.rows import sample_rows
+from ..train.rows import cross_validation, sample_rows
 from ..train.trees.forest import ForestOptions
 from ..train.trees.out_of_bag import Fitted
 from .fit_result import NAMES, Fit, HeldOut
 from .roles import Roles
 
-HELD_OUT = 0.2
+FOLDS = 5
+HELD_OUT = 1 / FOLDS
+FEWEST_TESTED_ROWS, FEWEST_TESTED_CASES = 400, 100
+"""Of all rows, and of the rarer of two classes. With fewer, a measure is largely luck, so further folds are tested."""
 TESTING_ROWS = 50_000
 PLENTY_OF_ROWS = 10 * TESTING_ROWS
 """From here on, a second fit for the sake of the testing rows would double the time and gain next to nothing."""
@@ -104,7 +108,12 @@ class Learner:
             )
             return trial._replace(model=_calibrated(trial.model, problem, trial))
         holdout = holdout or hold_out(problem, HELD_OUT, self.seed)
-        trial = self._tested(self.fit(problem, holdout.training), problem, holdout)
+        holdouts = [holdout]
+        if in_any_order and (folds := _folds_to_test(problem)) > 1:
+            splits = cross_validation(problem.outcome(), FOLDS, self.seed, folds)
+            holdouts = [Holdout(*split, holdout.description) for split in splits]
+        trials = [self._tested(self.fit(problem, each.training), problem, each) for each in holdouts]
+        trial = _pooled(trials, holdout.description) if len(trials) > 1 else trials[0]
         measured_on = f"{trial.measured_on}, before the final fit on all rows"
         model = _calibrated(self.fit(problem), problem, trial)
         return trial._replace(model=model, fitted_rows=problem.rows, measured_on=measured_on)
@@ -160,6 +169,27 @@ class Learner:
             exposure=roles.exposure,
         )
         return with_weighted_classes(fit)
+
+
+def _folds_to_test(problem: Problem) -> int:
+    share = FEWEST_TESTED_ROWS / problem.rows
+    if len(problem.target.classes) == 2:
+        share = max(share, FEWEST_TESTED_CASES / max(np.bincount(problem.actual.astype(np.intp)).min(), 1))
+    return min(math.ceil(share * FOLDS), FOLDS)
+
+
+def _pooled(trials: list[Trained], held_out: str) -> Trained:
+    rows, actual, outcomes = map(
+        np.concatenate, zip(*((each.rows, each.actual, each.outcomes) for each in trials), strict=True)
+    )
+    order = np.argsort(rows)
+    return trials[0]._replace(
+        rows=rows[order],
+        actual=actual[order],
+        outcomes=outcomes[order],
+        measured_on=f"{count_of(len(rows), 'row')} held out {held_out} from {len(trials)} trial fits",
+        importances=mean_importances([each.importances for each in trials]),
+    )
 
 
 def with_weighted_classes(fit: Fit) -> Fit:
