@@ -6,6 +6,7 @@ import pytest
 from samples import error_of, mixed, numeric, outcome
 
 import hornbeam as hb
+from hornbeam.explain.shap import shap_interaction_values
 from hornbeam.model.paths import branch
 
 
@@ -25,13 +26,15 @@ def expected_given(model, tree, row, known, node=0):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_shap_values_match_brute_force(seed):
+def test_shap_values_and_interactions_match_brute_force(seed):
     X, y = mixed(300, seed=seed)
     X = X[:, [0, 2, 3, 5, 6]]  # the last three have features derived from them
     tree = hb.DecisionTreeRegressor(max_depth=5, min_samples_leaf=2).fit(
         X, y, np.random.default_rng(seed).random(300)
     )
-    for row, found in zip(tree._encode(X[:4]), tree.shap_values(X[:4]), strict=True):
+    rows = tree._encode(X[:5])
+    interactions = shap_interaction_values(tree.model_, rows, 2)
+    for row, found, pairs in zip(rows, tree.shap_values(X[:5]), interactions, strict=True):
         worth = {
             known: expected_given(tree.model_, tree.model_.ensemble.tree(0), row, known)
             for size in range(6)
@@ -46,6 +49,13 @@ def test_shap_values_match_brute_force(seed):
             for column in range(5)
         ]
         np.testing.assert_allclose(found, shapley, atol=1e-12)
+        np.testing.assert_allclose(pairs.sum(axis=1), shapley, atol=1e-12)
+        for pair in combinations(range(5), 2):
+            index = sum(
+                (-1) ** len({*pair} - {*known}) * value / (8 * math.comb(3, len({*known} - {*pair})))
+                for known, value in worth.items()
+            )
+            np.testing.assert_allclose([pairs[pair], pairs.T[pair]], index, atol=1e-12)
 
 
 def test_contributions_add_up_in_a_very_deep_tree():
@@ -77,6 +87,10 @@ def test_values_are_shaped_as_in_the_shap_package_and_add_up(name, classes, shap
     )
     assert values.shape == (70, 7, *shape)
     np.testing.assert_allclose(values.sum(axis=1) + model.expected_value_, total, atol=1e-10)
+    pairs = shap_interaction_values(model.model_, model._encode(X[:9]), 1)
+    assert pairs.shape == (9, 7, 7, *shape)
+    np.testing.assert_allclose(pairs, pairs.swapaxes(1, 2), atol=1e-10)
+    np.testing.assert_allclose(pairs.sum(axis=2), values[:9], atol=1e-10)
 
 
 def test_linear_leaves_are_refused():

@@ -1,163 +1,245 @@
-"""Exact path-dependent SHAP values by quadrature.
+"""Exact path-dependent SHAP values by quadrature, four rows at a time.
 
-For one leaf, let p be the share of the training weight that follows its path in a column, and o be 1 if the
-row follows it too, else 0. The column's Shapley value is the leaf's value times (o - p) times the integral,
-over t in 0..1, of the product of p (1 - t) + o t over the path's other columns. That is a polynomial, so a
-few Gauss-Legendre points give it exactly, and a tree takes one walk: products go down and sums come up.
+Let each column be known with probability t. A column's Shapley value is the integral, over t in 0..1, of
+how fast the tree's expected value grows with that column's probability. That is a polynomial, so a few
+Gauss-Legendre points give it exactly, and a tree takes one walk: the chance of reaching each node goes down,
+and expected values come up.
+
+At a split, a row's `pull` is 1 if it goes right, else 0, less the share of the training weight that goes right;
+or 0 once the row has left the path in this column. The chance of going right is that share, plus the pull
+times the chance that the column is known, given the path so far.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.intrinsics import next_step
+from ..runtime.arrays import aligned_empty
+from ..runtime.intrinsics import as_float, next_step, select
 from ..runtime.jit import inline, kernel
-from ..runtime.vectors import LANES, add_to, lane_sum, load, splat, store
+from ..runtime.vectors import LANES, add_to, load, splat, store
 from .walk import goes_right
 
-# What an edge means to a row: it left this column's path earlier, it leaves it here, or it stays on it.
-GONE, LEAVING, STAYING = range(3)
+NOBODY = -1
+FRAME = np.dtype(
+    [
+        ("node", "i8"),
+        ("entered", "i8"),  # how many of its children
+        ("slot", "i8"),  # of `expected`: its own and its right child's; the left child has the next
+        ("earlier", "i8"),  # the depth of the path's last edge on the same player, or 0
+        ("share", "f8"),  # of the training weight that follows the path this far, in the last edge's player
+    ]
+)
+
+
+class Game(NamedTuple):
+    """An ensemble, and whom its splits are credited to."""
+
+    nodes: np.ndarray
+    stats: np.ndarray
+    tree_starts: np.ndarray
+    entry_starts: np.ndarray
+    outputs: np.ndarray
+    values: np.ndarray
+    sets: np.ndarray
+    players: np.ndarray  # int64 (features,)
+    point_starts: np.ndarray  # int64 (trees, 2): each tree's first point and the one past its last
+    points: np.ndarray  # float64
+    weights: np.ndarray
 
 
 class ShapScratch(NamedTuple):
-    points: np.ndarray  # float64, a whole number of vectors
-    weights: np.ndarray
-    products: np.ndarray  # float64 (depth, rows x points)
-    sums: np.ndarray  # float64 (depth, rows x points)
-    states: np.ndarray  # uint8 (depth, rows)
-    on_path: np.ndarray  # uint8 (columns, rows), all 1 between uses
-    shares: np.ndarray  # float64 (columns,), all 1 between uses
-    factors: np.ndarray  # float64 (3 x points): one set for each state
-    frames: np.ndarray  # int64 (depth, 2): a node, and how many of its children have been entered
-    earlier_shares: np.ndarray  # float64 (depth,)
+    reach: np.ndarray  # float64 (depth, points, rows)
+    expected: np.ndarray  # float64 (depth, points, rows)
+    pulls: np.ndarray  # float64 (depth, rows)
+    on_path: np.ndarray  # float64 (depth, rows): 1 if the row has followed the path in that edge's player
+    known: np.ndarray  # float64 (depth, points): the chance that the split's player is known
+    credits: np.ndarray  # float64 (depth, points): how fast that chance grows, times the point's weight
+    frames: np.ndarray  # FRAME (depth,)
+    latest: np.ndarray  # int64 (features,): the depth of each player's last edge; all 0 between uses
+    values: np.ndarray  # float64 (nodes,): of the leaves, in one output
+    is_open: np.ndarray  # bool (nodes,): a split with something other than 0 below it
+    has_output: np.ndarray  # bool (outputs,), all False between uses
 
 
-def new_shap_scratch(
-    points: np.ndarray, weights: np.ndarray, depth: int, rows: int, columns: int
-) -> ShapScratch:
-    levels, size = depth + 1, len(points)
+def new_shap_scratch(game: Game, depth: int, rows: int, outputs: int) -> ShapScratch:
+    """`rows` is a whole number of vectors."""
+    levels, points, nodes = depth + 2, np.diff(game.point_starts).max(), np.diff(game.tree_starts).max()
+    reach, expected = aligned_empty(2 * levels * points * rows).reshape(2, levels, points, rows)
+    pulls, on_path = aligned_empty(2 * levels * rows).reshape(2, levels, rows)
+    reach[0], on_path[0] = 1.0, 1.0
     return ShapScratch(
-        points,
-        weights,
-        products=np.empty((levels, rows * size)),
-        sums=np.empty((levels, rows * size)),
-        states=np.empty((levels, rows), np.uint8),
-        on_path=np.ones((columns, rows), np.uint8),
-        shares=np.ones(columns),
-        factors=np.empty(3 * size),
-        frames=np.empty((levels, 2), np.int64),
-        earlier_shares=np.empty(levels),
+        reach,
+        expected,
+        pulls,
+        on_path,
+        known=np.empty((levels, points)),
+        credits=np.empty((levels, points)),
+        frames=np.empty(levels, FRAME),
+        latest=np.zeros(len(game.players), np.int64),
+        values=np.empty(nodes),
+        is_open=np.empty(nodes, np.bool_),
+        has_output=np.zeros(outputs, np.bool_),
     )
 
 
-@inline
-def enter(
-    depth: int,
-    node: Any,
-    player: int,
-    sets: np.ndarray,
-    right: bool,
-    ratio: float,
-    block: np.ndarray,
-    work: ShapScratch,
+@kernel
+def measure_trees(
+    nodes: np.ndarray, tree_starts: np.ndarray, players: np.ndarray, heights: np.ndarray, used: np.ndarray
 ) -> None:
-    width = len(work.points) // LANES
-    before = work.shares[player]
-    work.earlier_shares[depth], work.shares[player] = before, before * ratio
-    for part in range(width):
-        t = load(work.points, part)
-        absent = splat(before) * (splat(1.0) - t)
-        store(work.factors, GONE * width + part, splat(ratio))
-        store(work.factors, LEAVING * width + part, absent * splat(ratio) / (absent + t))
-        store(work.factors, STAYING * width + part, (absent * splat(ratio) + t) / (absent + t))
-    above = work.products[depth - 1]
-    products = work.products[depth]
-    sums = work.sums[depth]
-    on_path = work.on_path[player]
-    for row in range(len(block)):
-        follows = np.int64(goes_right(node, block[row, node.feature], sets) == right)
-        state, part = on_path[row] * (1 + follows), 0
-        work.states[depth, row], on_path[row] = state, state >> 1
-        while part < width:
-            store(
-                products,
-                row * width + part,
-                load(above, row * width + part) * load(work.factors, state * width + part),
-            )
-            store(sums, row * width + part, splat(0.0))
-            part = next_step(part)
+    """Fill zeroed `heights` (nodes,), and mark in `used` (trees, features) the players of each tree."""
+    for number in range(len(tree_starts) - 1):
+        root = tree_starts[number]
+        for index in range(tree_starts[number + 1] - 1, root - 1, -1):
+            left = root + np.int64(nodes[index].child)
+            if left != index:
+                heights[index] = 1 + max(heights[left], heights[left + 1])
+                used[number, players[nodes[index].feature]] = True
 
 
 @inline
-def leave(
-    depth: int, player: int, below: np.ndarray, value: float, work: ShapScratch, contributions: np.ndarray
-) -> None:
-    """`below` x `value` is the subtree's sum. An edge adds its column's term, less what an earlier edge on it added."""
-    width = len(work.points) // LANES
-    share = work.shares[player]
-    before = work.earlier_shares[depth]
-    for part in range(width):
-        t, weight = load(work.points, part), load(work.weights, part)
-        rest = splat(1.0) - t
-        earlier = splat(1 - before) / (splat(before) * rest + t)
-        store(work.factors, GONE * width + part, splat(0.0))
-        store(work.factors, LEAVING * width + part, weight * (splat(-1.0) / rest - earlier))
-        store(
-            work.factors,
-            STAYING * width + part,
-            weight * (splat(1 - share) / (splat(share) * rest + t) - earlier),
+def read_leaves(game: Game, number: int, output: int, work: ShapScratch) -> None:
+    root = game.tree_starts[number]
+    for index in range(game.tree_starts[number + 1] - root - 1, -1, -1):
+        left, value = np.int64(game.nodes[root + index].child), 0.0
+        for entry in range(game.entry_starts[root + index], game.entry_starts[root + index + 1]):
+            value += select(game.outputs[entry] == output, game.values[entry], 0.0)
+        work.values[index] = value
+        work.is_open[index] = left != index and (
+            work.is_open[left]
+            | work.is_open[left + 1]
+            | (work.values[left] != 0)
+            | (work.values[left + 1] != 0)
         )
-    above, on_path = work.sums[depth - 1], work.on_path[player]
-    for row in range(contributions.shape[1]):
-        state = np.int64(work.states[depth, row])
-        total = splat(0.0)
-        part = 0
-        while part < width:
-            subtree = load(below, row * width + part) * splat(value)
-            add_to(above, row * width + part, subtree)
-            total = total + subtree * load(work.factors, state * width + part)
+
+
+@inline
+def find_pulls(
+    node: Any, sets: np.ndarray, cells: np.ndarray, ratio: float, depth: int, work: ShapScratch
+) -> None:
+    """Also leave in `on_path` the rows that follow the edge to the right."""
+    before, after = work.on_path[work.frames[depth].earlier], work.on_path[depth + 1]
+    cut, missing_right = node.cut, node.missing_right
+    # Thresholds and narrow sets have loops of their own, because those vectorise.
+    if not node.is_set:
+        for row in range(len(cells)):
+            right = (cells[row] > as_float(cut)) | ((cells[row] != cells[row]) & missing_right)
+            after[row] = select(right, before[row], 0.0)
+    elif not missing_right:
+        for row in range(len(cells)):
+            right = (cut >> np.uint64(np.int32(cells[row]) & 63)) & np.uint64(1) != 0
+            after[row] = select(right, before[row], 0.0)
+    else:
+        for row in range(len(cells)):
+            after[row] = select(goes_right(node, cells[row], sets), before[row], 0.0)
+    pulls, part = work.pulls[depth], 0
+    while part < len(cells) // LANES:
+        store(pulls, part, load(after, part) - load(before, part) * splat(ratio))
+        part = next_step(part)
+
+
+@inline
+def go_down(depth: int, points: int, ratio: float, sign: float, work: ShapScratch) -> None:
+    pulls = work.pulls[depth]
+    for point in range(points):
+        above, below = work.reach[depth, point], work.reach[depth + 1, point]
+        known, part = splat(sign * work.known[depth, point]), 0
+        while part < len(pulls) // LANES:
+            store(below, part, load(above, part) * (splat(ratio) + load(pulls, part) * known))
             part = next_step(part)
-        contributions[player, row] += lane_sum(total)
-        on_path[row] = state != GONE
-    work.shares[player] = before
+
+
+@inline
+def come_up(
+    depth: int, points: int, left: int, ratio: float, work: ShapScratch, credited: np.ndarray
+) -> None:
+    pulls, slot = work.pulls[depth], work.frames[depth].slot
+    left_is_open, right_is_open = work.is_open[left], work.is_open[left + 1]
+    left_value, right_value = splat(work.values[left]), splat(work.values[left + 1])
+    for point in range(points):
+        reach, own, lefts = (
+            work.reach[depth, point],
+            work.expected[slot, point],
+            work.expected[slot + 1, point],
+        )
+        known, credit, part = splat(work.known[depth, point]), splat(work.credits[depth, point]), 0
+        while part < len(pulls) // LANES:
+            on_left = load(lefts, part) if left_is_open else left_value
+            gap = (load(own, part) if right_is_open else right_value) - on_left
+            pull = load(pulls, part)
+            store(own, part, on_left + gap * (splat(ratio) + pull * known))
+            add_to(credited, part, gap * pull * (load(reach, part) * credit))
+            part = next_step(part)
+
+
+@inline
+def explain_tree(
+    game: Game,
+    number: int,
+    cells: np.ndarray,
+    held: int,
+    held_at: float,
+    work: ShapScratch,
+    found: np.ndarray,
+) -> None:
+    nodes, stats = game.nodes[game.tree_starts[number] :], game.stats[game.tree_starts[number] :]
+    first = game.point_starts[number, 0]
+    points, depth = game.point_starts[number, 1] - first, 0
+    root = work.frames[0]
+    root.node, root.entered, root.slot, root.share = 0, 0, 0, 1.0
+    while depth >= 0:
+        frame = work.frames[depth]
+        node = nodes[frame.node]
+        left, player = np.int64(node.child), game.players[node.feature]
+        ratio = stats[left + 1].weight / (stats[left].weight + stats[left + 1].weight)
+        if frame.entered == 0:
+            frame.earlier, work.latest[player] = work.latest[player], depth + 1
+            find_pulls(node, game.sets, cells[node.feature], ratio, depth, work)
+            share = work.frames[frame.earlier].share
+            for point in range(points):
+                t = held_at if player == held else game.points[first + point]
+                inverse = 1 / (share * (1 - t) + t) if t else 0.0
+                work.known[depth, point] = t * inverse
+                work.credits[depth, point] = game.weights[first + point] * share * inverse * inverse
+            frame.entered = 0 if work.is_open[left + 1] else 1
+        if frame.entered == 2 or (frame.entered == 1 and not work.is_open[left]):
+            come_up(depth, points, left, ratio, work, found[player])
+            work.latest[player], depth = frame.earlier, depth - 1
+            continue
+        goes_left = frame.entered
+        if goes_left:
+            before, after = work.on_path[frame.earlier], work.on_path[depth + 1]
+            for part in range(len(after) // LANES):
+                store(after, part, load(before, part) - load(after, part))
+            ratio = 1 - ratio
+        go_down(depth, points, ratio, 1.0 - 2 * goes_left, work)
+        frame.entered, depth = frame.entered + 1, depth + 1
+        below = work.frames[depth]
+        below.node, below.entered, below.slot = left + 1 - goes_left, 0, frame.slot + goes_left
+        below.share = work.frames[frame.earlier].share * ratio
 
 
 @kernel
 def add_contributions(
-    nodes: np.ndarray,
-    stats: np.ndarray,
-    values: np.ndarray,
-    matters: np.ndarray,
-    sets: np.ndarray,
-    players: np.ndarray,
-    block: np.ndarray,
+    game: Game,
+    trees: np.ndarray,
+    cells: np.ndarray,
+    held: int,
+    held_at: float,
     work: ShapScratch,
     contributions: np.ndarray,
 ) -> None:
-    """Add one output of one tree to `contributions` (columns, rows). Only subtrees that `matters` marks are visited.
+    """Add some trees' SHAP values for `cells` (features, rows) to `contributions` (outputs, features, rows).
 
-    A feature's splits are credited to the column that `players` gives for it.
+    The player `held`, unless NOBODY, is always known (`held_at` 1) or never (0). Its own values then mean nothing.
     """
-    for i in range(work.products.shape[1]):
-        work.products[0, i], work.sums[0, i] = 1.0, 0.0
-    depth = 0
-    work.frames[0, 0], work.frames[0, 1] = 0, 0
-    while True:
-        index, entered = work.frames[depth, 0], work.frames[depth, 1]
-        left = np.int64(nodes[index].child)
-        if left != index and entered < 2:
-            work.frames[depth, 1] += 1
-            if matters[left + entered]:
-                depth += 1
-                work.frames[depth, 0], work.frames[depth, 1] = left + entered, 0
-                ratio = stats[left + entered].weight / (stats[left].weight + stats[left + 1].weight)
-                enter(
-                    depth, nodes[index], players[nodes[index].feature], sets, entered == 1, ratio, block, work
-                )
-            continue
-        if depth == 0:
-            return
-        player = players[nodes[work.frames[depth - 1, 0]].feature]
-        below, value = (work.products[depth], values[index]) if left == index else (work.sums[depth], 1.0)
-        leave(depth, player, below, value, work, contributions)
-        depth -= 1
+    for number in trees:
+        root, end = game.tree_starts[number], game.tree_starts[number + 1]
+        for entry in range(game.entry_starts[root], game.entry_starts[end]):
+            work.has_output[game.outputs[entry]] = True
+        for output in range(len(work.has_output)):
+            if work.has_output[output]:
+                work.has_output[output] = False
+                read_leaves(game, number, output, work)
+                if work.is_open[0]:
+                    explain_tree(game, number, cells, held, held_at, work, contributions[output])
