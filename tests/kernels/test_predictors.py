@@ -63,7 +63,7 @@ def naive_leaf(tree, row):
 @pytest.mark.parametrize("rows", [1, 63, 530])
 def test_both_predictors_reach_the_naive_leaves(rows):
     random = np.random.default_rng(rows)
-    trees = [random_tree(random, splits, splits % 2) for splits in (0, 1, 6, 31, 90)]
+    trees = [random_tree(random, splits, splits % 2) for splits in (0, 1, 6, 31, 90, 255, 700, 2, 4)]
     builder = EnsembleBuilder(len(trees))
     for tree in trees:
         builder.add(tree)

@@ -5,33 +5,40 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..kernels.inference.sweep import (
-    HIGHEST_KEY,
-    LINES,
+from ..kernels.inference.sweep import new_tile, sweep_trees
+from ..kernels.inference.sweep_plan import (
+    CUTS_PER_LINE,
+    KEYS,
+    LEVELS_PER_LINE,
     MOVE,
+    MOVES,
+    PIECE,
+    PIECES,
+    TABLES,
+    TOO_DEEP,
+    VALUES,
     Sweep,
-    new_plan_scratch,
-    new_tile,
+    gather_thresholds,
     plan_sweep,
-    sweep_trees,
 )
-from ..model.ensemble import Ensemble, thresholds_of, wide_splits
+from ..model.ensemble import Ensemble
 
-MOST_NODES_ON_AVERAGE = 1400
-"""Beyond this, walking only each row's own path is quicker."""
+MOST_MOVES_ON_AVERAGE = 1500
+"""Beyond this many for each tree, walking only each row's own path is quicker."""
 FEWEST_ROWS = 24
+FEWEST_AVERAGED_TREES = 20
+"""Averaged trees share few thresholds, so keys cost more. They repay that only with this many trees."""
 
 
 class Sweeper(NamedTuple):
     sweep: Sweep
-    lines: int
+    trees: int
+    key_bytes: int
 
     def add_up(self, block: np.ndarray, outputs: int | None) -> np.ndarray:
         """(outputs, rows) sums of the trees; or, for None, (trees, rows) with each one's own values."""
-        sums = np.zeros((outputs or len(self.sweep.outputs), len(block)))
-        sweep_trees(
-            self.sweep, block, new_tile(self.lines, len(self.sweep.wide_columns)), outputs is None, sums
-        )
+        sums = np.zeros((outputs or self.trees, len(block)))
+        sweep_trees(self.sweep, block, new_tile(self.key_bytes), outputs is None, sums)
         return sums
 
 
@@ -40,7 +47,7 @@ _sweepers: WeakKeyDictionary[Ensemble, Sweeper | None] = WeakKeyDictionary()
 
 def sweeper_for(ensemble: Ensemble, rows: int) -> Sweeper | None:
     """None unless the ensemble and the number of rows suit it."""
-    if ensemble.averaged or rows < FEWEST_ROWS:
+    if rows < FEWEST_ROWS or (ensemble.averaged and len(ensemble) < FEWEST_AVERAGED_TREES):
         return None
     if ensemble not in _sweepers:
         _sweepers[ensemble] = _plan(ensemble)
@@ -48,52 +55,57 @@ def sweeper_for(ensemble: Ensemble, rows: int) -> Sweeper | None:
 
 
 def _plan(ensemble: Ensemble) -> Sweeper | None:
+    most_moves = MOST_MOVES_ON_AVERAGE * len(ensemble)
+    if len(ensemble.nodes) // 2 > most_moves or (outputs := _output_of_each_tree(ensemble)) is None:
+        return None
     starts = ensemble.tree_starts
-    entries = ensemble.entry_starts
-    sizes = np.diff(starts)
-    value_starts = entries[starts].astype(np.int64)
-    outputs = ensemble.outputs[value_starts[:-1]]
-    has_one_output_each = (
-        ensemble.stats["entries"].max() == 1
-        and (np.repeat(outputs, np.diff(value_starts)) == ensemble.outputs).all()
-    )
-    if not has_one_output_each or sizes.mean() > MOST_NODES_ON_AVERAGE or sizes.max() > HIGHEST_KEY:
+    trees = (ensemble.nodes, starts, ensemble.entry_starts, ensemble.values, ensemble.sets, outputs)
+    order = np.argsort(outputs, kind="stable")
+    work = np.empty((4, np.diff(starts).max()), np.int64)
+    sweep, counts = _without_trees(ensemble), np.zeros(KEYS + 1, np.int64)
+    if plan_sweep(*trees, order, work, sweep, counts) == TOO_DEEP or counts[MOVES] > most_moves:
         return None
-    splits = ensemble.nodes.take(np.flatnonzero(ensemble.stats["entries"] == 0))
-    wide = wide_splits(splits)
-    wide_columns = np.unique(splits["feature"][wide]).astype(np.int64)
-    splits = np.delete(splits, wide) if len(wide) else splits
-    splits = splits.take(np.argsort(splits["feature"], kind="stable"))
-    columns = np.split(splits, np.cumsum(np.bincount(splits["feature"]))[:-1])
-    is_set = np.array([len(column) > 0 and column["is_set"][0] for column in columns])
-    # A set has no thresholds, so its entry says how many codes it can have.
-    listed = [
-        [_codes_in(column["cut"])] if sets else np.unique(thresholds_of(column))
-        for column, sets in zip(columns, is_set, strict=True)
-    ]
-    if max(map(len, listed)) >= HIGHEST_KEY:
-        return None
-    sweep = Sweep(
-        moves=np.empty(len(splits) + len(wide) + (LINES - 1) * np.count_nonzero(splits["is_set"]), MOVE),
-        move_starts=np.zeros(len(starts), np.int64),
-        values=np.empty(len(ensemble.values)),
-        value_starts=value_starts,
-        outputs=outputs,
-        thresholds=np.concatenate([part for own in listed for part in (own, [np.inf])]),
-        threshold_starts=np.cumsum([0] + [len(own) + 1 for own in listed]),
-        is_set=is_set,
-        places=np.full(len(columns) * LINES, -1),
-        wide_columns=wide_columns,
-        wide_cuts=np.empty(len(wide), np.uint64),
-        sets=ensemble.sets,
+    sweep = sweep._replace(
+        moves=np.empty(counts[MOVES], MOVE),
+        pieces=np.empty(counts[PIECES], PIECE),
+        values=np.zeros(counts[VALUES]),
+        tables=np.empty(counts[TABLES], np.uint8),
     )
-    scratch = new_plan_scratch(sizes.max())
-    lines = plan_sweep(ensemble.nodes, starts, ensemble.values[entries[:-1]], scratch, sweep)
-    return Sweeper(sweep, lines)
+    counts[:KEYS] = 0
+    plan_sweep(*trees, order, work, sweep, counts)
+    return Sweeper(sweep, len(ensemble), int(counts[KEYS]))
 
 
-def _codes_in(sets: np.ndarray) -> float:
-    """How many codes the sets tell apart. All higher ones go the way of the last of those."""
-    top_bit_everywhere = (sets.view(np.int64) >> 63).view(np.uint64)
-    differing = np.bitwise_or.reduce(sets ^ top_bit_everywhere)
-    return float(int(differing).bit_length() + 1)
+def _output_of_each_tree(ensemble: Ensemble) -> np.ndarray | None:
+    entries = ensemble.entry_starts[ensemble.tree_starts].astype(np.int64)
+    if ensemble.stats["entries"].max() != 1 or 2 * entries[-1] != len(ensemble.nodes) + len(ensemble):
+        return None
+    outputs = ensemble.outputs[entries[:-1]]
+    return outputs if (np.repeat(outputs, np.diff(entries)) == ensemble.outputs).all() else None
+
+
+def _without_trees(ensemble: Ensemble) -> Sweep:
+    """What a sweep knows of the columns."""
+    sizes, codes = np.zeros((2, int(ensemble.nodes["feature"].max()) + 1), np.int64)
+    gather_thresholds(ensemble.nodes, ensemble.tree_starts, sizes, np.empty(0), codes)
+    starts = np.append(0, np.cumsum(sizes + 1))
+    repeated = np.full(starts[-1], np.inf)
+    gather_thresholds(ensemble.nodes, ensemble.tree_starts, starts[:-1].copy(), repeated, codes)
+    for column in np.flatnonzero(sizes > 1).tolist():
+        repeated[starts[column] : starts[column + 1]].sort()
+    is_kept = np.append(True, repeated[1:] != repeated[:-1])
+    is_kept[starts[:-1]] = is_kept[starts[1:] - 1] = True
+    threshold_starts = np.append(0, np.cumsum(is_kept))[starts]
+    parts = -(-(np.diff(threshold_starts) - 1) // CUTS_PER_LINE) - (-codes // LEVELS_PER_LINE)
+    line_starts = np.append(0, np.cumsum(2 * parts))
+    return Sweep(
+        repeated[is_kept],
+        threshold_starts,
+        codes,
+        line_starts,
+        places=np.full(line_starts[-1], -1),
+        moves=np.empty(0, MOVE),
+        pieces=np.empty(0, PIECE),
+        values=np.empty(0),
+        tables=np.empty(0, np.uint8),
+    )
