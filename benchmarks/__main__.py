@@ -11,6 +11,8 @@ SECTIONS = {
     "decisions": ["thresholds", "audits", "reasons"],
     "forecasting": ["forecasting", "business_forecasts"],
     "boosting": ["boosting"],
+    "losses": ["log_link", "sparse_matrices"],
+    "one_row": ["one_row"],
     "accuracy": ["default_boosting", "forest_accuracy", "large_defaults"],
     "hard_tables": ["hard_tables", "intervals"],
     "explaining": ["shap_values", "regression"],

@@ -23,9 +23,8 @@ ESTIMATORS = [
 def declared_failures(estimator):
     """Those that scikit-learn declares for its own counterpart: resampled rows are not repeated rows."""
     if type(estimator).__name__.startswith(("RandomForest", "GradientBoosting")):
-        return {
-            "check_sample_weight_equivalence_on_dense_data": "weights are not equivalent to repeated rows"
-        }
+        checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+        return dict.fromkeys(checks, "weights are not equivalent to repeated rows")
     return {}
 
 

@@ -85,3 +85,22 @@ def test_an_empty_list_gives_no_row_a_segment(tmp_path):
     loaded = hb.load(tmp_path / "r.model")
     assert loaded.predict(data)["segment"].null_count() == 500
     assert {row[-1] for row in duckdb.sql(loaded.to_sql()).fetchall()} == {None}
+
+
+def test_a_rule_that_meets_no_row_is_named(caplog):
+    random = np.random.default_rng(0)
+    discount = random.integers(30, size=2000)
+    table = pl.DataFrame({"discount": discount, "late": random.random(2000) < 0.1 + 0.5 * (discount >= 20)})
+    found = hb.find_rules(table, "late")
+    with caplog.at_level("INFO", "hornbeam"):
+        found.predict(table)
+        assert "meets none" not in caplog.text
+        found.predict(table.with_columns(pl.col("discount") / 100))
+    assert "Rule 1 meets none of the 2,000 rows" in caplog.text
+
+
+def test_a_rule_on_a_date_that_is_never_wrong_gets_a_caution():
+    random = np.random.default_rng(0)
+    days = random.integers(700, size=3000)
+    table = pl.DataFrame({"day": np.datetime64("2020-01-01") + days, "y": random.random(3000) < 0.3})
+    assert "never wrong" in str(hb.find_rules(table.with_columns(pl.col("y") | pl.Series(days > 600)), "y"))

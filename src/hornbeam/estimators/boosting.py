@@ -13,9 +13,10 @@ from ..support.errors import HornbeamError
 from ..train.boosting.options import BoostingOptions
 from ..train.exposure import times_exposure
 from .base import Classifier, Estimator, IntervalRegressor
-from .inputs import Rows, read_exposure, read_inputs
+from .inputs import Rows, read_exposure
 from .on_dask import is_dask, lazy_on_dask
 from .scoring import metric_for
+from .serving import serving_of
 
 
 def _validation(rows: Rows) -> Rows | None:
@@ -100,7 +101,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
     @lazy_on_dask
     def decision_function(self, X: Any) -> np.ndarray:
         """Log-odds: (rows,) for two classes, else (rows, classes)."""
-        scores = predict_scores(self._model, self._encode(X), self._threads)
+        scores = self._for_rows(X, predict_scores)
         return scores if scores.shape[1] > 1 else scores[:, 0]
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
@@ -205,4 +206,4 @@ class GradientBoostingRegressor(_Boosting, IntervalRegressor):
         if model.exposure is None:
             raise HornbeamError("The model was fitted without exposure. Pass it to fit too, or leave it out.")
         given = model.exposure if exposure is None else exposure
-        return read_exposure(given, read_inputs(X), "exposure", may_be_missing=True)
+        return read_exposure(given, serving_of(model).exposure_frame(X), "exposure", may_be_missing=True)

@@ -18,6 +18,7 @@ from ..support.threads import thread_count
 from ..tables.cells import name_of_column
 from ..tables.encoding import encode_target
 from ..tables.frames import Frame
+from ..tables.habits import decimal_columns, reading_of_decimals, with_decimals
 from ..train.exposure import as_rates
 from ..train.fit import fit_model
 from ..train.outcome import Outcome, outcome_of
@@ -125,18 +126,21 @@ class Fitting(BaseEstimator):
             weights = read_weights(sample_weight, self._class_weight(), target, values)
             keys = () if groups is None else groups_and_times(read_column(groups, "groups", frame.rows))
             categorical = read_categorical(self.categorical_features, frame)
+            frame = with_decimals(frame, decimals := decimal_columns(frame, categorical))
             options = self._options(
                 time_columns=time_columns(frame.names) if getattr(self, "leaves", "") == "linear" else ()
             )
             weights = only_exposed(weights, exposures, target, values)
             outcome = as_rates(outcome_of(target, values, weights, *keys), exposures, options)
             given = read_validation(target, validation) if validation else None
+            if given and isinstance(given.rows, Frame):
+                given = dataclasses.replace(given, rows=with_decimals(given.rows, decimals))
             fitted = fit_model(
                 frame, outcome, options, self._seed(), self._threads, categorical, given, self._earlier()
             )
             self._keep_bags(fitted, frame, outcome)
             column = exposure if exposure is None or isinstance(exposure, str) else UNNAMED
-            model = dataclasses.replace(fitted.model, exposure=column)
+            model = dataclasses.replace(fitted.model, exposure=column, reading=reading_of_decimals(decimals))
             notify_of_text_dates(model.schema, categorical)
             notify_of_constrained_class(model.target, self.monotonic_cst)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..metrics.statistics import gini, share_of, squared_errors
 from ..model.fitted import Model
-from ..support.description import Block, Charts, Table
+from ..support.description import Block, Charts, Table, View
 from ..support.results import Result
 from ..support.text import percent
 from ..support.threads import in_order
@@ -41,9 +41,8 @@ class Importances(Result):
             (each.name, percent(each.importance), "#" * round(LONGEST_BAR * each.importance / top))
             for each in shown
         ]
-        yield Table(
-            rows, caption="Loss added by shuffling a column, as a share of the baseline's loss:", left=(0, 2)
-        )
+        caption = "Loss added by shuffling a column, as a share of the baseline's loss:"
+        yield View("heading", caption, str(Table(rows, caption=caption, left=(0, 2))))
         yield Charts(self)
 
 

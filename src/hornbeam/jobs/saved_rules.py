@@ -30,7 +30,7 @@ WEAKER = 0.5
 """A rule is weaker if its rows are surely less than this share as far from the average as they were."""
 MEANINGS = {
     "weaker": "weaker: on its side of the average, but under half as far as it was",
-    "unclear": "unclear: too few rows to tell",
+    "unclear": "unclear: these rows cannot tell whether it holds",
     "fails": "fails: no longer apart from the average as it was",
 }
 

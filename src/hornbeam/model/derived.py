@@ -110,7 +110,8 @@ def date_parts(column: Column) -> list[Derived]:
 def lookup(
     operation: Operation, operands: tuple[Column, ...], scores: np.ndarray, keys: np.ndarray = NO_KEYS
 ) -> Derived:
-    name = f"{operation.removeprefix('pair_')} of {' and '.join(operand.name for operand in operands)}"
+    names = ", ".join(operand.name for operand in operands)
+    name = f"score of ({names})" if operation == "pair_score" else f"{operation} of {names}"
     return Derived(name, "number", operation=operation, operands=operands, scores=scores, keys=keys)
 
 

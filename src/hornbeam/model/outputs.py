@@ -42,7 +42,11 @@ class Slopes:
         """(rows, scores), from the sums for the same rows."""
         if not self.columns:
             return sums
-        return sums[:, :1] + np.einsum("ij,ij->i", sums[:, 1:], self.offsets(matrix))[:, None]
+        scores = sums[:, 0].copy()
+        # In order, so that a row's last bit does not depend on the rows beside it.
+        for slope, offset in zip(sums.T[1:], self.offsets(matrix).T, strict=True):
+            scores += slope * offset
+        return scores[:, None]
 
 
 @dataclass(frozen=True)

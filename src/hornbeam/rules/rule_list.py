@@ -20,6 +20,7 @@ from .saving import save_segments
 from .segments import Segments
 
 NOTABLE = 0.02
+TOO_MANY_FOR_LUCK = 30
 HEADINGS = {
     "above": "Above the average, in the order to work through them:",
     "below": "Below the average, the clearest first:",
@@ -111,7 +112,18 @@ class Rules(Result):
             yield View("tree", {"model": self._model, "captions": captions}, outline)
         yield View("rules", self, self._listing())
         yield Text("" if self._nodes else self._summary())
+        yield from self._cautions()
         yield Text(self.method, "method")
+
+    def _cautions(self) -> Iterator[Block]:
+        for place, rule in enumerate(self.rules, 1):
+            is_dated = any(each.column.kind == "date" for each in rule.conditions)
+            if self.classes and is_dated and rule.rate in (0, 1) and rule.rows >= TOO_MANY_FOR_LUCK:
+                yield Text(
+                    f"Rule {place} rests on a date and is never wrong. If those rows had too little time to show "
+                    "another outcome, leave the rows out: with the column dropped, another date will stand in.",
+                    "caution",
+                )
 
     @property
     def row_name(self) -> str:

@@ -25,6 +25,7 @@ from .columns import Encoded, first_matches, own_columns
 from .gain import Side
 
 FORMAT = "hornbeam-rules"
+ROWS_THAT_MEET_ANY_RULE = 300
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,22 @@ class Segments:
         else:
             source, opened = "The data", Opened(lambda: iter([as_polars(data)]))
         unseen, rows = {each.name: 0 for each in columns if each.kind == "category"}, 0
+        is_met = np.zeros(len(self.rules), bool)
         for batch, typed in typed_batches(source, opened, options, [*columns, *also]):
             table, rows = Encoded.of_frame(typed, batch.height), rows + batch.height
             for column in columns:
                 if column.name in unseen:
                     unseen[column.name] += int((table[column] == column.unseen_code).sum())
-            yield batch, typed, [table.matches(rule.conditions) for rule in self.rules]
+            masks = [table.matches(rule.conditions) for rule in self.rules]
+            is_met |= np.array([mask.any() for mask in masks], bool)
+            yield batch, typed, masks
         if not rows:
             raise HornbeamError(f"{name_of(source)} has no rows.")
+        for place in np.flatnonzero(~is_met) if rows >= ROWS_THAT_MEET_ANY_RULE else ():
+            notify(
+                f"Rule {place + 1} meets none of the {rows:,} rows. "
+                f"Check that its columns have the units that it was found in: {self.rules[place].text}."
+            )
         for name, count in unseen.items():
             if count:
                 notify(

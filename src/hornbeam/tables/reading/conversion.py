@@ -12,6 +12,7 @@ from ...model.stored import AS_READ, Stored, stored_in
 from ...support.errors import HornbeamError, listing
 from ...support.threads import in_order, thread_count
 from ..cells import ISO_DATE, ISO_TIME, are_dates
+from ..singles import are_decimals
 from .choice import chosen_columns, expected_columns, unused_columns
 from .column_types import TextColumn, tidy
 from .dates import read_dates
@@ -214,7 +215,8 @@ def _settled(written: pl.Series, options: ReadOptions) -> tuple[pl.Series, Store
         return _zoned(labels) if options.for_learning else labels, replace(stored, type="text")
     if not written.dtype.is_numeric():
         return written, Stored(type="interval" if written.dtype == pl.Duration else "plain")
-    numbers = as_decimals(written) if written.dtype == pl.Float32 and options.for_learning else written
+    is_single = written.dtype == pl.Float32 and options.for_learning
+    numbers = as_decimals(written) if is_single and are_decimals(written.to_numpy()) else written
     cells = without_missing(numbers, missing)
     gaps = finite_sentinels(missing) if missing and cells.null_count() > numbers.null_count() else ()
     if numbers is written and not gaps:
@@ -250,7 +252,7 @@ def type_by_schema(batch: pl.DataFrame, options: ReadOptions, first_row: int = 1
         if kind == "category":
             columns[wanted] = _as_levels(cells, column.levels, missing)
         elif cells.dtype != pl.String:
-            is_decimal = stored_in(options.habits, wanted).type == "float32" and cells.dtype == pl.Float32
+            is_decimal = stored_in(options.habits, wanted).type == "float32" and cells.dtype.is_float()
             columns[wanted] = as_decimals(cells) if is_decimal else cells
         else:
             cells = tidy(cells, missing) if missing else cells

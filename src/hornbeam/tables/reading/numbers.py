@@ -2,16 +2,10 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
-SINGLES_GLANCED_AT = 8
-LONGEST_SINGLE = 7
-"""A float32 that takes more digits than this among the first few is a measurement in full precision."""
-SINGLES_TRIED = 1000
-MOST_SINGLE_PLACES = 6
-SINGLE_DIGITS = 2**23
-"""Decimals whose digits stay below this are all different as float32."""
+from .. import singles
+
 GAPS = (
     "",
     *"na n/a n.a. n.a n/d nan nat null (null) none nil missing unknown <na> \\n".split(),
@@ -137,25 +131,6 @@ def without_decimal_mark(numbers: pl.Series) -> pl.Series:
     return parts.struct.unnest().select(spelt.otherwise("whole")).to_series().rename(numbers.name)
 
 
-def as_decimals(singles: pl.Series) -> pl.Series:
-    """Float32 numbers that were short decimals, as those decimals: a stored 0.3 is above 0.3. Others as they are."""
-    glance = (singles[row] for row in range(min(len(singles), SINGLES_GLANCED_AT)))
-    if any(
-        each and len(str(np.float32(each)).replace(".", "").strip("-0")) > LONGEST_SINGLE for each in glance
-    ):
-        return singles
-    probe = singles.head(SINGLES_TRIED).drop_nulls().to_numpy()
-    probe = probe[np.isfinite(probe)].astype(np.float64)
-    places = np.arange(MOST_SINGLE_PLACES + 1)[:, None]
-    digits = np.rint(probe * 10.0**places)
-    fits = (((digits / 10.0**places).astype(np.float32) == probe) & (abs(digits) < SINGLE_DIGITS)).all(axis=1)
-    if fits[0] or not fits.any():  # whole numbers are exact as they are
-        return singles
-    scale = 10.0 ** int(fits.argmax())
-    values = np.rint(singles.to_numpy().astype(np.float64) * scale)
-    is_short = abs(values) < SINGLE_DIGITS
-    values /= scale
-    others = np.flatnonzero(~(is_short & (values.astype(np.float32) == singles.to_numpy())))
-    return pl.Series(singles.name, values).scatter(
-        others, singles.gather(others).cast(pl.String).cast(pl.Float64)
-    )
+def as_decimals(cells: pl.Series) -> pl.Series:
+    decimals = pl.Series(cells.name, singles.as_decimals(cells.to_numpy()))
+    return decimals.set(cells.is_null(), None)

@@ -41,10 +41,8 @@ def boost_from_a_trend(
     validation: GivenRows | None,
 ) -> Model:
     """`fine` holds the same rows as `table`, in codes fine enough to fit slopes to."""
-    if options.loss == "poisson" or (options.loss == "quantile" and np.size(options.quantile) > 1):
-        raise HornbeamError(
-            'Linear leaves cannot keep a Poisson mean positive or several quantiles apart. Use leaves="constant".'
-        )
+    if options.loss == "quantile" and np.size(options.quantile) > 1:
+        raise HornbeamError('Linear leaves cannot keep several quantiles apart. Use leaves="constant".')
     trend = find_trend(fine, outcome, options, seed, threads)
     if trend is None:
         return Booster(LocalRows(table, outcome, threads), seed).fit(options, validation)
