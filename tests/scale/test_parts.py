@@ -15,8 +15,8 @@ from hornbeam.support import memory
 from hornbeam.tables.cells import cells_of
 from hornbeam.tables.frames import frame_of
 from hornbeam.tables.reading import sources
-from hornbeam.train.binning import parts as coding
-from hornbeam.train.binning.parts import Part
+from hornbeam.train import part_rows
+from hornbeam.train.binning.part_summary import Part
 from hornbeam.train.boosting.options import BoostingOptions
 from hornbeam.train.fit_parts import fit_parts
 from hornbeam.train.placement import Batches
@@ -30,13 +30,13 @@ def fitted(X, y, cuts, **settings):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_division_into_parts_changes_nothing(seed, monkeypatch):
-    monkeypatch.setattr(coding, "LEVEL_SCORING_ROWS", 8000)
+    monkeypatch.setattr(part_rows, "LEVEL_SCORING_ROWS", 8000)
     X, y = mixed(20_000, seed=seed)
     cuts = np.sort(np.random.default_rng(seed).integers(20_000, size=4)).tolist()
     whole, divided = (fitted(X, y, each, max_depth=3, learning_rate=0.3) for each in ([], [0, *cuts]))
     assert whole.model.ensemble.nodes.tolist() == divided.model.ensemble.nodes.tolist()
     assert whole.model.ensemble.values.tolist() == divided.model.ensemble.values.tolist()
-    assert whole.model.schema == divided.model.schema and abs(len(divided.actual) - 2000) < 10
+    assert whole.model.schema == divided.model.schema and abs(len(divided.outcome) - 2000) < 10
 
 
 def test_sampled_bins_lose_nothing_and_ranges_are_exact():

@@ -1,10 +1,10 @@
 """The client's side of boosting: workers are the shards, and splits are chosen here."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections import ChainMap
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,42 +14,112 @@ from ..kernels.levelwise.gradients import choose_scales
 from ..kernels.levelwise.planning import append_tree, extend_plan, start_tree
 from ..kernels.levelwise.records import APPLYING, NODES, SEARCHING, TreeBuffer
 from ..kernels.levelwise.splits import search_nodes
-from ..kernels.split.records import Codes
-from ..train.binning.parts import PartCoder
+from ..support.progress import notify
+from ..train.binning.parts import HeldOut, PartCoder
 from ..train.boosting.workspace import BoostingConfig
 from . import shards
 from .workers import WorkerPool
 
 
+class RowsLostError(Exception):
+    """Some rows did not answer."""
+
+
+class ClusterRows:
+    """Training rows that stay on the workers."""
+
+    def __init__(self, pool: WorkerPool, coder: PartCoder, held_out: HeldOut) -> None:
+        self.pool, self.coder, self.sizes = pool, coder, held_out.training_sizes
+        self.table, _ = coder.assemble([], rows=0)
+        self.count = int(self.sizes.sum())
+        self.sample = coder.outcome(held_out.starting)
+        self.ends = coder.ends.values.min(), coder.ends.values.max()
+        self.fit = uuid.uuid4().hex
+        self.holders: dict[int, Future] = {}  # by first row
+
+    @contextmanager
+    def placed(self, parts: list[Future]) -> Iterator[Self]:
+        """Each worker takes a run of whole parts, so that its rows' numbers are consecutive. `parts` is emptied."""
+        pool, workers = self.pool, self.pool.workers()
+        starts = np.cumsum([0, *self.sizes])
+        owners = (starts[:-1] + starts[1:]) * len(workers) // (2 * starts[-1] + 1)
+        try:
+            for owner, worker in enumerate(workers):
+                if len(own := np.flatnonzero((owners == owner) & (self.sizes > 0))):
+                    first_row, size = int(starts[own[0]]), int(self.sizes[own].sum())
+                    rows = pool.submit(worker, self.coder.assemble, [parts[number] for number in own], size)
+                    self.holders[first_row] = pool.submit(worker, shards.hold, self.fit, rows, first_row)
+            parts.clear()
+            yield self
+        finally:
+            while self.holders:
+                self.holders.popitem()[1].release()
+
+    def wait_for_all(self) -> None:
+        while set(chain(*self.pool.ask(shards.first_rows, self.fit))) != self.holders.keys():
+            self.pool.wait_a_moment(list(self.holders.values()))
+
+    def tell(self, method: str, *arguments: Any) -> list[Any]:
+        """Call a method of every `WorkerShards`."""
+        answers = ChainMap(*self.pool.ask(shards.call, self.fit, method, *arguments))
+        if len(answers) < len(self.holders):
+            raise RowsLostError
+        return list(answers.values())
+
+    def executor(self, config: BoostingConfig) -> "ClusterExecutor":
+        return ClusterExecutor(config, self)
+
+
 class ClusterExecutor:
-    def __init__(self, config: BoostingConfig, codes: Codes, tell: Callable[..., list[Any]]) -> None:
-        self.config, self.codes, self.tell = config, codes, tell
+    def __init__(self, config: BoostingConfig, rows: ClusterRows) -> None:
+        self.config, self.rows, self.codes = config, rows, rows.table.codes
         self.plan = config.plan()
         self.search = config.search()
         self.scales = config.scales()
         _, self.spans, self.histograms = config.shared(1)
-        tell("start", config)
+        self.trees: list[shards.GrownTree] = []  # of the finished rounds
+        self.is_started = False
 
     def run(self, first_round: int, rounds: int) -> TreeBuffer:
-        config, outputs = self.config, len(self.config.loss.start)
-        buffer = config.buffer(rounds)
-        step = config.growth.learning_rate * config.loss.step_unit
-        for place, number in enumerate(range(first_round, first_round + rounds)):
-            while True:
-                sums = np.concatenate(self.tell("pack", self.scales, number))
-                if choose_scales(sums, config.objective, self.scales):
-                    break
-            for output in range(outputs):
-                self._grow(output, number * outputs + output)
-                append_tree(self.plan, self.spans, self.codes, output, place, step, buffer)
+        buffer = self.config.buffer(rounds)
+        for place in range(rounds):
+            while not self._try_round(first_round + place, place, buffer):
+                notify("A worker was lost. Its rows are being computed again, and the fit goes on.")
         return buffer
+
+    def _try_round(self, number: int, place: int, buffer: TreeBuffer) -> bool:
+        """A round that loses rows leaves no trace, and the next try starts all shards from the finished trees."""
+        scales, used = self.scales.copy(), buffer.used.copy()
+        try:
+            if not self.is_started:
+                self.rows.wait_for_all()
+                self.rows.tell("start", self.config, self.trees)
+            self.trees += self._round(number, place, buffer)
+            self.is_started = True
+        except RowsLostError:
+            self.scales[:], buffer.used[:], buffer.gains[place] = scales, used, 0
+            self.is_started = False
+        return self.is_started
+
+    def _round(self, number: int, place: int, buffer: TreeBuffer) -> list[shards.GrownTree]:
+        config, outputs, trees = self.config, len(self.config.loss.start), []
+        step = config.growth.learning_rate * config.loss.step_unit
+        while True:
+            sums = np.concatenate(self.rows.tell("pack", self.scales, number))
+            if choose_scales(sums, config.objective, self.scales):
+                break
+        for output in range(outputs):
+            self._grow(output, number * outputs + output)
+            trees.append(shards.GrownTree.of(self.plan, output))
+            append_tree(self.plan, self.spans, self.codes, output, place, step, buffer)
+        return trees
 
     def _grow(self, output: int, tree_number: int) -> None:
         plan, config = self.plan, self.config
         rules = (config.objective, config.growth, self.scales)
         start_tree(plan)
         while True:
-            histograms, spans = zip(*self.tell("advance", plan, output), strict=True)
+            histograms, spans = zip(*self.rows.tell("advance", plan, output), strict=True)
             self.histograms[0, plan.slots[plan.searching[: plan.counts[SEARCHING]]]] = sum(histograms)
             self.spans[0, : plan.counts[NODES]] = sum(spans)
             search_nodes(
@@ -58,50 +128,3 @@ class ClusterExecutor:
             extend_plan(plan, *rules)
             if not plan.counts[APPLYING]:
                 return
-
-
-class ClusterRows:
-    """Training rows that stay on the workers."""
-
-    def __init__(self, pool: WorkerPool, coder: PartCoder, parts: list[Future], starting: np.ndarray) -> None:
-        self.pool, self.coder, self.parts = pool, coder, parts
-        self.table, _ = coder.assemble([], rows=0)
-        self.count = coder.rows.training_rows
-        self.sample = replace(coder.ends, values=starting)
-        self.ends = coder.ends.values.min(), coder.ends.values.max()
-        self.key = uuid.uuid4().hex
-        self.workers: list[str] = []
-
-    @contextmanager
-    def placed(self) -> Iterator[Self]:
-        futures = self._place_parts()
-        try:
-            self.pool.finish(futures)
-            self.parts.clear()
-            yield self
-        finally:
-            self.pool.client.cancel(futures)
-            self.pool.client.run(shards.release, self.key, on_error="ignore")
-
-    def _place_parts(self) -> list[Future]:
-        """Each worker takes a run of whole parts, so that its rows' numbers are consecutive."""
-        pool = self.pool
-        starts = np.cumsum([0, *self.coder.rows.training_sizes])
-        owners = (starts[:-1] + starts[1:]) * len(pool.threads) // (2 * starts[-1] + 1)
-        placed = []
-        for owner, (worker, threads) in enumerate(pool.threads.items()):
-            own = np.flatnonzero((owners == owner) & (np.diff(starts) > 0))
-            if not len(own):
-                continue
-            parts = [self.parts[number] for number in own]
-            first_row = int(starts[own[0]])
-            placed.append(
-                pool.submit(worker, shards.hold, self.key, self.coder, parts, first_row, threads, worker)
-            )
-            self.workers.append(worker)
-        return placed
-
-    def executor(self, config: BoostingConfig) -> ClusterExecutor:
-        return ClusterExecutor(
-            config, self.table.codes, partial(self.pool.tell, self.workers, shards.call, self.key)
-        )

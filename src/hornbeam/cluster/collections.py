@@ -10,41 +10,67 @@ import numpy as np
 from dask import delayed, is_dask_collection
 from distributed import get_client
 
-from ..support.errors import ExtrapolationWarning, HornbeamError
+from ..support.errors import HornbeamError
 from .parts import Partitions
 from .workers import WorkerPool
 
 
-def pairs_of(X: Any, y: Any) -> Partitions:
-    """Each part is (rows of X, their targets)."""
+def partitions_of(X: Any, columns: dict[str, Any]) -> Partitions:
+    """Each part is (rows of X, their cells of the `columns` by name), from one computation that is done once."""
     try:
         client = get_client()
     except ValueError:
         raise HornbeamError(
             "Fitting to Dask data needs an active client. Start a distributed.Client, or call .compute() first."
         ) from None
-    if not is_dask_collection(y) or y.ndim != 1:
+    inputs = _blocks(X)
+    others = [_blocks_beside(X, len(inputs), name, column) for name, column in columns.items()]
+    tasks = [delayed(_aligned)(list(columns), *blocks) for blocks in zip(inputs, *others, strict=True)]
+    return Partitions.computed_once(WorkerPool(client), tasks)
+
+
+def _blocks_beside(X: Any, count: int, name: str, column: Any) -> list[Any]:
+    if not is_dask_collection(column) or column.ndim != 1:
         raise HornbeamError(
-            "X is a Dask collection, so y must be a Dask series or a one-dimensional Dask array."
+            f"X is a Dask collection, so {name} must be a Dask series or a one-dimensional Dask array."
         )
-    if _is_sized_array(X) and _is_sized_array(y) and len(X) == len(y):
-        y = y.rechunk(X.chunks[:1])
-    inputs, targets = _blocks(X), _blocks(y)
-    if len(inputs) != len(targets):
-        raise HornbeamError(f"X has {len(inputs):,} partitions but y has {len(targets):,}. They must match.")
-    return Partitions(WorkerPool(client), [delayed(pair) for pair in zip(inputs, targets, strict=True)])
+    if _is_sized_array(X) and _is_sized_array(column) and len(X) == len(column):
+        column = column.rechunk(X.chunks[:1])
+    if len(blocks := _blocks(column)) != count:
+        raise HornbeamError(
+            f"X has {count:,} partitions but {name} has {len(blocks):,}. Take both from one Dask DataFrame."
+        )
+    return blocks
+
+
+def _aligned(names: list[str], rows: Any, *columns: Any) -> tuple[Any, dict[str, Any]]:
+    """Collections that were persisted apart may each have had a shuffle of their own."""
+    for name, column in zip(names, columns, strict=True):
+        if (
+            hasattr(rows, "iloc")
+            and hasattr(column, "iloc")
+            and not rows.index.equals(column.index)
+            and rows.index.sort_values().equals(column.index.sort_values())
+        ):
+            raise HornbeamError(
+                f"X and {name} hold their rows in different orders. Take both from one Dask DataFrame, "
+                "after any shuffle or persist."
+            )
+    return rows, dict(zip(names, columns, strict=True))
 
 
 def by_partition(predict: Callable[[Any], np.ndarray], X: Any) -> dask.array.Array:
     """`predict(X)` as a Dask array. Nothing is computed until that is."""
     is_array = isinstance(X, dask.array.Array)
-    with warnings.catch_warnings(action="ignore", category=ExtrapolationWarning):
-        example = predict(np.zeros((1, *X.shape[1:]), X.dtype) if is_array else X._meta_nonempty)[:0]
+    # Any model takes a row of gaps, whereas the cells that Dask makes up need not be of the right kind.
+    gaps = np.full((1, *X.shape[1:]), np.nan)
+    with warnings.catch_warnings(action="ignore"):
+        example = predict(gaps if is_array else type(X._meta)(gaps, columns=X.columns))[:0]
     work = delayed(lambda block: predict(block) if len(block) else example, traverse=False)
-    sizes = X.chunks[0] if is_array else [np.nan] * X.npartitions
+    blocks = _blocks(X)
     pieces = [
         dask.array.from_delayed(delayed(call)(work, block), (size, *example.shape[1:]), meta=example)
-        for block, size in zip(_blocks(X), sizes, strict=True)
+        for block, size in zip(blocks, X.chunks[0] if is_array else [np.nan] * len(blocks), strict=True)
     ]
     return dask.array.concatenate(pieces)
 
@@ -54,6 +80,8 @@ def _is_sized_array(data: Any) -> bool:
 
 
 def _blocks(data: Any) -> list[Any]:
-    if isinstance(data, dask.array.Array):
-        return list((data.rechunk({1: -1}) if data.ndim == 2 else data).to_delayed().ravel())
-    return data.to_delayed()
+    """Not optimised: that would give each collection its own partitions, and its own run of any shuffle."""
+    if not isinstance(data, dask.array.Array):
+        return data.to_delayed(optimize_graph=False)
+    whole_rows = data.rechunk({1: -1}) if data.ndim == 2 else data
+    return list(whole_rows.to_delayed(optimize_graph=False).ravel())

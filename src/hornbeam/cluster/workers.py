@@ -1,57 +1,79 @@
-"""The workers that a fit starts with. If one of them is lost, so is the fit."""
+"""The workers of a cluster, which may come and go during a fit."""
 
+import time
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
 
-from distributed import Client, Future, wait
+from distributed import Client, Future, KilledWorker
 
-from ..support.errors import HornbeamError, printable
+from ..support.errors import HornbeamError
+from ..support.progress import notify
 
-SECONDS_BETWEEN_CHECKS = 0.5
+SECONDS_BETWEEN_CHECKS = 0.05
+SECONDS_WITHOUT_WORKERS = 60
 
 
 class WorkerPool:
     def __init__(self, client: Client) -> None:
         self.client = client
-        self.threads: dict[str, int] = dict(sorted(client.nthreads().items()))
-        if not self.threads:
-            raise HornbeamError("The cluster has no workers. Start some, and wait until they have joined.")
+        self.deserted_since: float | None = None
 
-    def check(self) -> None:
-        if lost := self.threads.keys() - self.client.nthreads().keys():
-            raise _lost(min(lost))
+    def workers(self) -> list[str]:
+        """Those that are there now: at least one."""
+        while not (workers := self._present()):
+            time.sleep(SECONDS_BETWEEN_CHECKS)
+        return workers
+
+    def _present(self) -> list[str]:
+        """Dask would wait for ever on a cluster without workers. Only an adaptive one has promised some."""
+        if workers := sorted(self.client.nthreads()):
+            self.deserted_since = None
+        elif self.deserted_since is None:
+            self.deserted_since = time.monotonic()
+            notify("The cluster has no workers. Waiting for one to join.")
+        elif time.monotonic() - self.deserted_since > SECONDS_WITHOUT_WORKERS and not self._is_adaptive:
+            raise HornbeamError(
+                f"The cluster has had no workers for {SECONDS_WITHOUT_WORKERS} seconds. Start some, and fit again."
+            )
+        return workers
+
+    @property
+    def _is_adaptive(self) -> bool:
+        return bool(getattr(self.client.cluster, "_adaptive", None))
 
     def submit(self, worker: str, work: Callable[..., Any], *arguments: Any) -> Future:
-        return self.client.submit(work, *arguments, workers=[worker], pure=False)
+        """If that worker is lost, Dask repeats the task on another."""
+        return self.client.submit(work, *arguments, workers=[worker], allow_other_workers=True, pure=False)
 
-    def finish(self, futures: list[Future]) -> None:
-        """Wait, but not for ever: Dask would keep a task for a lost worker until that worker came back."""
-        while not all(future.done() for future in futures):
-            try:
-                wait(futures, timeout=SECONDS_BETWEEN_CHECKS)
-            except TimeoutError:
-                self.check()
-        self.check()
-        for future in futures:
-            if future.status != "finished":
-                future.result()
+    def wait_a_moment(self, futures: list[Future]) -> None:
+        """Raise if any of them has failed, or nobody is left to compute them."""
+        time.sleep(SECONDS_BETWEEN_CHECKS)
+        self._present()
+        try:
+            for future in futures:
+                if future.status in ("error", "cancelled"):
+                    future.result()
+        except KilledWorker:
+            raise HornbeamError(
+                "One worker after another died on the same rows, so no model was made. "
+                "Check their logs and their memory, and fit again."
+            ) from None
+        except CancelledError:
+            raise HornbeamError(
+                "The cluster lost data that it cannot compute again, so no model was made. "
+                "Read the table from files in place of scattering it, and fit again."
+            ) from None
 
     def results(self, futures: list[Future]) -> list[Any]:
-        self.finish(futures)
+        while not all(future.status == "finished" for future in futures):
+            self.wait_a_moment(futures)
         return self.client.gather(futures)
 
-    def tell(self, workers: list[str], work: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """Call `work` on each worker at once. It is not a task, so Dask never repeats it elsewhere."""
-        try:
-            answers = self.client.run(work, *arguments, workers=workers)
-        except OSError as error:
-            self.check()
-            raise _lost(printable(str(error))) from None
-        return [answers[worker] for worker in workers]
-
-
-def _lost(detail: str) -> HornbeamError:
-    return HornbeamError(
-        f"A worker was lost during the fit ({detail}), so no model was made. "
-        "Check its log and its memory, and fit again."
-    )
+    def ask(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Call `work` on every worker at once, outside any task. A worker that is lost gives no answer."""
+        answers = self.client.run(work, *arguments, on_error="return").values()
+        for answer in answers:
+            if isinstance(answer, BaseException) and not isinstance(answer, OSError):
+                raise answer
+        return [answer for answer in answers if not isinstance(answer, OSError)]

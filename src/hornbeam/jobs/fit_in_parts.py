@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from ..model.schema import Column, Target
-from ..problem.definition import RANDOM_ROWS, Problem
+from ..model.schema import Target
+from ..problem.definition import Problem
+from ..problem.holdout import how_split
 from ..problem.large_sources import sample_of
 from ..problem.positive import default_positive
 from ..screening.check import screen
-from ..support.errors import HornbeamError, count_of, require_extra
+from ..support.errors import HornbeamError, count_of, quote, require_extra
 from ..support.progress import notify
 from ..support.threads import thread_count
 from ..tables.cells import cells_of
@@ -20,8 +21,9 @@ from ..tables.encoding import against_the_rest, describe
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.options import Opened, ReadOptions, Table
-from ..train.binning.parts import Part
+from ..train.binning.part_summary import Part
 from ..train.fit_parts import fit_parts
+from ..train.outcome import Outcome
 from ..train.placement import Batches, Parts
 from .fit_result import Fit
 from .learner import TESTING_ROWS, Learner, tested
@@ -40,28 +42,36 @@ def fit_large(
     split_by: str | None,
     cluster: str | None,
 ) -> Fit | None:
-    """None if a trend or repeated entities call for the whole table, which a `cluster` never holds."""
-    if cluster and split_by not in (None, RANDOM_ROWS):
-        raise HornbeamError("--cluster fits without --group or --split-by.")
+    """None if a trend calls for the whole table, which a `cluster` never holds."""
     with _parts_of(opened, cluster) as parts:
         table, _ = sample_of(opened, parts, reading, SAMPLE_ROWS, SAMPLE_CELLS)
         problem = define_problem(table)
         if not cluster and latest_rows_of_a_trend(problem, learner):
             return None
         notify(f"Checking the columns on a sample of {count_of(table.frame.height, 'row')}.")
-        problem, screening = screen(problem, keep, RANDOM_ROWS if cluster else split_by)
-        if problem.split_by:
-            return None
+        problem, screening = screen(problem, keep, split_by)
         target, typed = problem.target, parts.converted(_typing(problem, reading))
-        model, matrix, actual, rows = fit_parts(
+        model, rows, trial, matrix, held = fit_parts(
             typed, target.name, bool(target.classes), learner.options, learner.seed, TESTING_ROWS
         )
+    actual, how = held.values * held.unit, _how_held_out(problem, held)
+    if model is not trial:
+        how += ", before the final fit on all rows"
     if len(classes := model.target.classes) == 2:
         positive = target.classes[target.positive]
         place = classes.index(positive) if positive in classes else default_positive(classes, actual)
-        model = replace(model, target=replace(model.target, positive=place))
-    trained = tested(model, rows, np.arange(len(actual)), matrix, actual, "of the fit")
-    return learner.summed_up(problem, screening, trained)
+        model, trial = (replace(each, target=replace(each.target, positive=place)) for each in (model, trial))
+    trained = tested(trial, rows, np.arange(len(actual)), matrix, actual, how)
+    return learner.summed_up(problem, screening, trained._replace(model=model))
+
+
+def _how_held_out(problem: Problem, held: Outcome) -> str:
+    if not problem.split_by:
+        return "of the fit"
+    if held.times is None:
+        return how_split(problem)
+    column = describe(problem.split_by, problem.cells(problem.split_by))
+    return f"from {column.decode(held.times.min())} on, by {quote(problem.split_by)}"
 
 
 def _parts_of(opened: Opened, cluster: str | None) -> AbstractContextManager[Parts]:
@@ -79,14 +89,15 @@ def _parts_of(opened: Opened, cluster: str | None) -> AbstractContextManager[Par
 class Typing:
     """Types every batch as the sample was typed."""
 
-    options: ReadOptions  # the target is the last that it expects
+    options: ReadOptions
+    inputs: list[str]
     flags: list[str]
     categorical: set[int]
     target: Target
+    split_by: str | None
 
     def __call__(self, batch: pl.DataFrame) -> Part:
-        *inputs, target = self.options.expected
-        typed = type_by_schema(batch, self.options)
+        target, typed = self.target.name, type_by_schema(batch, self.options)
         typed = typed.with_columns(
             typed[name].replace_strict({"False": False, "True": True}, return_dtype=pl.Boolean)
             for name in self.flags
@@ -97,17 +108,20 @@ class Typing:
         labels = cells_of(typed[target], target)
         if self.target.classes:
             labels = against_the_rest(self.target, labels.as_category())
-        return Part(frame_of(typed[inputs]).with_categories(self.categorical), labels)
+        groups = cells_of(typed[self.split_by], self.split_by) if self.split_by else None
+        return Part(frame_of(typed[self.inputs]).with_categories(self.categorical), labels, groups=groups)
 
 
 def _typing(problem: Problem, reading: ReadOptions) -> Typing:
-    frame, target = problem.table.frame, problem.target
-    expected: dict[str, Column] = {
-        name: describe(name, cells_of(frame[name], name)) for name in (*problem.inputs, target.name)
-    }
+    table, target = problem.table, problem.target
+    names = [*problem.inputs, target.name, *filter(None, [problem.split_by])]
+    columns = {name: (table.frame if name in table.frame else table.unused)[name] for name in names}
+    expected = {name: describe(name, cells_of(column, name)) for name, column in columns.items()}
     return Typing(
-        replace(reading, expected=expected, habits=problem.table.reading_of(expected)),
-        [name for name in expected if frame[name].dtype == pl.Boolean],
-        {place for place, name in enumerate(problem.inputs) if name in problem.table.categorical},
+        replace(reading, expected=expected, habits=table.reading_of(expected)),
+        problem.inputs,
+        [name for name, column in columns.items() if column.dtype == pl.Boolean],
+        {place for place, name in enumerate(problem.inputs) if name in table.categorical},
         target,
+        problem.split_by,
     )

@@ -8,66 +8,113 @@ import numpy as np
 from ..model.fitted import Model
 from ..support.errors import HornbeamError
 from .binning.codebook import check_size
-from .binning.parts import PartCoder, Summary
-from .boosting.booster import GivenRows
+from .binning.part_summary import Summary
+from .binning.parts import HeldOut, PartCoder
+from .boosting.booster import TUNED, GivenRows
 from .boosting.options import BoostingOptions
 from .fit import coding_for, tames, with_summary
 from .options import constrained_columns
+from .outcome import Outcome
 from .part_rows import TESTING, VALIDATION, PartRows
 from .placement import Parts
 from .trees.forest import ForestOptions
 
+EnsembleOptions = BoostingOptions | ForestOptions
+
 
 class Tested(NamedTuple):
     model: Model
-    matrix: np.ndarray  # rows that had no part in the fit, encoded
-    actual: np.ndarray
-    rows: int  # that the trees were grown on
+    rows: int  # that its trees were grown on
+    trial: Model  # the same model, unless rows that were held out in time have been put back
+    matrix: np.ndarray  # rows that had no part in the trial, encoded
+    outcome: Outcome  # theirs
 
 
 def fit_parts(
-    parts: Parts,
-    target: str,
-    classify: bool,
-    options: BoostingOptions | ForestOptions,
-    seed: int,
-    most_testing_rows: int = 0,
+    parts: Parts, target: str, classify: bool, options: EnsembleOptions, seed: int, most_testing_rows: int = 0
 ) -> Tested:
     """As `fit_model`, for a table in parts, each of which is a `Part`."""
     if options.leaves != "constant":
         raise HornbeamError("Linear leaves need the whole table in one process. Use constant leaves.")
+    coder, summary = _plan(parts, target, classify, options, most_testing_rows)
+    rows = coder.rows
+    # The latest rows are the most like those to come, so a model must not go without them.
+    puts_back = rows.in_time and rows.training_rows < rows.rows
+    trial, held = _fit(parts, coder, options, seed, is_last=not puts_back)
+    model = trial
+    if puts_back:
+        rows = _rows_by_keys(PartRows(summary.rows), summary)
+        model = _refit(parts, replace(coder, rows=rows), options, seed, trial)
+    is_testing = held.uses == TESTING
+    return Tested(
+        model,
+        rows.training_rows,
+        trial,
+        held.matrix[is_testing],
+        coder.outcome(held.per_row).take(is_testing),
+    )
+
+
+def _plan(
+    parts: Parts, target: str, classify: bool, options: EnsembleOptions, most_testing_rows: int
+) -> tuple[PartCoder, Summary]:
     sketching = coding_for(options, rows=0)
-    summary = parts.reduce(lambda _, part: Summary.of(part, target, sketching), Summary.merged)
+    summary = parts.reduce(lambda number, part: Summary.of(number, part, target, sketching), Summary.merged)
     rows, names = sum(summary.rows), [each.column.name for each in summary.sketches[:-1]]
     if not rows:
-        raise HornbeamError("The table has no rows.")
+        raise HornbeamError("The table has no rows, or none with a weight above zero.")
     check_size(rows, len(names))
-    held = _rows_to_hold(summary.rows, options, most_testing_rows)
     coding = replace(coding_for(options, rows), underived=constrained_columns(options.monotonic_cst, names))
-    coder = PartCoder.of(summary, held, classify, coding)
+    coder = PartCoder.of(summary, _rows_to_hold(summary, options, most_testing_rows), classify, coding)
     if tames(options, rows) and not classify:
         coder = coder.tamed(summary.sketches[-1])
-    if coder.wide:
-        coder = coder.with_scores(parts.reduce(coder.scoring_sample, lambda *both: np.hstack(both)))
-    coded = parts.coded(coder)
-    matrix, actual, uses, starting, sample = coded.held_out
-    if isinstance(options, ForestOptions):
-        model = coded.forest(options, seed)
-    else:
-        validation = GivenRows(matrix[uses == VALIDATION], actual[uses == VALIDATION])
-        model = coded.boost(options, seed, validation if held.validation_rows else None)
-    model = with_summary(model, sample, starting * coder.ends.unit)
-    return Tested(model, matrix[uses == TESTING], actual[uses == TESTING], held.training_rows)
+    return replace(coder, keeps_keys=isinstance(options, ForestOptions)), summary
 
 
-def _rows_to_hold(
-    sizes: list[int], options: BoostingOptions | ForestOptions, most_testing_rows: int
-) -> PartRows:
-    rows = sum(sizes)
-    held = PartRows(sizes, testing_rows=min(most_testing_rows, rows // 5))
+def _rows_to_hold(summary: Summary, options: EnsembleOptions, most_testing_rows: int) -> PartRows:
+    rows = sum(summary.rows)
+    held = PartRows(summary.rows, testing_rows=min(most_testing_rows, rows // 5))
     if isinstance(options, BoostingOptions):
         validation_rows = options.validation_size(rows) if options.stops_early(rows) else 0
         held = replace(held, validation_rows=validation_rows, latest=options.validation == "latest")
+    held = _rows_by_keys(held, summary)
     if not held.training_rows:
         raise HornbeamError("There are too few rows to hold any out. Set early_stopping=False.")
     return held
+
+
+def _rows_by_keys(rows: PartRows, summary: Summary) -> PartRows:
+    return rows.by_keys(summary.keys, "date" in summary.kinds_of_groups) if summary.keys else rows
+
+
+def _fit(
+    parts: Parts, coder: PartCoder, options: EnsembleOptions, seed: int, is_last: bool
+) -> tuple[Model, HeldOut]:
+    if coder.wide:
+        coder = coder.with_scores(parts.reduce(coder.scoring_sample, lambda *both: np.hstack(both)))
+    coded = parts.coded(coder)
+    if is_last:
+        parts.release()
+    held = coded.held_out
+    if isinstance(options, ForestOptions):
+        model = coded.forest(options, seed)
+    else:
+        model = coded.boost(options, seed, _validation(coder, held) if coder.rows.validation_rows else None)
+    return with_summary(model, held.sample, held.starting["values"] * coder.ends.unit), held
+
+
+def _validation(coder: PartCoder, held: HeldOut) -> GivenRows:
+    rows = held.uses == VALIDATION
+    outcome = coder.outcome(held.per_row).take(rows)
+    return GivenRows(held.matrix[rows], outcome.values * outcome.unit, outcome.weights, outcome.groups)
+
+
+def _refit(parts: Parts, coder: PartCoder, options: EnsembleOptions, seed: int, trial: Model) -> Model:
+    """On all rows. Boosting keeps what its validation rows chose, and the intervals that they gave."""
+    if isinstance(options, ForestOptions) or not trial.tuned:
+        return _fit(parts, coder, options, seed, is_last=True)[0]
+    chosen = {name: trial.tuned[name] for name in (*TUNED, "n_estimators")}
+    model, _ = _fit(parts, coder, replace(options, early_stopping=False, **chosen), seed, is_last=True)
+    return replace(
+        model, tuned=trial.tuned, curve=trial.curve, spread=trial.spread, calibration=trial.calibration
+    )

@@ -33,6 +33,9 @@ class Parts(Protocol):
 
     def coded(self, coder: PartCoder) -> CodedParts: ...
 
+    def release(self) -> None:
+        """The parts will not be read again."""
+
 
 @dataclass(frozen=True)
 class Batches:
@@ -50,6 +53,9 @@ class Batches:
 
     def coded(self, coder: PartCoder) -> CodedParts:
         return CodedBatches(self, coder)
+
+    def release(self) -> None:
+        """No batch is kept."""
 
 
 class CodedBatches:

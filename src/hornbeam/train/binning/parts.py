@@ -1,66 +1,26 @@
-"""Coding a table that comes in parts, and is only ever held as codes: sketch them, agree on a codebook, code them."""
+"""Coding a table that comes in parts, and is only ever held as codes: agree on a codebook, and code each part."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...model.training_summary import SAMPLE_ROWS
 from ...support.errors import HornbeamError, quote
-from ...tables.cells import Cells
-from ...tables.encoding import describe, encode, encode_actual, encode_target
-from ...tables.frames import Frame
+from ...tables.encoding import encode, encode_actual, encode_target
 from ..boosting.losses import starting_stride
 from ..outcome import Outcome, outcome_of
-from ..part_rows import TESTING, TRAINING, PartRows
-from ..rows import scattered_folds
+from ..part_rows import TESTING, TRAINING, VALIDATION, PartRows
+from ..split_keys import group_numbers
 from ..wild_values import notify_of_wild, tame_range
-from .bins import BYTE_VALUES, NARROW_VALUES, Bins
+from .bins import Bins
 from .codebook import Codebook, Coding, Scored
 from .coded_table import CodedTable, empty_cells
-from .level_scores import FOLDS, NEW_ROWS
+from .part_summary import Part, Summary
 from .sketch import Sketch
-
-LEVEL_SCORING_ROWS = 1_000_000
-CELLS_BEHIND_A_BYTE = 16_384
-
-
-class Part(NamedTuple):
-    """Some rows of a table. Columns to be taken as categories, and a target of classes, are already so."""
-
-    frame: Frame
-    target: Cells
-
-
-@dataclass(frozen=True)
-class Summary:
-    rows: list[int]  # in each part
-    named: bool
-    sketches: list[Sketch]  # the target's is last
-    size: int
-
-    @classmethod
-    def of(cls, part: Part, target: str, coding: Coding) -> "Summary":
-        size = CELLS_BEHIND_A_BYTE if (coding.most_values or NARROW_VALUES) <= BYTE_VALUES else NARROW_VALUES
-
-        def sketch(name: str, cells: Cells) -> Sketch:
-            column = describe(name, cells)
-            return Sketch.of(column, encode(column, cells), size)
-
-        frame = part.frame
-        sketches = [sketch(name, frame.cells(place)) for place, name in enumerate(frame.names)]
-        return cls([frame.rows], frame.named, [*sketches, sketch(target, part.target)], size)
-
-    def merged(self, other: "Summary") -> "Summary":
-        if [each.column.name for each in self.sketches] != [each.column.name for each in other.sketches]:
-            raise HornbeamError("The parts of the table do not have the same columns in the same order.")
-        pairs = zip(self.sketches, other.sketches, strict=True)
-        return replace(
-            self,
-            rows=self.rows + other.rows,
-            sketches=[first.merged(second, self.size) for first, second in pairs],
-        )
 
 
 class Coded(NamedTuple):
@@ -68,26 +28,39 @@ class Coded(NamedTuple):
 
     codes: np.ndarray  # (features, rows)
     levels: dict[int, np.ndarray]  # as in `CodedTable`
-    values: np.ndarray  # as in `Outcome`
+    per_row: dict[str, np.ndarray]  # float64: "values", and any "weights" and "keys"
+
+    @property
+    def rows(self) -> int:
+        return self.codes.shape[1]
 
     def take(self, rows: np.ndarray) -> "Coded":
-        return Coded(
-            self.codes[:, rows], {place: own[rows] for place, own in self.levels.items()}, self.values[rows]
-        )
+        return Coded(self.codes[:, rows], _taken(self.levels, rows), _taken(self.per_row, rows))
 
 
 class HeldOut(NamedTuple):
     """The few rows that the one who leads the fit needs to see."""
 
-    matrix: np.ndarray  # the rows that are not for training, encoded
-    actual: np.ndarray
+    matrix: np.ndarray  # the validation and testing rows, encoded
     uses: np.ndarray
-    starting: np.ndarray  # the targets that boosting reads its start from
+    per_row: dict[str, np.ndarray]  # theirs, as in `Coded`
+    starting: dict[str, np.ndarray]  # the same, for the rows that boosting reads its start from
     sample: np.ndarray  # some of all the rows, encoded
+    training_sizes: np.ndarray  # for each part
 
     @classmethod
     def joined(cls, parts: Iterable["HeldOut"]) -> "HeldOut":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return cls._make(map(_joined, zip(*parts, strict=True)))
+
+
+def _taken(arrays: dict[Any, np.ndarray], rows: np.ndarray | slice) -> dict[Any, np.ndarray]:
+    return {name: own[rows] for name, own in arrays.items()}
+
+
+def _joined(pieces: tuple[Any, ...]) -> Any:
+    if isinstance(pieces[0], dict):
+        return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    return np.concatenate(pieces)
 
 
 @dataclass(frozen=True)
@@ -95,6 +68,8 @@ class PartCoder:
     book: Codebook
     rows: PartRows
     ends: Outcome  # the least and the greatest target that is learnt from
+    is_weighted: bool
+    keeps_keys: bool = False  # with the training rows, for a forest's bags
 
     @classmethod
     def of(cls, summary: Summary, rows: PartRows, classify: bool, coding: Coding) -> "PartCoder":
@@ -108,7 +83,9 @@ class PartCoder:
         book = Codebook.of(
             coding, summary.named, [Bins.of(each, coding.most_values) for each in inputs], None
         )
-        return cls(book, rows, outcome_of(*encode_target(name, target.as_cells(), classify)))
+        ends = outcome_of(*encode_target(name, target.as_cells(), classify))
+        ends = replace(ends, weight_unit=summary.weights.unit(rows.rows))
+        return cls(book, rows, ends, summary.weights.varies)
 
     def tamed(self, target: Sketch) -> "PartCoder":
         values, counts = target.highest + target.column.origin, target.counts
@@ -124,48 +101,57 @@ class PartCoder:
     def wide(self) -> list[int]:
         return [place for place, bins in enumerate(self.book.columns) if bins.is_wide_category]
 
-    def _values(self, part: Part) -> np.ndarray:
+    def outcome(self, per_row: dict[str, np.ndarray]) -> Outcome:
+        outcome = replace(self.ends, values=per_row["values"], weights=per_row.get("weights"))
+        if (keys := per_row.get("keys")) is None:
+            return outcome
         return (
-            encode_actual(self.ends.target, part.target) / self.ends.unit if part.frame.rows else np.empty(0)
+            replace(outcome, times=keys)
+            if self.rows.in_time
+            else replace(outcome, groups=group_numbers(keys))
         )
 
-    def _folds(self, numbers: np.ndarray) -> np.ndarray:
-        is_scored = numbers % (self.rows.rows // LEVEL_SCORING_ROWS + 1) == 0
-        return np.where(is_scored, scattered_folds(numbers, FOLDS), NEW_ROWS)
+    def _per_row(self, number: int, part: Part) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """With each row's use."""
+        if part.frame.rows != self.rows.sizes[number]:
+            raise _changed_while_read()
+        ends, keys = self.ends, part.keys(number)
+        uses = self.rows.uses(number, keys)
+        values = encode_actual(ends.target, part.target) / ends.unit if len(uses) else np.empty(0)
+        tame = values.clip(ends.values.min(), ends.values.max())
+        per_row = {"values": np.where(uses == TESTING, values, tame)}
+        if part.weights is not None and self.is_weighted:
+            per_row["weights"] = part.weights / ends.weight_unit
+        if keys is not None:
+            per_row["keys"] = keys
+        return per_row, uses
 
     def scoring_sample(self, number: int, part: Part) -> np.ndarray:
-        """For some training rows: their folds, their targets and their wide categories."""
-        folds = self._folds(self.rows.numbers(number))
-        rows = np.flatnonzero((folds != NEW_ROWS) & (self.rows.uses(number) == TRAINING))
+        """For some training rows: their folds, targets, weights and wide categories."""
+        part = part.with_weight()
+        per_row, uses = self._per_row(number, part)
+        rows = np.flatnonzero(self.rows.scores_levels(number) & (uses == TRAINING))
         levels = (
             encode(self.book.columns[place].column, part.frame.cells(place).take(rows)) for place in self.wide
         )
-        return np.array(
-            [
-                folds[rows],
-                self._values(part)[rows].clip(self.ends.values.min(), self.ends.values.max()),
-                *levels,
-            ]
-        )
+        folds = self.rows.folds(number, per_row.get("keys"))
+        weights = per_row["weights"][rows] if self.is_weighted else np.ones(len(rows))
+        return np.array([folds[rows], per_row["values"][rows], weights, *levels])
 
     def with_scores(self, sample: np.ndarray) -> "PartCoder":
-        folds, values, *levels = sample
+        folds, values, weights, *levels = sample
         scored = Scored(
             dict(zip(self.wide, levels, strict=True)),
-            replace(self.ends, values=values),
+            replace(self.ends, values=values, weights=weights),
             folds.astype(np.intp),
         )
         return replace(self, book=Codebook.of(self.book.coding, self.book.named, self.book.columns, scored))
 
     def code(self, number: int, part: Part) -> tuple[Coded, HeldOut]:
-        if part.frame.rows != self.rows.sizes[number]:
-            raise HornbeamError("The table changed while it was being read. Fit to a copy that holds still.")
-        book, uses, actual = self.book, self.rows.uses(number), self._values(part)
-        actual = np.where(
-            uses == TESTING, actual, actual.clip(self.ends.values.min(), self.ends.values.max())
-        )
-        others = np.flatnonzero(uses != TRAINING)
-        training = np.flatnonzero(uses == TRAINING) if len(others) else slice(None)
+        book, part = self.book, part.with_weight()
+        per_row, uses = self._per_row(number, part)
+        others = np.flatnonzero((uses == VALIDATION) | (uses == TESTING))
+        training = np.flatnonzero(uses == TRAINING) if uses.any() else slice(None)
         numbers = self.rows.numbers(number)[training]
         codes: np.ndarray = np.empty((len(book.features), len(numbers)), book.coding.code_type)
         matrix = np.empty((len(others), len(book.columns)))
@@ -177,21 +163,35 @@ class PartCoder:
             bins.code(values[training], codes[place])
             if bins.is_wide_category or bins.column.kind == "date":
                 operands[place] = values[training]
-        book.code_derived(operands, self._folds(numbers) if self.wide else None, codes[len(book.columns) :])
+        folds = self.rows.folds(number, per_row.get("keys"))[training] if self.wide else None
+        book.code_derived(operands, folds, codes[len(book.columns) :])
         levels = {place: operands[place].astype(np.uint32) for place in self.wide}
-        starting = actual[training][numbers % starting_stride(self.rows.rows) == 0]
-        return Coded(codes, levels, actual[training]), HeldOut(
-            matrix, actual[others] * self.ends.unit, uses[others], starting, sample
+        kept = {name: own[training] for name, own in per_row.items() if name != "keys" or self.keeps_keys}
+        starting = _taken(kept, numbers % starting_stride(self.rows.rows) == 0)
+        held_out = HeldOut(
+            matrix, uses[others], _taken(per_row, others), starting, sample, np.array([len(numbers)])
         )
+        return Coded(codes, levels, kept), held_out
 
     def assemble(self, parts: Iterable[Coded], rows: int, threads: int = 1) -> tuple[CodedTable, Outcome]:
         features, start = len(self.book.features), 0
         cells = empty_cells(rows, features, self.book.coding.code_type)
         by_column = cells[: rows * features].reshape(features, rows)
-        values, levels = np.empty(rows), {place: np.empty(rows, np.uint32) for place in self.wide}
+        per_row = defaultdict(partial(np.empty, rows), values=np.empty(rows))
+        levels = {place: np.empty(rows, np.uint32) for place in self.wide}
         for part in parts:
-            own = slice(start, start + len(part.values))
-            by_column[:, own], values[own], start = part.codes, part.values, own.stop
+            own = slice(start, start := start + part.rows)
+            if start > rows:
+                break
+            by_column[:, own] = part.codes
+            for name, numbers in part.per_row.items():
+                per_row[name][own] = numbers
             for place, codes in part.levels.items():
                 levels[place][own] = codes
-        return CodedTable.of(self.book, cells, rows, levels, threads), replace(self.ends, values=values)
+        if start != rows:
+            raise _changed_while_read()
+        return CodedTable.of(self.book, cells, rows, levels, threads), self.outcome(per_row)
+
+
+def _changed_while_read() -> HornbeamError:
+    return HornbeamError("The table changed while it was being read. Fit to a copy that holds still.")
