@@ -94,5 +94,5 @@ def _fit_whole(
         holdout = (
             None if problem.split_by else latest
         )  # rows picked at random would flatter any model of a trend
-    fit = learner.summed_up(problem, screening, learner.train(problem, holdout))
+    fit = learner.summed_up(problem, screening, learner.train(problem, holdout, is_audited=bool(groups)))
     return with_decisions(fit, learner, problem, groups, policy)

@@ -36,6 +36,7 @@ FOLDS = 5
 HELD_OUT = 1 / FOLDS
 FEWEST_TESTED_ROWS, FEWEST_TESTED_CASES = 400, 100
 """Of all rows, and of the rarer of two classes. With fewer, a measure is largely luck, so further folds are tested."""
+FEWEST_AUDITED_ROWS = 10_000
 TESTING_ROWS = 50_000
 PLENTY_OF_ROWS = 10 * TESTING_ROWS
 """From here on, a second fit for the sake of the testing rows would double the time and gain next to nothing."""
@@ -96,7 +97,7 @@ class Learner:
         )
         return fitted._replace(model=replace(fitted.model, exposure=self.roles.exposure))
 
-    def train(self, problem: Problem, holdout: Holdout | None = None) -> Trained:
+    def train(self, problem: Problem, holdout: Holdout | None = None, is_audited: bool = False) -> Trained:
         """Without a `holdout`, the rows to measure on are split off as the problem asks."""
         in_any_order = not holdout and problem.outcome().times is None
         if self.method == "forest" and in_any_order and (trained := self._measured_out_of_bag(problem)):
@@ -109,7 +110,7 @@ class Learner:
             return trial._replace(model=_calibrated(trial.model, problem, trial))
         holdout = holdout or hold_out(problem, HELD_OUT, self.seed)
         holdouts = [holdout]
-        if in_any_order and (folds := _folds_to_test(problem)) > 1:
+        if in_any_order and (folds := _folds_to_test(problem, is_audited)) > 1:
             splits = cross_validation(problem.outcome(), FOLDS, self.seed, folds)
             holdouts = [Holdout(*split, holdout.description) for split in splits]
         trials = [self._tested(self.fit(problem, each.training), problem, each) for each in holdouts]
@@ -171,8 +172,8 @@ class Learner:
         return with_weighted_classes(fit)
 
 
-def _folds_to_test(problem: Problem) -> int:
-    share = FEWEST_TESTED_ROWS / problem.rows
+def _folds_to_test(problem: Problem, is_audited: bool) -> int:
+    share = (FEWEST_AUDITED_ROWS if is_audited else FEWEST_TESTED_ROWS) / problem.rows
     if len(problem.target.classes) == 2:
         share = max(share, FEWEST_TESTED_CASES / max(np.bincount(problem.actual.astype(np.intp)).min(), 1))
     return min(math.ceil(share * FOLDS), FOLDS)
