@@ -42,6 +42,12 @@ def test_many_classes_have_a_last_axis(stand_in):
     assert found.output_names == model.classes_.tolist()
 
 
+@pytest.mark.parametrize("kind", ["GradientBoosting 0", "DecisionTree 2"])
+def test_interactions_add_up_to_the_values(kind):
+    model, X = fitted(kind), new_rows()[:10]
+    np.testing.assert_allclose(model.shap_interaction_values(X).sum(axis=2), model.shap_values(X), atol=1e-9)
+
+
 def test_without_shap(monkeypatch):
     monkeypatch.setitem(sys.modules, "shap", None)
     assert "pip install shap" in error_of(lambda: fitted("DecisionTree 0").shap_explanation(new_rows()))

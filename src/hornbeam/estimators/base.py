@@ -14,7 +14,7 @@ from ..explain.dependence import Dependence, partial_dependence
 from ..explain.explanation import Explanation
 from ..explain.importance import Importances, permutation_importance
 from ..explain.one_row import explain
-from ..explain.shap import expected_value, shap_values
+from ..explain.shap import expected_value, shap_interaction_values, shap_values
 from ..explain.shap_plots import shap_explanation
 from ..export.as_json import to_json
 from ..export.as_sql import to_sql
@@ -98,6 +98,10 @@ class Estimator(Fitting):
         With `expected_value_` they add up to the prediction; for boosting, to the score before its link.
         """
         return self._for_rows(X, shap_values)
+
+    def shap_interaction_values(self, X: Any) -> np.ndarray:
+        """(rows, columns, columns), with the last axis of `shap_values`, which a sum over either column axis gives."""
+        return self._for_rows(X, shap_interaction_values)
 
     def shap_explanation(self, X: Any) -> Any:
         """A `shap.Explanation`, for `shap.plots`. Of two classes, it speaks of the positive one."""

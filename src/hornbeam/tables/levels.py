@@ -51,14 +51,14 @@ class UnseenLevels:
         self.rows: dict[str, Counter[str]] = {}
 
     def add(self, column: Column, cells: Cells, is_unseen: np.ndarray) -> None:
-        counts = self.rows.setdefault(column.name, Counter())
         cells = cells.as_category()
         places, sizes = np.unique(cells.values[is_unseen], return_counts=True)
         for place, size in zip(places.tolist(), sizes.tolist(), strict=True):
-            label = str(cells.labels[place])
-            counts[label if len(counts) < MOST_UNSEEN_LEVELS or label in counts else next(iter(counts))] += (
-                size
-            )
+            self.count(column, str(cells.labels[place]), size)
+
+    def count(self, column: Column, label: str, rows: int = 1) -> None:
+        counts = self.rows.setdefault(column.name, Counter())
+        counts[label if len(counts) < MOST_UNSEEN_LEVELS or label in counts else next(iter(counts))] += rows
 
     def report(self) -> None:
         for name, counts in sorted(self.rows.items()):

@@ -15,7 +15,7 @@ from ..support.progress import notify
 from .cells import Cells, are_dates, cells_of
 from .encoding import encode
 from .habits import Habits
-from .levels import UnseenLevels
+from .levels import UnseenLevels, codes_of
 from .plain_cells import reader_for
 from .reading.names import find_name, fold
 
@@ -81,7 +81,21 @@ class RecordEncoder:
 
     def _plain_row(self, cells: Sequence[Any]) -> np.ndarray | None:
         values = self._plain_values(cells)
-        return None if None in values else self.habits.applied(np.array([values], np.float64))
+        if None in values:  # most often, a level that is new or spelt in another way
+            unseen = UnseenLevels()
+            for place in [place for place, value in enumerate(values) if value is None]:
+                column, cell = self.schema.columns[place], cells[place]
+                if not (type(cell) is str and _has_words_for_levels(column) and self._tidied(cell) == cell):
+                    return None
+                (values[place],) = codes_of(column, [cell])
+                if values[place] == column.unseen_code:
+                    unseen.count(column, cell)
+            unseen.report()
+        return self.habits.applied(np.array([values], np.float64))
+
+    def _tidied(self, text: str) -> str | None:
+        text = text.rstrip("\0").strip()
+        return None if not text or text in self.habits.missing else text
 
     def _plain_values(self, cells: Sequence[Any]) -> list[float | None]:
         return [read(cell) for read, cell in zip(self._readers, cells, strict=False)]
@@ -129,8 +143,7 @@ class RecordEncoder:
 
     def _from_text(self, column: Column, texts: dict[int, str]) -> Cells:
         """The commonest cases keep clear of Polars, which is slow to start and does not survive a fork."""
-        cells = [text.rstrip("\0").strip() for text in texts.values()]
-        tidied = [None if not cell or cell in self.habits.missing else cell for cell in cells]
+        tidied = list(map(self._tidied, texts.values()))
         if not any(tidied) or _has_words_for_levels(column):
             return cells_of(np.array(tidied, object), column.name)
         is_plain = column.is_plain and self.reading.get("decimal") != ","
