@@ -154,3 +154,14 @@ def test_the_latest_dates_measure_the_model_and_are_then_put_back(cli, monkeypat
     assert result["measured_on"].startswith('1,000 rows held out from 2024-03-21 on, by "day"')
     assert result["metrics"]["r2"] < -1 and result["rows"] == 5000
     assert hb.load(tmp_path / "model").score(table.filter(is_new), -x[is_new]) > 0.3
+
+
+def test_a_weight_column_counts_in_batches_and_in_their_measures(cli, monkeypatch, tmp_path):
+    random = np.random.default_rng(0)
+    x, counts = random.normal(size=5000), random.random(5000) < 0.3
+    weight = pl.Series(np.where(counts, 2.5, 1e-4)).scatter(range(500), None)
+    table = pl.DataFrame({"x": x, "z": x[::-1], "w": weight, "y": np.where(counts, x, -x)})
+    words = ["--weight", "w", "--model", "boosting", "--trees", 60]
+    result = fit_large(cli, monkeypatch, table, tmp_path / "weighted.csv", *words)
+    assert result["columns"] == ["x", "z"] and result["rows"] == pytest.approx(3600, abs=5)
+    assert result["metrics"]["r2"] > 0.9

@@ -40,12 +40,15 @@ def fit_source(
     if policy and policy.is_by_group and not groups:
         raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
     roles = learner.roles
-    if cluster and roles:
-        raise HornbeamError("--cluster fits without --weight, --exposure, --increasing or --decreasing.")
+    whole_roles = replace(roles, weight=None)
+    if cluster and whole_roles:
+        raise HornbeamError("--cluster fits without --exposure, --increasing or --decreasing.")
     if task is None and positive is None and learner.parameters.get("loss") in AMOUNT_LOSSES:
         task = "regression"  # counts of claims are few whole numbers, and no classes
     aside = [*groups, *split_columns(split_by), *roles.aside]
-    needs_whole_table = groups or roles or learner.method == "tree" or learner.options.leaves == "linear"
+    needs_whole_table = (
+        groups or whole_roles or learner.method == "tree" or learner.options.leaves == "linear"
+    )
     if cluster and needs_whole_table:
         raise HornbeamError(
             "--cluster fits a forest or a boosted model with constant leaves, without --group."

@@ -22,6 +22,7 @@ from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.options import Opened, ReadOptions, Table
 from ..train.binning.part_summary import Part
+from ..train.exposure import multipliers
 from ..train.fit_parts import fit_parts
 from ..train.outcome import Outcome
 from ..train.placement import Batches, Parts
@@ -46,11 +47,13 @@ def fit_large(
     with _parts_of(opened, cluster) as parts:
         table, _ = sample_of(opened, parts, reading, SAMPLE_ROWS, SAMPLE_CELLS)
         problem = define_problem(table)
+        learner = replace(learner, roles=learner.roles.found_in(problem))
+        weight = learner.roles.weight
         if not cluster and latest_rows_of_a_trend(problem, learner):
             return None
         notify(f"Checking the columns on a sample of {count_of(table.frame.height, 'row')}.")
         problem, screening = screen(problem, keep, split_by)
-        target, typed = problem.target, parts.converted(_typing(problem, reading))
+        target, typed = problem.target, parts.converted(_typing(problem, reading, weight))
         model, rows, trial, matrix, held = fit_parts(
             typed, target.name, bool(target.classes), learner.options, learner.seed, TESTING_ROWS
         )
@@ -62,6 +65,9 @@ def fit_large(
         place = classes.index(positive) if positive in classes else default_positive(classes, actual)
         model, trial = (replace(each, target=replace(each.target, positive=place)) for each in (model, trial))
     trained = tested(trial, rows, np.arange(len(actual)), matrix, actual, how)
+    if weight:
+        weights = np.ones(len(actual)) if held.weights is None else held.weights
+        trained = trained._replace(weights=weights * held.weight_unit)
     return learner.summed_up(problem, screening, trained._replace(model=model))
 
 
@@ -95,6 +101,7 @@ class Typing:
     categorical: set[int]
     target: Target
     split_by: str | None
+    weight: str | None
 
     def __call__(self, batch: pl.DataFrame) -> Part:
         target, typed = self.target.name, type_by_schema(batch, self.options)
@@ -109,12 +116,20 @@ class Typing:
         if self.target.classes:
             labels = against_the_rest(self.target, labels.as_category())
         groups = cells_of(typed[self.split_by], self.split_by) if self.split_by else None
-        return Part(frame_of(typed[self.inputs]).with_categories(self.categorical), labels, groups=groups)
+        frame = frame_of(typed[self.inputs]).with_categories(self.categorical)
+        return Part(frame, labels, self._weights(typed), groups)
+
+    def _weights(self, typed: pl.DataFrame) -> np.ndarray | None:
+        """A row without one has none, and so is left out."""
+        if not (name := self.weight):
+            return None
+        cells = cells_of(typed[name], name)
+        return np.nan_to_num(multipliers(cells, f"The weight {quote(name)}", may_be_missing=True))
 
 
-def _typing(problem: Problem, reading: ReadOptions) -> Typing:
+def _typing(problem: Problem, reading: ReadOptions, weight: str | None) -> Typing:
     table, target = problem.table, problem.target
-    names = [*problem.inputs, target.name, *filter(None, [problem.split_by])]
+    names = [*problem.inputs, target.name, *filter(None, [problem.split_by, weight])]
     columns = {name: (table.frame if name in table.frame else table.unused)[name] for name in names}
     expected = {name: describe(name, cells_of(column, name)) for name, column in columns.items()}
     return Typing(
@@ -124,4 +139,5 @@ def _typing(problem: Problem, reading: ReadOptions) -> Typing:
         {place for place, name in enumerate(problem.inputs) if name in table.categorical},
         target,
         problem.split_by,
+        weight,
     )

@@ -55,6 +55,7 @@ class Trained(NamedTuple):
     outcomes: np.ndarray
     measured_on: str
     importances: Importances
+    weights: np.ndarray | None = None  # only where `rows` are not the problem's
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,8 @@ class Learner:
         parameters = self.parameters | {"random_state": self.seed}
         roles, read = self.roles, [*problem.inputs, *filter(None, [self.roles.exposure])]
         model = replace(trained.model, parameters=parameters, reading=problem.table.reading_of(read))
-        weights, exposure = roles.weights(problem, trained.rows), roles.exposures(problem, trained.rows)
+        weights = roles.weights(problem, trained.rows) if trained.weights is None else trained.weights
+        exposure = roles.exposures(problem, trained.rows)
         fit = Fit(
             target=problem.target.name,
             model=self.method,
