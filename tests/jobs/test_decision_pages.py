@@ -3,18 +3,8 @@
 import numpy as np
 import polars as pl
 import pytest
-from test_report import browser, visit  # noqa: F401
 
 import hornbeam as hb
-
-
-@pytest.fixture
-def show(visit, tmp_path):  # noqa: F811
-    def go(result):
-        result.to_html(tmp_path / "r.html")
-        return visit(tmp_path / "r.html")
-
-    return go
 
 
 def scored(rows=5000):
@@ -120,7 +110,7 @@ def test_many_classes_get_the_commonest_confusions_and_a_matrix_that_fits(classe
     assert ("30 of 45 classes" in page.inner_text("main")) == (classes > 30)
 
 
-def test_pages_name_the_class_the_row_the_gaps_and_the_periods(cli, churn, visit, tmp_path):  # noqa: F811
+def test_pages_name_the_class_the_row_the_gaps_and_the_periods(cli, churn, visit, tmp_path):
     def text_of(*words):
         cli(*words, "--report", tmp_path / "r.html")
         return visit(tmp_path / "r.html").inner_text("main")

@@ -3,46 +3,10 @@
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
-from samples import mixed
 
 import hornbeam as hb
 
 HOSTILE = "</script><img src=x>"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def visit(browser):
-    """Open a page; when the test ends, it must have logged nothing and fetched nothing."""
-    page, trouble = browser.new_page(viewport={"width": 390, "height": 800}), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(str(error)))
-    page.on(
-        "request",
-        lambda request: trouble.extend([request.url] * (not request.url.startswith(("file:", "data:")))),
-    )
-
-    def go(path):
-        page.goto(path.as_uri())
-        page.wait_for_selector("body[data-drawn]")
-        return page
-
-    yield go
-    page.close()
-    assert trouble == []
 
 
 @pytest.fixture(scope="module")
@@ -89,43 +53,6 @@ def test_every_report_draws_fits_a_phone_and_keeps_text_as_text(words, hostile, 
     assert page.locator("figure svg").count() == page.locator("figure").count()
     assert HOSTILE in page.inner_text("main") or words.startswith(("compare", "rules DATA --target monthly"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 390 and "C00002" not in page.content()
-
-
-@pytest.mark.parametrize(("classes", "leaves"), [(3, None), (0, "constant"), (0, "linear")])
-def test_an_entered_case_gives_the_models_prediction(classes, leaves, visit, tmp_path):
-    X, y = mixed(900, classes)
-    tree = (
-        hb.DecisionTreeClassifier(min_samples_leaf=3)
-        if classes
-        else hb.DecisionTreeRegressor(min_samples_leaf=3, leaves=leaves)
-    ).fit(X, y)
-    tree.to_html(tmp_path / "r.html")
-    page, cases = visit(tmp_path / "r.html"), mixed(8, seed=9)[0]
-    for case, expected in zip(cases.rows(named=True), tree.predict(cases), strict=True):
-        for field in page.locator(".case input").all():
-            value = case[field.get_attribute("data-column")]
-            text = (
-                ""
-                if value is None
-                else str(np.datetime64(value, "s")).removesuffix(":00")
-                if hasattr(value, "year")
-                else str(value)
-            )
-            field.fill(text)
-        shown = page.get_attribute("output", "data-prediction")
-        assert shown == expected if classes else float(shown) == pytest.approx(expected)
-        assert page.locator(".node.lit").count() > 3
-
-
-def test_a_large_tree_opens_folded_and_folds_by_mouse_and_keyboard(visit, tmp_path):
-    X, y = mixed(40_000)
-    hb.DecisionTreeRegressor(min_samples_leaf=1).fit(X, y).to_html(tmp_path / "r.html")
-    page = visit(tmp_path / "r.html")
-    assert (tmp_path / "r.html").stat().st_size < 2e6 and page.locator(".node").count() == 15
-    page.locator(".node circle").first.click(force=True)
-    assert page.locator(".node").count() == 1
-    page.keyboard.press("Enter")
-    assert page.locator(".node").count() == 15
 
 
 def test_sliders_give_the_audits_counts(visit, tmp_path):

@@ -13,7 +13,7 @@ from ..explain.explanation import cell_text
 from ..kernels.runtime.cache import cache_folder
 from ..model.fitted import Model
 from ..support import results, text
-from ..support.description import Block, Charts, Text, View
+from ..support.description import Block, Charts, Table, Text, View
 from ..support.errors import HornbeamError, quote, require_extra
 from ..support.files import replacing
 from .charts import charts_of
@@ -21,6 +21,9 @@ from .tree_view import tree_data
 from .vega import Spec
 
 ALTAIR_WIDTH = 480
+PHONE_WIDTH = 44  # in characters of a table
+PAPER_WIDTH = 85
+CELL_PADDING = 2
 
 
 def needed(module: str) -> ModuleType:
@@ -67,6 +70,17 @@ def _drawn(block: Charts) -> dict[str, Spec]:
     }
 
 
+def _least_width(table: Table) -> int:
+    """In characters, with headings and words wrapped but figures whole."""
+    heads = [max(map(len, name.split()), default=0) for name in table.head] or [0] * len(table.rows[0])
+    width = 0
+    for place, (head, cells) in enumerate(zip(heads, zip(*table.rows, strict=False), strict=False)):
+        texts = map(str, cells)
+        unbroken = [word for text in texts for word in text.split()] if place in table.left else texts
+        width += max([head, *map(len, unbroken)]) + CELL_PADDING
+    return width
+
+
 def notebook_view(result: object, as_text: Callable[[], str] | None = None) -> str:
     """The page in a frame of its own, so that its styles and scripts stay out of the notebook's."""
     try:
@@ -101,6 +115,9 @@ def _environment() -> Any:
     environment.globals |= {
         "asset": _asset,
         "tree_data": tree_data,
+        "least_width": _least_width,
+        "PHONE_WIDTH": PHONE_WIDTH,
+        "PAPER_WIDTH": PAPER_WIDTH,
         "is_defined": text.is_defined,
         "number": text.number,
         "percent": text.percent,

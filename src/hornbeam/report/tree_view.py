@@ -1,101 +1,146 @@
-"""One tree as the data that the page's script draws and walks."""
+"""One tree as the data that the page's scripts draw and walk. Splits go in the model's own encoding."""
 
 import heapq
 from typing import Any
 
+import numpy as np
+
 from ..export.nodes import NodeFacts
 from ..model.condition import Condition
+from ..model.derived import Derived
 from ..model.fitted import Model
 from ..model.paths import branch
-from ..model.schema import Column
+from ..model.schema import LARGEST_FLOAT, SECONDS_PER_DAY, Column
+from ..support.errors import count_of, quote
 from ..support.results import plain
+from ..support.text import percent
+from .vega import BLUE, GREY, ORANGE, PALETTE
 
 MOST_NODES = 8001
+MOST_DEPTH = 200  # browsers fail on elements that are nested much deeper
 MOST_CHARACTERS = 1_300_000
-CHARACTERS_PER_SPLIT = 120
-LONGEST_LABEL = 110
+MOST_COLOURS = 6  # those of the palette that show on light and on dark
+
+Node = dict[str, Any]
 
 
 def tree_data(model: Model, captions: dict[int, str] | None = None) -> dict[str, Any]:
     """The nodes with the most rows, as far as the page's size allows. `captions` replace the training figures."""
-    target = model.target
-    nodes = _largest_nodes(model, captions)
-    used = {name for node in nodes if "right" in node for name in _columns_of(node["right"])}
-    used |= {model.schema.names[place] for place in model.slopes.columns}
+    facts = NodeFacts(model, 0)
+    nodes = _largest_nodes(facts, captions)
+    legend, colours = _colours(facts, list(nodes))
+    slopes = [
+        (model.schema.names[place], centre)
+        for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True)
+    ]
+    used = {node["right"]["column"] for node in nodes.values() if "right" in node} | dict(slopes).keys()
+    name, mean = quote(model.target.name), "" if model.target.classes else "mean "
     data = {
-        "nodes": nodes,
-        "columns": [_column_data(column) for column in model.schema.columns if column.name in used],
-        "classes": list(map(str, target.classes)),
-        "slopes": [
-            (model.schema.names[place], centre)
-            for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True)
-        ],
-        "target": target.name,
-        "positive": target.positive,
-        "heldOut": captions is not None and not model.slopes,
+        "nodes": [node | {"colour": colour} for node, colour in zip(nodes.values(), colours, strict=True)],
+        "fields": [_field(column) for column in model.schema.columns if column.name in used],
+        "slopes": slopes,
+        "legend": legend,
+        "lead": f"In this leaf, {mean}{name} =" if captions and not slopes else f"Prediction for {name}:",
     }
     return plain(data)
 
 
-def _largest_nodes(model: Model, captions: dict[int, str] | None) -> list[dict[str, Any]]:
-    facts = NodeFacts(model, 0)
-    tree = facts.tree
+def _largest_nodes(facts: NodeFacts, captions: dict[int, str] | None) -> dict[int, Node]:
+    """By their numbers in the tree, in the page's order."""
+    model, tree = facts.model, facts.tree
 
-    def describe(node: int, label: str) -> dict[str, Any]:
-        value, level = _value_and_level(model, facts, node)
+    def describe(node: int, label: str) -> Node:
+        rows = int(tree.stats[node]["rows"])
         return {
-            "label": label if len(label) <= LONGEST_LABEL else f"{label[:LONGEST_LABEL]}...",
-            "caption": captions[node] if captions else facts.caption(node),
-            "rows": int(tree.stats[node]["rows"]),
-            "value": value,
-            "level": float(f"{level:.4g}"),
+            "label": label,
+            "caption": captions[node] if captions else _caption(facts, node, rows),
+            "rows": rows,
+            "value": [str(model.target.classes[facts.decided[node]])]
+            if model.target.classes
+            else (facts.values[node] + model.ensemble.base).tolist(),
         }
 
-    nodes = [describe(0, "all rows")]
-    pending = [(0, 0, 0)]  # minus its rows, the node, and its place in `nodes`
+    nodes = {0: describe(0, "all rows")}
+    pending = [(0, 0, 0)]  # minus its rows, the node, and its depth
     characters = 0
     while pending:
-        _, node, place = heapq.heappop(pending)
+        _, node, depth = heapq.heappop(pending)
         left = int(tree.nodes[node]["child"])
         if left == node:
             continue
-        if len(nodes) >= MOST_NODES or characters > MOST_CHARACTERS:
-            nodes[place]["cutShort"] = True
+        if len(nodes) >= MOST_NODES or depth >= MOST_DEPTH or characters > MOST_CHARACTERS:
+            nodes[node]["cutShort"] = True
             continue
-        nodes[place] |= {"child": len(nodes), "right": _condition_data(branch(model, tree, node, right=True))}
-        for child, right in ((left, False), (left + 1, True)):
-            heapq.heappush(pending, (-int(tree.stats[child]["rows"]), child, len(nodes)))
-            nodes.append(describe(child, str(branch(model, tree, node, right).as_trained())))
-        characters += CHARACTERS_PER_SPLIT + len(str(nodes[-2:])) + len(str(nodes[place]["right"]))
+        sides = [branch(model, tree, node, right) for right in (False, True)]
+        nodes[node] |= {"child": len(nodes), "right": _split(sides[1])}
+        for child, side in enumerate(sides, left):
+            nodes[child] = describe(child, str(side.as_trained()))
+            heapq.heappush(pending, (-nodes[child]["rows"], child, depth + 1))
+        characters += len(str([nodes[left], nodes[left + 1], nodes[node]["right"]]))
     return nodes
 
 
-def _value_and_level(model: Model, facts: NodeFacts, node: int) -> tuple[list[float], float]:
-    """What the node predicts (its outputs, or a class and its share), and the figure that colours it."""
-    if not model.target.classes:
-        outputs = (facts.values[node] + model.ensemble.base).tolist()
-        return outputs, outputs[0]
-    shares = facts.probabilities[node]
-    level = shares[model.target.positive] if len(shares) == 2 else shares.max()
-    return [int(facts.decided[node]), float(shares[facts.decided[node]])], level
+def _caption(facts: NodeFacts, node: int, rows: int) -> str:
+    target, rule = facts.model.target, facts.model.thresholds
+    if not target.classes:
+        return facts.caption(node)
+    chosen = facts.decided[node]
+    spoken = target.positive if len(target.classes) == 2 else chosen
+    text = f"{percent(facts.probabilities[node, spoken], 0)} chance of {quote(target.classes[spoken])}"
+    if rule and rule.shared is None:
+        text += ", decided by its group's threshold"
+    elif len(target.classes) == 2:
+        text += f", so {quote(target.classes[chosen])}"
+    return f"{text}; {count_of(rows, 'row')}"
 
 
-def _condition_data(condition: Condition) -> dict[str, Any]:
-    """Levels and bounds go as text, as the form gives them. A JavaScript number cannot hold every integer."""
-    described = condition.to_dict()
-    del described["text"]
-    levels = {key: list(map(str, described[key])) for key in ("in", "not_in") if key in described}
-    return described | levels | {key: str(described[key]) for key in ("above", "at_most") if key in described}
+def _colours(facts: NodeFacts, nodes: list[int]) -> tuple[list[tuple[str, str]], list[str | int]]:
+    """The legend, and each node's colour, or else its percentage of the way between the legend's two."""
+    target = facts.model.target
+    if len(target.classes) > 2:
+        decided = facts.decided[nodes]
+        present, sizes = np.unique(decided, return_counts=True)
+        commonest = np.sort(present[np.argsort(-sizes, kind="stable")[:MOST_COLOURS]])
+        own = dict(zip(commonest.tolist(), PALETTE, strict=False))
+        legend = [(quote(target.classes[place]), colour) for place, colour in own.items()]
+        if others := len(present) - len(own):
+            legend.append((f"{others:,} more", GREY))
+        return legend, [own.get(place, GREY) for place in decided.tolist()]
+    if len(target.classes) < 2:
+        levels, ends = facts.values[nodes, 0], ["low", "high"]
+    else:
+        levels = facts.probabilities[nodes, target.positive]
+        ends = [f"{end} chance of {quote(target.classes[target.positive])}" for end in ("lower", "higher")]
+    way = np.interp(levels, [levels.min(), levels.max()], [0, 100])
+    return list(zip(ends, (BLUE, ORANGE), strict=True)), way.round().astype(int).tolist()
 
 
-def _columns_of(condition: dict[str, Any]) -> list[str]:
-    return condition["derived"]["of"] if "derived" in condition else [condition["column"]]
+def _split(right: Condition) -> dict[str, Any]:
+    """What sends an encoded cell to the right."""
+    column = right.column
+    split: dict[str, Any] = {"column": column.name, "missing": right.missing}
+    if isinstance(column, Derived):
+        split |= {"column": column.operands[0].name, "part": column.operation}
+    if right.low is not None:
+        return split | {"above": np.clip(right.low, -LARGEST_FLOAT, LARGEST_FLOAT)}
+    others = set(range(1, column.unseen_code)) - right.codes
+    listed = len(right.codes) <= len(others)
+    return split | {"codes": sorted(right.codes if listed else others), "listed": listed}
 
 
-def _column_data(column: Column) -> dict[str, Any]:
+def _field(column: Column) -> dict[str, Any]:
+    ends = [] if column.kind == "category" or column.low is None else [column.low, column.high or 0.0]
     return {
         "name": column.name,
-        "kind": column.kind,
+        "kind": "clock" if column.clock else column.kind,
         "levels": list(map(str, column.levels)),
-        "origin": str(column.origin),
+        "origin": str(column.origin),  # a JavaScript number cannot hold every integer
+        "utc": column.utc,
+        "hasTime": column.kind == "date" and (column.utc or column.step != SECONDS_PER_DAY),
+        "range": ends,
+        "rangeText": " to ".join(column.spell(_rounded(column.decode(end))) for end in ends),
     }
+
+
+def _rounded(value: str | int | float) -> str | int | float:
+    return float(f"{value:.6g}") if isinstance(value, float) else value

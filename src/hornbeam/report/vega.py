@@ -1,9 +1,16 @@
 """The small part of Vega-Lite that the charts are written in."""
 
+import json
+import textwrap
+from collections import Counter
+from collections.abc import Mapping
 from functools import singledispatch
 from typing import Any
 
+import numpy as np
+
 from ..support.results import plain
+from .labels import shortened_apart
 
 Spec = dict[str, Any]
 
@@ -15,13 +22,16 @@ PURPLE = "#CC79A7"
 SKY = "#56B4E9"
 YELLOW = "#E69F00"
 GREY = "#767676"
-PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, "#000000", GREY]
+BLACK = "#000000"
+PALETTE = [BLUE, ORANGE, GREEN, PURPLE, SKY, YELLOW, BLACK, GREY]
 CONFIG = {
     "font": "system-ui, sans-serif",
     "view": {"stroke": None},
     "range": {"category": PALETTE},
     "mark": {"color": BLUE},
-    "title": {"anchor": "start", "frame": "bounds", "fontSize": 14, "fontWeight": 600, "limit": 320},
+    "rule": {"color": BLUE},
+    "text": {"color": BLACK},
+    "title": {"anchor": "start", "frame": "bounds", "fontSize": 14, "fontWeight": 600},
     "axis": {
         "labelFontSize": 12,
         "titleFontSize": 12,
@@ -31,13 +41,16 @@ CONFIG = {
         "domain": False,
         "ticks": False,
         "labelPadding": 6,
-        "labelLimit": 150,
+        "labelLimit": 220,
     },
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "columns": 2},
+    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "columns": 2, "labelLimit": 0},
 }
 
 
 ROW_HEIGHT = 26
+TITLE_WIDTH = 42  # characters that fit a phone
+LONGEST_KEY = 22
+WHOLE_FROM = 1000
 
 
 @singledispatch
@@ -46,20 +59,88 @@ def charts_of(result: object) -> dict[str, Spec]:
     return {}
 
 
-def chart(title: str, rows: object, *layers: Spec, height: int = 240) -> Spec:
+def chart(title: str, rows: object, *layers: Spec, height: int = 240, note: str = "") -> Spec:
+    """The `note` goes below the title, and says what is left out."""
+    values = plain(rows)
+    tips = _tooltips([each for each in layers if "data" not in each], values)
     return {
-        "title": title,
+        "title": {"text": _lines(title), "subtitle": _lines(note)},
         "width": "container",
         "height": height,
         "autosize": {"type": "fit-x", "contains": "padding"},
-        "data": {"values": plain(rows)},
-        "layer": list(layers),
+        "data": {"values": values},
+        "layer": [each if "data" in each else _legible(each, values, tips) for each in layers],
         "config": CONFIG,
     }
 
 
-def layer(kind: str, mark: Spec | None = None, **encoding: Spec) -> Spec:
-    return {"mark": {"type": kind, "tooltip": True} | (mark or {}), "encoding": encoding}
+def _lines(text: str) -> list[str] | str:
+    return textwrap.wrap(text, TITLE_WIDTH) if len(text) > TITLE_WIDTH else text
+
+
+def _tooltips(layers: list[Spec], rows: list[Spec]) -> list[Spec]:
+    """One list for all layers, names first. The page's table of a chart's figures is made from it too."""
+    channels = {
+        channel["field"]: each["encoding"].get(name.removesuffix("2"), {}) | channel
+        for each in layers
+        for name, channel in each["encoding"].items()
+        if "field" in channel and name != "order"
+    }
+    titles = Counter(channel.get("title") for channel in channels.values())
+    tips = []
+    for field, channel in channels.items():
+        title = channel.get("title")
+        tip = {"field": field, "type": "nominal", "title": title if title and titles[title] == 1 else field}
+        if channel.get("type") == "quantitative":
+            tip |= {"type": "quantitative", "format": _format(channel, [row.get(field) for row in rows])}
+        elif channel.get("type") == "temporal":
+            tip |= {
+                "type": "temporal",
+                "timeUnit": "utcyearmonthdatehoursminutes",
+                "format": "%Y-%m-%d %H:%M",
+            }
+        tips.append(tip)
+    return sorted(tips, key=lambda tip: tip["type"] == "quantitative")
+
+
+def _format(channel: Spec, cells: list[Any]) -> str:
+    if channel.get("axis", {}).get("format") == "~%":
+        return ".3~p"
+    sizes = [abs(cell) for cell in cells if isinstance(cell, int | float) and cell]
+    return (
+        ",.1~f"
+        if min(sizes, default=0) >= WHOLE_FROM
+        else ",.6~r"
+        if max(sizes, default=0) >= WHOLE_FROM
+        else ".4~r"
+    )
+
+
+def _legible(drawn: Spec, rows: list[Spec], tips: list[Spec]) -> Spec:
+    """A layer with tooltips, and with its long names shortened on axes and in legends."""
+    encoding: Spec = {"tooltip": tips} | drawn["encoding"]
+    for name, channel in drawn["encoding"].items():
+        if isinstance(channel, dict) and channel.get("type") == "nominal":
+            names = dict.fromkeys(str(row.get(channel["field"])) for row in rows)
+            place, short = (
+                ("axis", shortened_apart(names))
+                if name in ("x", "y")
+                else ("legend", shortened_apart(names, LONGEST_KEY))
+            )
+            if any(full != text for full, text in short.items()) and channel.get(place, {}) is not None:
+                encoding[name] = channel | {place: relabelled(short) | channel.get(place, {})}
+    return drawn | {"encoding": encoding}
+
+
+def relabelled(texts: Mapping[str, str | list[str]]) -> Spec:
+    """Options of an axis or legend that show each name as a text, or as lines."""
+    return {
+        "labelExpr": f"{json.dumps(list(texts.values()))}[indexof({json.dumps(list(texts))}, '' + datum.value)]"
+    }
+
+
+def layer(kind: str, mark: Spec | None = None, **encoding: Spec | list[Spec]) -> Spec:
+    return {"mark": {"type": kind} | (mark or {}), "encoding": encoding}
 
 
 def with_rows(drawn: Spec, rows: object) -> Spec:
@@ -75,6 +156,11 @@ def amount(field: str, title: str | None = None, shares: bool = False, **scale: 
         "scale": scale if "type" in scale else {"zero": False} | scale,
         "axis": {"tickCount": 5} | ({"format": "~%"} if shares else {}),
     }
+
+
+def clock_reading(date: object) -> int:
+    """An ISO date as the number that `moment` draws. A browser would read its text in the reader's zone."""
+    return int(np.datetime64(str(date).removesuffix("+00:00"), "ms").astype(np.int64))
 
 
 def moment(field: str) -> Spec:

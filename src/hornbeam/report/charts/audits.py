@@ -42,10 +42,9 @@ def of_audit(result: Audit) -> dict[str, Spec]:
             color=label("group"),
             strokeDash=label("group"),
         )
-        charts["calibration_by_group"] = _noting(
-            result,
-            len({point["group"] for point in curves}),
-            chart("Does a score mean the same for all?", curves, lines),
+        note = _note(result, len({point["group"] for point in curves}))
+        charts["calibration_by_group"] = chart(
+            "Does a score mean the same for all?", curves, lines, note=note
         )
     return charts
 
@@ -60,17 +59,16 @@ def _of_measure(result: Audit, measure: str) -> Spec:
     y = label("group")
     intervals = layer("rule", {"strokeWidth": 2}, x=x | {"field": "low"}, x2={"field": "high"}, y=y)
     dots = layer("circle", {"size": 90, "opacity": 1}, x=x, y=y)
-    return _noting(
-        result, len(rows), chart(AUDIT_TITLES[measure], rows, intervals, dots, height=ROW_HEIGHT * len(rows))
-    )
+    note = _note(result, len(rows))
+    return chart(AUDIT_TITLES[measure], rows, intervals, dots, height=ROW_HEIGHT * len(rows), note=note)
 
 
-def _noting(result: Audit, drawn: int, spec: Spec) -> Spec:
-    """Say below the title which decisions a chart is of, and whether it leaves groups out."""
+def _note(result: Audit, drawn: int) -> str:
+    """Which decisions a chart is of, and whether it leaves groups out."""
     notes = [] if result.positive is None else [f"for {quote(result.positive, LONGEST_LABEL)}"]
     notes += [] if result.threshold is None else [f"from a score of {result.threshold:g}"]
     notes += [f"{drawn} of {len(result.groups)} groups"] * (drawn < len(result.groups))
-    return spec | {"title": {"text": spec["title"], "subtitle": ", ".join(notes)}}
+    return ", ".join(notes)
 
 
 @charts_of.register

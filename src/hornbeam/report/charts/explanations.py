@@ -1,68 +1,105 @@
 """Charts of what drives a model."""
 
-from ...explain.dependence import Dependence
+import numpy as np
+
+from ...explain.dependence import MOST_POINTS, Dependence
 from ...explain.explanation import MOST_SHOWN, Explanation, cell_text
 from ...explain.importance import Importances
+from ..labels import shortened, shortened_apart
 from ..vega import (
     BLUE,
     ORANGE,
     PALETTE,
-    ROW_HEIGHT,
+    TITLE_WIDTH,
     Spec,
     amount,
     chart,
     charts_of,
+    clock_reading,
     label,
     layer,
     moment,
+    relabelled,
 )
 
 MOST_BARS = 12
+MOST_LINES = len(PALETTE)
+CURVE_HEIGHT = 180
+LINE_PAIR_HEIGHT = 34
+
+
+def _largest_of(drawn: int, columns: int) -> str:
+    return f"The largest {drawn} of {columns:,} columns" * (drawn < columns)
 
 
 @charts_of.register
 def of_importances(importances: Importances) -> dict[str, Spec]:
-    x = amount("importance", "loss added by shuffling the column", shares=True, zero=True)
+    x = amount("importance", "loss added by shuffling it", shares=True, zero=True)
     bars = layer("bar", x=x, y=label("name"))
     rows = [each for each in importances.columns[:MOST_BARS] if each.importance > 0]
-    return {"importance": chart("What the model relies on", rows, bars, height=22 * len(rows))}
+    note = _largest_of(len(rows), len(importances.columns))
+    return {"importance": chart("What the model relies on", rows, bars, height=22 * len(rows), note=note)}
 
 
 @charts_of.register
 def of_dependence(dependence: Dependence) -> dict[str, Spec]:
-    shares, name = dependence.are_shares, f"dependence: {dependence.column}"
-    outputs = dependence.outputs[: len(PALETTE)]
+    shares, outputs = dependence.are_shares, dependence.outputs
+    moves = dependence.means.max(axis=0, initial=-np.inf) - dependence.means.min(axis=0, initial=np.inf)
+    drawn = np.sort(np.argsort(-moves, kind="stable")[:MOST_LINES])
+    values = list(map(clock_reading, dependence.values)) if dependence.kind == "date" else dependence.values
     rows = [
-        {"value": value, "output": output, "mean": mean}
-        for value, means in zip(dependence.values, dependence.means, strict=True)
-        for output, mean in zip(outputs, means, strict=False)
+        {"value": value, "output": outputs[place], "mean": means[place]}
+        for value, means in zip(values, dependence.means, strict=True)
+        for place in drawn
     ]
+    notes = [f"The {len(drawn)} of {len(outputs):,} {'classes' if shares else 'quantiles'} that move most."]
+    notes *= len(drawn) < len(outputs)
     mean = amount("mean", f"mean {'probability' if shares else 'prediction'}", shares)
-    colour = {"color": label("output")} if len(outputs) > 1 else {}
+    colour = (
+        {"color": label("output") | {"legend": {"columns": _legend_columns(outputs)}}}
+        if len(outputs) > 1
+        else {}
+    )
+    height = CURVE_HEIGHT
     if dependence.kind == "category":
-        y = label("value") | {"sort": "-x"}
-        dots = layer("circle", {"size": 70, "opacity": 1}, x=mean, y=y, **colour)
-        return {name: chart(dependence.column, rows, dots, height=19 * len(dependence.values))}
-    x = amount("value") if dependence.kind == "number" else moment("value")
-    return {
-        name: chart(
-            dependence.column, rows, layer("line", {"point": True}, x=x, y=mean, **colour), height=180
+        marks = layer(
+            "circle", {"size": 70, "opacity": 1}, x=mean, y=label("value") | {"sort": "-x"}, **colour
         )
-    }
+        height = 19 * len(dependence.values)
+        notes += [f"Its {MOST_POINTS} commonest levels."] * (len(dependence.values) == MOST_POINTS)
+    else:
+        x = amount("value") if dependence.kind == "number" else moment("value")
+        marks = layer("line", {"point": True}, x=x, y=mean, **colour)
+    spec = chart(dependence.column, rows, marks, height=height, note=" ".join(notes))
+    return {f"dependence: {dependence.column}": spec}
+
+
+def _legend_columns(names: list[str]) -> int:
+    return max(TITLE_WIDTH // (max(map(len, names)) + 4), 2)
 
 
 @charts_of.register
 def of_explanation(result: Explanation) -> dict[str, Spec]:
+    moving = [each for each in result.contributions if each.contribution]
+    drawn = {f"{each.column} = {cell_text(each.value)}": each for each in moving[:MOST_SHOWN]}
     rows = [
         {
-            "column": f"{each.column} = {cell_text(each.value)}",
+            "column": text,
             "contribution": each.contribution,
             "way": "raises" if each.contribution > 0 else "lowers",
         }
-        for each in result.contributions[:MOST_SHOWN]
-        if each.contribution
+        for text, each in drawn.items()
     ]
+    names = shortened_apart(each.column for each in drawn.values())
+    lines = {
+        text: [names[each.column], f"= {shortened(cell_text(each.value))}"] for text, each in drawn.items()
+    }
+    y = label("column") | {"axis": relabelled(lines) | {"labelOffset": -6}}
     colour = label("way") | {"scale": {"domain": ["raises", "lowers"], "range": [ORANGE, BLUE]}}
     x = amount("contribution", f"change in {result.unit}", shares=result.unit == "probability", zero=True)
-    bars = layer("bar", x=x, y=label("column") | {"axis": {"labelLimit": 190}}, color=colour)
-    return {"contributions": chart("What each column adds", rows, bars, height=ROW_HEIGHT * len(rows))}
+    bars, note = layer("bar", x=x, y=y, color=colour), _largest_of(len(rows), len(moving))
+    return {
+        "contributions": chart(
+            "What each column adds", rows, bars, height=LINE_PAIR_HEIGHT * len(rows), note=note
+        )
+    }

@@ -9,6 +9,7 @@ from ...metrics.class_measures import ClassificationMetrics
 from ...metrics.measures import RegressionMetrics
 from ...support.errors import quote
 from ..vega import (
+    BLACK,
     ROW_HEIGHT,
     YELLOW,
     Spec,
@@ -23,7 +24,7 @@ from ..vega import (
 
 LONGEST_LABEL = 20
 MOST_SHIFTS = 8
-SHIFT_SCALE = {"domain": [0, 0.5], "range": ["#f6f6f3", YELLOW], "clamp": True}
+SHIFT_SCALE = {"domain": [0, 0.5], "range": [0.06, 0.7], "clamp": True}  # opacity suits either theme
 
 
 def _share(field: str, title: str, most: float = 1) -> Spec:
@@ -101,12 +102,10 @@ def of_comparison(result: Comparison) -> dict[str, Spec]:
         y=y,
         color=label("kind"),
         shape=label("kind"),
-        tooltip={"field": "model"},
+        detail=label("model"),
     )
     recommended = [row for row in rows if row["model"] == result.recommended]
-    ring = with_rows(
-        layer("point", {"size": 340, "color": "#000", "strokeWidth": 1.5}, x=x, y=y), recommended
-    )
+    ring = with_rows(layer("point", {"size": 340, "color": BLACK, "strokeWidth": 1.5}, x=x, y=y), recommended)
     return {"size": chart("By size, the recommended one ringed", rows, dots, ring, height=300)}
 
 
@@ -118,6 +117,7 @@ def of_breakdown(result: Breakdown) -> dict[str, Spec]:
         {"group": name, "value": value, "rows": result.groups[name].rows}
         for name, (_, value) in measures.items()
     ]
+    shown = f"{len(rows)} of {len(result.groups):,} groups" * (len(rows) < len(result.groups))
     size = {"field": "rows", "type": "quantitative", "legend": None, "scale": {"range": [20, 200]}}
     dots = layer(
         "circle",
@@ -126,7 +126,7 @@ def of_breakdown(result: Breakdown) -> dict[str, Spec]:
         y=label("group"),
         size=size,
     )
-    charts = {"by_group": chart(f"{kind} in each", rows, dots, height=height)}
+    charts = {"by_group": chart(f"{kind} in each", rows, dots, height=height, note=shown)}
     indices = [
         {"group": name, "column": column.name, "PSI": round(column.psi, 2), "shifted": column.shifted}
         for name in measures
@@ -134,19 +134,19 @@ def of_breakdown(result: Breakdown) -> dict[str, Spec]:
         for column in result.other_columns(result.shifts[name])[:MOST_SHIFTS]
     ]
     if indices:
-        shade = {
-            "field": "PSI",
-            "type": "quantitative",
-            "scale": SHIFT_SCALE,
-            "legend": {"title": "PSI", "columns": 1},
-        }
+        shade = {"field": "PSI", "type": "quantitative", "scale": SHIFT_SCALE, "legend": None}
         x = label("column") | {"axis": {"labelAngle": -40}}
-        cells = layer("rect", x=x, y=label("group"), color=shade)
-        marks = layer("text", {"fontSize": 11, "color": "#000"}, x=x, y=label("group"), text={"field": "PSI"})
-        marks["transform"] = [{"filter": {"field": "shifted", "equal": True}}]
-        charts["shift"] = chart(
-            "Shift of the main columns since training", indices, cells, marks, height=height
+        cells = layer("rect", {"color": YELLOW}, x=x, y=label("group"), opacity=shade)
+        marks = layer(
+            "text",
+            {"fontSize": 11},
+            x=x,
+            y=label("group"),
+            text={"field": "PSI", "type": "quantitative"},
         )
+        marks["transform"] = [{"filter": {"field": "shifted", "equal": True}}]
+        title, note = "Shift of the main columns since training", "Real shifts show their PSI"
+        charts["shift"] = chart(title, indices, cells, marks, height=height, note=note)
     return charts
 
 

@@ -1,0 +1,85 @@
+"""Charts: what they leave out, their figures without a mouse, the dark theme and paper."""
+
+import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+
+import hornbeam as hb
+from hornbeam.explain.dependence import Dependence
+from hornbeam.report.labels import LONGEST_LABEL, shortened_apart
+
+A4_WIDTH = 688  # in pixels, less its margins
+CUT = """[document.documentElement, ...document.querySelectorAll('.scroll, figure')]
+    .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.innerText.slice(0, 60))"""
+
+
+def figures_of(page):
+    """The first chart's table, opened by keyboard."""
+    if not page.locator("figure details[open]").count():
+        page.locator("figure summary").first.press("Enter")
+    page.wait_for_selector("figure td")
+    return [row.split("\t") for row in page.locator("figure tbody tr").all_inner_texts()]
+
+
+def test_of_many_classes_those_that_move_most_are_drawn_and_counted(show):
+    labels = [f"c{number}" for number in range(26)]
+    means = np.outer([0, 1], np.arange(26)) * 0.0136294824
+    page = show(Dependence("x", "number", [0, 1], labels, means, are_shares=True))
+    assert "8 of 26 classes" in page.inner_text("figure")
+    assert {row[0] for row in figures_of(page)} == set(labels[-8:]) and ["c25", "1", "34.1%"] in figures_of(
+        page
+    )
+
+
+def test_dates_are_drawn_as_written_in_any_zone(show):
+    page = show(Dependence("x", "date", ["2024-01-01", "2024-01-01 18:30:00"], ["y"], np.c_[[1, 2.0]], False))
+    assert figures_of(page) == [["2024-01-01 00:00", "1"], ["2024-01-01 18:30", "2"]]
+
+
+def test_long_names_stay_apart(show):
+    names = [
+        f"How likely are you to {verb} our product in the next year?" for verb in ("buy", "sell", "buy more")
+    ]
+    names += ["x" * 40, "x" * 41, 'short "one"']
+    short = shortened_apart(names)
+    assert all(len(text) <= LONGEST_LABEL for text in short.values()) and "sell" in short[names[1]]
+    assert len({short[name] for name in names[:3]}) == 3
+    page = show(Dependence("x", "category", names, ["y"], np.arange(6.0)[:, None], False))
+    assert set(short.values()) <= set(page.locator("figure text").all_text_contents())
+    assert {row[0] for row in figures_of(page)} == set(names)
+
+
+def test_a_forecasts_figures_follow_its_menu_and_keep_their_hours(show):
+    hours = [datetime.datetime(2024, 1, 1) + datetime.timedelta(hours=hour) for hour in range(60)]
+    rows = [{"s": f"s{s}", "t": t, "y": 100.0 * s + t.hour % 5} for s in range(1, 31) for t in hours]
+    result = hb.Forecaster().fit(pl.DataFrame(rows), target="y", time="t", series="s").forecast(1)
+    page = show(result)
+    assert page.locator("figure option").count() == 30
+    page.select_option("figure select", label="s7")
+    (ahead,) = [row for row in figures_of(page) if "forecast" in row]
+    expected = result.table.filter(series="s7").row(0, named=True)
+    assert ahead[0].startswith("2024-01-03 12:00")
+    assert [float(cell) for cell in ahead[2:]] == pytest.approx(
+        [expected[name] for name in ("value", "lower", "upper")], rel=1e-4
+    )
+    assert page.locator("figure .mark-rule.role-mark line").count() == 1  # the interval of the one step
+
+
+def test_an_audit_fits_a_phone_and_paper_and_has_a_dark_theme(show):
+    random = np.random.default_rng(0)
+    scores, groups = random.random(900), random.choice(["a", "b", "an_unbroken_name_" * 4], 900)
+    page = show(hb.audit(random.random(900) < scores, scores, sensitive_features=groups, threshold=0.5))
+
+    def lightness(selector, style):
+        colour = page.locator(selector).first.evaluate(f"element => getComputedStyle(element).{style}")
+        return int(colour.removeprefix("rgb(").split(",")[0])
+
+    assert page.evaluate(CUT) == []
+    page.emulate_media(color_scheme="dark")
+    assert lightness("body", "backgroundColor") < 50 and lightness("figure text", "fill") > 150
+    page.set_viewport_size({"width": A4_WIDTH, "height": 1000})
+    page.emulate_media(media="print")
+    assert page.evaluate(CUT) == []
+    assert lightness("body", "backgroundColor") == 255 and lightness("figure text", "fill") < 110
