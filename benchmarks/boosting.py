@@ -1,6 +1,5 @@
-"""Boosting beside LightGBM, XGBoost and CatBoost."""
+"""Boosting beside LightGBM and XGBoost."""
 
-import catboost
 import lightgbm
 import xgboost
 
@@ -40,12 +39,6 @@ def equal_settings(table):
     fit, one_thread, *rivals = race(
         *(lambda model=model: model.fit(X, y) for model in (ours, alone, light, extreme))
     )
-    cat = table.pick(catboost, "CatBoost")(
-        **shared, thread_count=CORES, verbose=0, allow_writing_files=False
-    ).fit(X, y)
-    batch, xgboost_batch, catboost_batch = race(
-        *(lambda model=model: table.predict(model, held_out) for model in (ours, extreme, cat)), repeats=5
-    )
     losses = [table.loss(ours, held_out) / table.loss(peer, held_out) for peer in (light, extreme)]
     return (
         table.name,
@@ -54,8 +47,6 @@ def equal_settings(table):
         min(rivals) / fit,
         *losses,
         one_thread / fit,
-        xgboost_batch / batch,
-        catboost_batch / batch,
     )
 
 
@@ -68,7 +59,5 @@ def boosting():
         "loss / LightGBM ratio",
         "loss / XGBoost ratio",
         "threads ratio",
-        "predict, XGBoost ratio",
-        "predict, CatBoost ratio",
     ]
     Sheet("Boosting at equal settings", *columns).fill(map(equal_settings, load(TABLES)))

@@ -31,7 +31,11 @@ def tree_count(rows):
     return 100 if rows < 100_000 else 20 if rows < 700_000 else 10
 
 
-def ydf_forest(table, X, trees):
+def by_name(X):
+    return {f"x{place}": column.copy() for place, column in enumerate(X.T)}
+
+
+def ydf_forest(table, labelled, trees):
     learner = ydf.RandomForestLearner(
         label="y",
         task=ydf.Task.CLASSIFICATION if table.classify else ydf.Task.REGRESSION,
@@ -42,9 +46,7 @@ def ydf_forest(table, X, trees):
         compute_oob_performances=False,
         num_threads=CORES,
     )
-    return learner.train(
-        {f"x{place}": column.copy() for place, column in enumerate(X.T)} | {"y": table.y_train}, verbose=0
-    )
+    return learner.train(labelled, verbose=0)
 
 
 def full_forests(table):
@@ -56,8 +58,8 @@ def full_forests(table):
     )
     fit, dal_fit = race(lambda: ours.fit(X, y), lambda: dal.fit(X, y))
     plain.fit(X, y)
-    google = ydf_forest(table, X, trees)
-    columns = {f"x{place}": column.copy() for place, column in enumerate(held_out.T)}
+    google = ydf_forest(table, by_name(X) | {"y": y}, trees)
+    columns = by_name(held_out)
     batch, *rivals = race(
         lambda: table.predict(ours, held_out),
         lambda: table.predict(dal, held_out),
