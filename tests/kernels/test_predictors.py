@@ -6,13 +6,13 @@ from samples import mixed, outcome
 
 import hornbeam as hb
 from hornbeam.model.ensemble import NODE, STAT, EnsembleBuilder, Tree, place_sets, thresholds_of, wide_splits
-from hornbeam.predict.predictions import walk_block
+from hornbeam.predict.predictions import block_sums, walk_block
 from hornbeam.predict.sweep import sweeper_for
 
 LEVELS = [0, 0, 5, 64, 200]
 """How many codes each column has; 0 for a number."""
 WIDE_WORDS = 4
-NUMBERS = [-np.inf, -1.5, 0.0, 0.25, 3.0, np.inf]
+NUMBERS = [-np.inf, -1.5, -0.0, 0.0, 0.25, 3.0, np.inf]
 
 
 def random_tree(random, splits, output):
@@ -79,6 +79,29 @@ def test_both_predictors_reach_the_naive_leaves(rows):
     walk_block(ensemble, block, np.empty((rows, 0)), found)
     assert (found == leaves).all() and (sums == expected).all()
     assert (expected == sweeper_for(ensemble, 1000).add_up(block, 2).T).all()
+    own_values = ensemble.values[ensemble.entry_starts[leaves + ensemble.tree_starts[:-1]]]
+    assert (own_values == sweeper_for(ensemble, 1000).add_up(block, None).T).all()
+
+
+@pytest.mark.parametrize("depth", [255, 600])
+def test_chains_and_many_thresholds_of_one_column(depth):
+    random = np.random.default_rng(depth)
+    builder, block = EnsembleBuilder(4), random.normal(size=(2000, 1))
+    block[::50] = np.nan
+    for side in (0, 1, 0, 1):
+        size, lefts = 2 * depth + 1, np.arange(1, 2 * depth, 2)
+        nodes, stats, splits = np.zeros(size, NODE), np.ones(size, STAT), np.append(0, lefts[:-1] + side)
+        nodes["child"], thresholds_of(nodes)[:] = np.arange(size), np.inf
+        nodes["child"][splits], stats["entries"][splits] = lefts, 0
+        nodes["missing_right"][splits] = side
+        thresholds_of(nodes)[splits] = np.sort(
+            random.choice(block[1:50, 0].tolist() + random.normal(size=900).tolist(), depth)
+        )[:: 2 * side - 1]
+        builder.add(Tree(nodes, stats, np.zeros(depth + 1, np.uint16), random.normal(size=depth + 1)))
+    ensemble, walked = builder.build(np.zeros(1), averaged=False), np.zeros((2000, 1))
+    walk_block(ensemble, block, walked)
+    assert (block_sums(ensemble, block) == walked).all()
+    assert (sweeper_for(ensemble, 2000) is None) == (depth > 255)
 
 
 @pytest.mark.parametrize("family", ["DecisionTree", "RandomForest", "ExtraTrees", "GradientBoosting"])

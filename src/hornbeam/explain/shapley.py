@@ -11,6 +11,7 @@ from ..kernels.runtime.arrays import aligned_zeros
 from ..kernels.runtime.vectors import LANES
 from ..model.ensemble import Ensemble
 from ..model.schema import Schema
+from ..support.memory import require_memory
 from ..support.threads import in_order
 
 BLOCK_ROWS = 128
@@ -59,6 +60,11 @@ class Shapley:
 
     def interactions(self, matrix: np.ndarray, threads: int) -> np.ndarray:
         """(rows, columns, columns, outputs)"""
+        require_memory(
+            8 * len(matrix) * len(self.schema.columns) ** 2 * len(self.ensemble.base),
+            f"The interactions of {len(self.schema.columns):,} columns in {len(matrix):,} rows",
+            "Ask for fewer rows at a time.",
+        )
         return self._by_block(self._pairs, 2, matrix, threads)
 
     def _by_block(

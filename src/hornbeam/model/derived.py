@@ -32,6 +32,8 @@ OPERAND_KINDS = (
     | dict.fromkeys(LOOKUPS, "category")
 )
 NO_KEYS = np.empty(0, np.int64)
+PAIRS_PER_SEARCH = 16
+"""Filling this many cells of a table of all pairs costs less than searching for one."""
 THURSDAY = 3  # the weekday of 1 January 1970
 FARTHEST_DAY = 10**7
 SHORTEST_SPANS = {"hour": 2, "weekday": 14, "day": 90, "month": 400}
@@ -64,6 +66,9 @@ class Derived(Column):
         """From the operands' encoded cells."""
         if self.operation == "pair_score":
             wanted = pair_keys(self.operands[1], *operands)
+            pairs = (self.operands[0].unseen_code + 1) * (self.operands[1].unseen_code + 1)
+            if pairs <= PAIRS_PER_SEARCH * len(wanted):
+                return np.bincount(self.keys, self.scores, pairs).take(wanted)
             places = np.searchsorted(self.keys, wanted).clip(max=len(self.keys) - 1)
             return np.where(self.keys[places] == wanted, self.scores[places], 0.0)
         if self.operation in LOOKUPS:

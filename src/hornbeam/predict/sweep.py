@@ -18,14 +18,18 @@ from ..kernels.inference.sweep_plan import (
     TOO_DEEP,
     VALUES,
     Sweep,
-    gather_thresholds,
     plan_sweep,
 )
+from ..kernels.inference.thresholds import ABOVE_ALL, gather_thresholds, lay_out_searches
 from ..model.ensemble import Ensemble
 
-MOST_MOVES_ON_AVERAGE = 1500
+MOST_MOVES_ON_AVERAGE = 2400
 """Beyond this many for each tree, walking only each row's own path is quicker."""
-FEWEST_ROWS = 24
+FEWEST_ROWS = 8
+SPLITS_PER_ROW = 16
+"""A tile costs the same however few its rows. Walking one row costs as much as this many splits of a tile."""
+ROWS_PER_PLANNED_SPLIT = 3
+"""Planning one split costs as much as walking this many rows down its tree."""
 FEWEST_AVERAGED_TREES = 20
 """Averaged trees share few thresholds, so keys cost more. They repay that only with this many trees."""
 
@@ -43,13 +47,20 @@ class Sweeper(NamedTuple):
 
 
 _sweepers: WeakKeyDictionary[Ensemble, Sweeper | None] = WeakKeyDictionary()
+_rows_asked: WeakKeyDictionary[Ensemble, int] = WeakKeyDictionary()
 
 
 def sweeper_for(ensemble: Ensemble, rows: int) -> Sweeper | None:
-    """None unless the ensemble and the number of rows suit it."""
+    """None unless the ensemble and the number of rows suit it. It is planned once walking has cost as much."""
     if rows < FEWEST_ROWS or (ensemble.averaged and len(ensemble) < FEWEST_AVERAGED_TREES):
         return None
+    splits = len(ensemble.nodes) // (2 * len(ensemble))
+    if rows * SPLITS_PER_ROW < splits:
+        return None
     if ensemble not in _sweepers:
+        _rows_asked[ensemble] = _rows_asked.get(ensemble, 0) + rows
+        if _rows_asked[ensemble] < splits * ROWS_PER_PLANNED_SPLIT:
+            return None
         _sweepers[ensemble] = _plan(ensemble)
     return _sweepers[ensemble]
 
@@ -87,20 +98,23 @@ def _output_of_each_tree(ensemble: Ensemble) -> np.ndarray | None:
 def _without_trees(ensemble: Ensemble) -> Sweep:
     """What a sweep knows of the columns."""
     sizes, codes = np.zeros((2, int(ensemble.nodes["feature"].max()) + 1), np.int64)
-    gather_thresholds(ensemble.nodes, ensemble.tree_starts, sizes, np.empty(0), codes)
+    gather_thresholds(ensemble.nodes, ensemble.tree_starts, sizes, np.empty(0, np.uint64), codes)
     starts = np.append(0, np.cumsum(sizes + 1))
-    repeated = np.full(starts[-1], np.inf)
+    repeated = np.full(starts[-1], ABOVE_ALL)
     gather_thresholds(ensemble.nodes, ensemble.tree_starts, starts[:-1].copy(), repeated, codes)
     for column in np.flatnonzero(sizes > 1).tolist():
         repeated[starts[column] : starts[column + 1]].sort()
-    is_kept = np.append(True, repeated[1:] != repeated[:-1])
-    is_kept[starts[:-1]] = is_kept[starts[1:] - 1] = True
-    threshold_starts = np.append(0, np.cumsum(is_kept))[starts]
-    parts = -(-(np.diff(threshold_starts) - 1) // CUTS_PER_LINE) - (-codes // LEVELS_PER_LINE)
+    is_kept = np.append(True, repeated[1:] != repeated[:-1]) & (repeated != ABOVE_ALL)
+    starts = np.append(0, np.cumsum(is_kept))[starts]
+    distinct = np.diff(starts)
+    search_starts = np.append(0, np.cumsum(1 << np.frexp(distinct)[1]))
+    searches = np.empty(search_starts[-1], np.uint64)
+    lay_out_searches(repeated[is_kept], starts, searches, search_starts)
+    parts = -(-distinct // CUTS_PER_LINE) - (-codes // LEVELS_PER_LINE)
     line_starts = np.append(0, np.cumsum(2 * parts))
     return Sweep(
-        repeated[is_kept],
-        threshold_starts,
+        searches,
+        search_starts,
         codes,
         line_starts,
         places=np.full(line_starts[-1], -1),

@@ -14,68 +14,28 @@ from ..runtime.intrinsics import next_step, select
 from ..runtime.jit import inline, kernel
 from .labels import TILE, move_above, move_members, store_labels, zero_labels
 from .sweep_plan import CUTS_PER_LINE, LEVELS_PER_LINE, SIGN_BIT, Sweep
+from .thresholds import SEARCHES, rank_cells
 
 PIECES_PER_PASS = 4
-SEARCHES = 8
-"""Binary searches that advance in step, so that their waits overlap."""
-FEW_THRESHOLDS = 8
-"""Up to this many, comparing with each is quicker than searching."""
 
 
 class Tile(NamedTuple):
     """The rows that are swept together."""
 
     cells: np.ndarray  # float64: one column
-    ranks: np.ndarray  # int32: among that column's thresholds, or its codes
+    sought: np.ndarray  # uint64: those cells, sortable
+    ranks: np.ndarray  # int32: among that column's thresholds, negative if missing; or its codes
     keys: np.ndarray  # uint8: lines, end to end
     labels: np.ndarray  # uint8: a line for each piece of a pass
 
 
 def new_tile(key_bytes: int) -> Tile:
     keys, labels = aligned_empty(key_bytes, np.uint8), aligned_empty(PIECES_PER_PASS * TILE, np.uint8)
-    return Tile(np.zeros(TILE), np.empty(TILE, np.int32), keys, labels)
+    return Tile(np.zeros(TILE), np.empty(TILE, np.uint64), np.empty(TILE, np.int32), keys, labels)
 
 
 @inline
-def probe(probes: np.ndarray, place: np.uint64, step: np.uint64, cell: float) -> np.uint64:
-    return select(probes[place] < cell, place + step, place)
-
-
-@inline
-def rank_cells(cells: np.ndarray, thresholds: np.ndarray, ranks: np.ndarray) -> None:
-    """How many thresholds are below each cell. The cells' array goes on to a whole number of SEARCHES."""
-    if len(thresholds) <= FEW_THRESHOLDS:
-        for row in range(len(ranks)):
-            ranks[row] = 0
-        for threshold in thresholds[:-1]:
-            for row in range(len(ranks)):
-                ranks[row] += np.int32(cells[row] > threshold)
-        return
-    for first in range(0, len(ranks), SEARCHES):
-        x, found = cells[first:], ranks[first:]
-        a = b = c = d = e = f = g = h = np.uint64(0)
-        remaining = len(thresholds)
-        while remaining > 1:
-            step, probes = np.uint64(remaining >> 1), thresholds[(remaining >> 1) - 1 :]
-            a, b = probe(probes, a, step, x[0]), probe(probes, b, step, x[1])
-            c, d = probe(probes, c, step, x[2]), probe(probes, d, step, x[3])
-            e, f = probe(probes, e, step, x[4]), probe(probes, f, step, x[5])
-            g, h = probe(probes, g, step, x[6]), probe(probes, h, step, x[7])
-            remaining -= remaining >> 1
-        found[0], found[1], found[2], found[3], found[4], found[5], found[6], found[7] = (
-            a,
-            b,
-            c,
-            d,
-            e,
-            f,
-            g,
-            h,
-        )
-
-
-@inline
-def make_number_keys(cells: np.ndarray, ranks: np.ndarray, places: np.ndarray, keys: np.ndarray) -> None:
+def make_number_keys(ranks: np.ndarray, places: np.ndarray, keys: np.ndarray) -> None:
     for line in range(len(places)):
         if places[line] >= 0:
             own, lowest, missing = (
@@ -85,7 +45,7 @@ def make_number_keys(cells: np.ndarray, ranks: np.ndarray, places: np.ndarray, k
             )
             for row in range(len(ranks)):
                 key = min(max(np.int32(ranks[row] - lowest), np.int32(0)), np.int32(CUTS_PER_LINE))
-                own[row] = select(cells[row] == cells[row], key, np.int32(missing)) ^ SIGN_BIT
+                own[row] = select(ranks[row] >= 0, key, np.int32(missing)) ^ SIGN_BIT
 
 
 @inline
@@ -107,16 +67,16 @@ def make_keys(sweep: Sweep, rows: np.ndarray, work: Tile) -> None:
         if not len(places):
             continue
         for row in range(len(rows)):
-            cells[row] = rows[row, column]
+            cells[row] = rows[row, np.uint64(column)]
         if sweep.codes[column]:
             last = sweep.codes[column] - 1.0
             for row in range(len(rows)):
                 ranks[row] = np.int32(min(cells[row], last))
             make_level_keys(ranks[: len(rows)], places, work.keys)
         else:
-            thresholds = sweep.thresholds[sweep.threshold_starts[column] : sweep.threshold_starts[column + 1]]
-            rank_cells(cells, thresholds, ranks)
-            make_number_keys(cells, ranks, places, work.keys)
+            search = sweep.searches[sweep.search_starts[column] : sweep.search_starts[column + 1]]
+            rank_cells(cells, search, work.sought, ranks)
+            make_number_keys(ranks, places, work.keys)
 
 
 @inline

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.intrinsics import as_float, select
+from ..runtime.intrinsics import as_float
 from ..runtime.jit import inline, kernel
 from .labels import IN_EVERY_BYTE, TABLE_BYTES, TILE
-from .walk import SET_START_BITS, word_of
+from .thresholds import rank_of
+from .walk import word_of
 
 LABELS = 256
 CUTS_PER_LINE = 255
@@ -38,8 +39,8 @@ class Sweep(NamedTuple):
     A part of a category serves LEVELS_PER_LINE codes, with both lines.
     """
 
-    thresholds: np.ndarray  # float64: each column's, rising, and then infinity
-    threshold_starts: np.ndarray  # int64 (columns + 1,)
+    searches: np.ndarray  # uint64: each column's thresholds, laid out for searching
+    search_starts: np.ndarray  # int64 (columns + 1,)
     codes: np.ndarray  # int64 (columns,): how many its sets have room for; 0 for a number
     line_starts: np.ndarray  # int64 (columns + 1,)
     places: np.ndarray  # int64: where each line starts among a tile's keys; -1 if no split reads it
@@ -51,33 +52,6 @@ class Sweep(NamedTuple):
 
 MOVES, PIECES, VALUES, TABLES, KEYS = range(5)
 """What `plan_sweep` counts."""
-
-
-@kernel
-def gather_thresholds(
-    nodes: np.ndarray, tree_starts: np.ndarray, ends: np.ndarray, thresholds: np.ndarray, codes: np.ndarray
-) -> None:
-    """Put each column's thresholds from its place in `ends` on, and move that place. With no room, only count."""
-    for number in range(len(tree_starts) - 1):
-        tree = nodes[tree_starts[number] : tree_starts[number + 1]]
-        for index in range(len(tree)):
-            node = tree[index]
-            if node.is_set and node.child != index:
-                words = np.int64(node.cut >> np.uint64(SET_START_BITS)) if node.missing_right else 1
-                codes[node.feature] = max(codes[node.feature], 64 * words)
-            elif node.child != index:
-                if len(thresholds):
-                    thresholds[ends[node.feature]] = as_float(node.cut)
-                ends[node.feature] += 1
-
-
-@inline
-def position_of(value: float, rising: np.ndarray) -> int:
-    place, remaining = 0, len(rising)
-    while remaining > 1:
-        step = remaining >> 1
-        place, remaining = select(rising[place + step - 1] < value, place + step, place), remaining - step
-    return place
 
 
 @inline
@@ -104,8 +78,8 @@ def add_split(
     column = np.int64(node.feature)
     first = sweep.line_starts[column]
     if not node.is_set:
-        thresholds = sweep.thresholds[sweep.threshold_starts[column] : sweep.threshold_starts[column + 1]]
-        part, cut = divmod(position_of(as_float(node.cut), thresholds), CUTS_PER_LINE)
+        search = sweep.searches[sweep.search_starts[column] : sweep.search_starts[column + 1]]
+        part, cut = divmod(rank_of(as_float(node.cut), search), CUTS_PER_LINE)
         place = place_of(sweep, first + 2 * part + np.int64(node.missing_right), 1, counts)
         add_move(sweep, place, (cut ^ SIGN_BIT) * IN_EVERY_BYTE, source, destination, counts)
         return
