@@ -15,7 +15,8 @@ SECTIONS = {
     "one_row": ["one_row"],
     "accuracy": ["default_boosting", "forest_accuracy", "large_defaults"],
     "hard_tables": ["hard_tables", "intervals"],
-    "explaining": ["shap_values", "regression"],
+    "scoring": ["batch_prediction", "forest_prediction", "bulk_shap"],
+    "explaining": ["regression"],
     "scale": ["large_files", "cluster"],
     "sweep": ["sizes", "shapes", "sources"],
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernels.one_row import OPERATIONS, SCRATCH, STRIDE, score_row
+from ..kernels.inference.one_row import OPERATIONS, SCRATCH, STRIDE, score_row
 from ..model.fitted import Model
 from ..model.outputs import LOWEST_LOG_ODDS
 from ..model.schema import Schema

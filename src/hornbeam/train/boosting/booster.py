@@ -15,7 +15,7 @@ from ..binning.sparse import SparseFrame
 from ..blending.members import further_members
 from ..blending.weights import blend_weights
 from ..exposure import as_rates
-from ..intervals.bands import NO_LIMITS, limits_of
+from ..intervals.bands import NO_LIMITS, limits_of, scaled
 from ..intervals.spread import with_intervals
 from ..options import AUTO
 from ..outcome import Outcome, outcome_of
@@ -30,6 +30,7 @@ from ..tuning.constants import (
     MOST_PILOT_ROUNDS,
     PILOT_RATE,
     PLENTY_OF_ROWS,
+    REFITTED_ERROR,
 )
 from .balance import balanced
 from .blocks import dense_columns, renumbered
@@ -144,9 +145,13 @@ class Booster:
             return model
         predicted = model.outputs.point(model.outputs.outcome(np.einsum("m,mor->ro", weights, scores)))
         blocks = [fold.validation.block for fold in folds]
-        if not isinstance(blocks[0], np.ndarray):
-            return self._with_intervals_from_few_columns(model, blocks, held, predicted)
-        return self._with_intervals(model, np.concatenate(blocks), held, predicted)
+        if isinstance(blocks[0], np.ndarray):
+            model = self._with_intervals(model, np.concatenate(blocks), held, predicted)
+        else:
+            model = self._with_intervals_from_few_columns(model, blocks, held, predicted)
+        if given or is_plenty or not model.calibration:
+            return model
+        return replace(model, calibration=scaled(model.calibration, REFITTED_ERROR))
 
     def _final(
         self,

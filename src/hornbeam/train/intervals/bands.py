@@ -1,5 +1,7 @@
 """How far held-out rows lie from their predictions, in units of their spread, for each band of predictions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ...model.calibration import Band, Calibration
@@ -29,15 +31,20 @@ def calibrate(actual: np.ndarray, centre: np.ndarray, spread: np.ndarray, limits
         return sum(_interval_score(errors[rows], spread[rows] + floor) for rows in members)
 
     floor = min((share * float(spread.mean()) or 1.0 for share in FLOOR_SHARES), key=score)
-    scaled = errors / (spread + floor)
+    in_spreads = errors / (spread + floor)
     bands = [
         Band(
-            np.quantile(scaled[rows], np.linspace(0, 1, QUANTILES), method="weibull").tolist(),
+            np.quantile(in_spreads[rows], np.linspace(0, 1, QUANTILES), method="weibull").tolist(),
             *(float(np.mean(actual[rows] == limit)) for limit in limits),
         )
         for rows in members
     ]
     return Calibration(floor, edges, bands, *limits)
+
+
+def scaled(calibration: Calibration, factor: float) -> Calibration:
+    bands = [replace(band, errors=[error * factor for error in band.errors]) for band in calibration.bands]
+    return replace(calibration, bands=bands)
 
 
 def _band_edges(centre: np.ndarray) -> list[float]:

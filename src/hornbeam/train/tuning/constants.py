@@ -101,6 +101,8 @@ PULL_TO_EVEN_WEIGHTS = 6.0
 WEIGHT_STEPS = (0.2, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05)
 
 # Intervals
+REFITTED_ERROR = 0.97
+"""The final boosted fit sees all rows, in smaller steps, so it errs a little less than the trials that calibrate it."""
 FLOOR_SHARES = (0.03, 0.3, 1.0, 3.0, 10.0)
 """A small spread can be wrong, so the best of these shares of the typical spread is added to each row's."""
 ROWS_IN_A_BAND = 150

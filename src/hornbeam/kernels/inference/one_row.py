@@ -1,10 +1,10 @@
-"""Scoring one row in one call. Its trees walk together, as the rows of a block do in `inference.walk`."""
+"""Scoring one row in one call. Its trees walk together, as the rows of a block do in `walk`."""
 
 import numpy as np
 
-from .inference.walk import goes_right
-from .runtime.intrinsics import as_float
-from .runtime.jit import inline, kernel
+from ..runtime.intrinsics import as_float
+from ..runtime.jit import inline, kernel
+from .walk import goes_right
 
 OPERATIONS = (
     "ratio", "difference", "sum", "product", "hour", "weekday", "day", "month", "score", "count", "pair_score"
