@@ -57,6 +57,7 @@ def test_a_forecasts_figures_follow_its_menu_and_keep_their_hours(show):
     result = hb.Forecaster().fit(pl.DataFrame(rows), target="y", time="t", series="s").forecast(1)
     page = show(result)
     assert page.locator("figure option").count() == 30
+    assert page.locator(".role-legend-label text").all_text_contents()[:2] == ["history", "forecast"]
     page.select_option("figure select", label="s7")
     (ahead,) = [row for row in figures_of(page) if "forecast" in row]
     expected = result.table.filter(series="s7").row(0, named=True)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..support.results import plain
-from .labels import shortened_apart
+from .labels import LONGEST_LABEL, shortened_apart
 
 Spec = dict[str, Any]
 
@@ -64,7 +64,7 @@ def chart(title: str, rows: object, *layers: Spec, height: int = 240, note: str 
     values = plain(rows)
     tips = _tooltips([each for each in layers if "data" not in each], values)
     return {
-        "title": {"text": _lines(title), "subtitle": _lines(note)},
+        "title": {"text": wrapped(title), "subtitle": wrapped(note)},
         "width": "container",
         "height": height,
         "autosize": {"type": "fit-x", "contains": "padding"},
@@ -74,7 +74,7 @@ def chart(title: str, rows: object, *layers: Spec, height: int = 240, note: str 
     }
 
 
-def _lines(text: str) -> list[str] | str:
+def wrapped(text: str) -> list[str] | str:
     return textwrap.wrap(text, TITLE_WIDTH) if len(text) > TITLE_WIDTH else text
 
 
@@ -121,22 +121,18 @@ def _legible(drawn: Spec, rows: list[Spec], tips: list[Spec]) -> Spec:
     encoding: Spec = {"tooltip": tips} | drawn["encoding"]
     for name, channel in drawn["encoding"].items():
         if isinstance(channel, dict) and channel.get("type") == "nominal":
-            names = dict.fromkeys(str(row.get(channel["field"])) for row in rows)
-            place, short = (
-                ("axis", shortened_apart(names))
-                if name in ("x", "y")
-                else ("legend", shortened_apart(names, LONGEST_KEY))
-            )
-            if any(full != text for full, text in short.items()) and channel.get(place, {}) is not None:
+            names = [cell for row in rows if isinstance(cell := row.get(channel["field"]), str)]
+            place, most = ("axis", LONGEST_LABEL) if name in ("x", "y") else ("legend", LONGEST_KEY)
+            short = {full: text for full, text in shortened_apart(names, most).items() if text != full}
+            if short and channel.get(place, {}) is not None:
                 encoding[name] = channel | {place: relabelled(short) | channel.get(place, {})}
     return drawn | {"encoding": encoding}
 
 
 def relabelled(texts: Mapping[str, str | list[str]]) -> Spec:
-    """Options of an axis or legend that show each name as a text, or as lines."""
-    return {
-        "labelExpr": f"{json.dumps(list(texts.values()))}[indexof({json.dumps(list(texts))}, '' + datum.value)]"
-    }
+    """Options of an axis or legend that show some names as another text, or as lines."""
+    names, shown = json.dumps(list(texts)), json.dumps(list(texts.values()))
+    return {"labelExpr": f"{shown}[indexof({names}, datum.value)] || datum.label"}
 
 
 def layer(kind: str, mark: Spec | None = None, **encoding: Spec | list[Spec]) -> Spec:

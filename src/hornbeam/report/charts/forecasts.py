@@ -12,7 +12,22 @@ from ...forecast.forecast_result import (
     time_texts,
     zone_text,
 )
-from ..vega import BLUE, GREEN, GREY, ORANGE, ROW_HEIGHT, Spec, amount, chart, charts_of, label, layer, moment
+from ..labels import shortened_apart
+from ..vega import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    ROW_HEIGHT,
+    Spec,
+    amount,
+    chart,
+    charts_of,
+    label,
+    layer,
+    moment,
+    wrapped,
+)
 
 KINDS = {"history": (GREY, [1, 0]), "forecast": (BLUE, [1, 0])}
 CONTRASTS = {"linear regression": (GREEN, [6, 3]), "flat forest": (ORANGE, [2, 2])}
@@ -100,21 +115,17 @@ def of_picker(picker: SeriesPicker) -> dict[str, Spec]:
         return {"forecast": series_chart(result, str(names[0]), parts[0].to_dicts())}
     used = {name: f", by {method}" for method, each in result.baselines.items() for name in each}
     places = list(range(len(names)))
-    menu = {"input": "select", "name": "Series ", "options": places, "labels": list(map(_shortened, names))}
+    short = shortened_apart(map(str, names), LONGEST_LABEL)
+    labels = [short[str(name)] for name in names]
+    menu = {"input": "select", "name": "Series ", "options": places, "labels": labels}
     packed = [{"place": place} | part.to_dict(as_series=False) for place, part in enumerate(parts)]
-    titles = [f"{name}{used.get(name, '')}" for name in names]
+    titles = [wrapped(f"{name}{used.get(name, '')}") for name in names]
     picking = {
         "title": {"text": {"expr": "titles[picked]"}},
         "params": [{"name": "picked", "value": 0, "bind": menu}, {"name": "titles", "value": titles}],
         "transform": [{"filter": "datum.place == picked"}, {"flatten": parts[0].columns}],
     }
     return {"forecast": series_chart(result, "", packed) | picking}
-
-
-def _shortened(name: object) -> str:
-    """Long names of products tend to differ at either end."""
-    text, half = str(name), LONGEST_LABEL // 2
-    return text if len(text) <= LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
 
 
 @charts_of.register
