@@ -12,6 +12,7 @@ _MODULES = {
         "RandomForestClassifier",
         "RandomForestRegressor",
     ],
+    "estimators.additive": ["AdditiveClassifier", "AdditiveRegressor", "Scorecard"],
     "estimators.group_thresholds": ["GroupThresholdClassifier"],
     "fairness.auditing": ["audit"],
     "estimators.boosting": ["GradientBoostingClassifier", "GradientBoostingRegressor"],
@@ -28,6 +29,9 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:  # for editors and type checkers, which do not run __getattr__
+    from .estimators.additive import AdditiveClassifier as AdditiveClassifier
+    from .estimators.additive import AdditiveRegressor as AdditiveRegressor
+    from .estimators.additive import Scorecard as Scorecard
     from .estimators.boosting import GradientBoostingClassifier as GradientBoostingClassifier
     from .estimators.boosting import GradientBoostingRegressor as GradientBoostingRegressor
     from .estimators.forests import ExtraTreesClassifier as ExtraTreesClassifier

@@ -12,11 +12,11 @@ from ..predict.stages import staged_scores
 from ..support.errors import HornbeamError
 from ..train.boosting.options import BoostingOptions
 from ..train.exposure import times_exposure
-from .base import Classifier, Estimator, IntervalRegressor
-from .inputs import Rows, read_exposure
-from .on_dask import is_dask, lazy_on_dask
+from .base import Classifier, Estimator
+from .exposure import ExposedRegressor
+from .inputs import Rows
+from .on_dask import lazy_on_dask
 from .scoring import metric_for
-from .serving import serving_of
 
 
 def _validation(rows: Rows) -> Rows | None:
@@ -116,7 +116,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
         return (self.classes_[decide(shares, rule, positive)] for shares in self._staged_outcomes(X))
 
 
-class GradientBoostingRegressor(_Boosting, IntervalRegressor):
+class GradientBoostingRegressor(_Boosting, ExposedRegressor):
     """Boosted trees. By default, validation rows choose the depth, the rate and the number of rounds.
 
     `loss` is "squared_error", "absolute_error", "huber", "poisson", "gamma", "tweedie", "quantile", or a function
@@ -180,30 +180,7 @@ class GradientBoostingRegressor(_Boosting, IntervalRegressor):
             raise HornbeamError("With X_val, pass both exposure and exposure_val, or neither.")
         return self._fit(X, y, sample_weight, groups, validation, exposure)
 
-    def predict(self, X: Any, exposure: Any = None) -> np.ndarray:
-        """Multiplied by `exposure`, or else by the column that `fit` named for it. With neither, it is taken as 1."""
-        if is_dask(X):  # each partition comes back here
-            if exposure is not None:
-                raise HornbeamError("With Dask data, multiply the predictions by the exposure yourself.")
-            return super().predict(X)
-        factor = self._exposure(X, exposure)
-        return times_exposure(super().predict(X), factor)
-
     def staged_predict(self, X: Any, exposure: Any = None) -> Iterator[np.ndarray]:
         """After each round. A blend's rounds are those of one member after another."""
         factor = self._exposure(X, exposure)
         return (times_exposure(each, factor) for each in self._staged_outcomes(X))
-
-    def predict_interval(self, X: Any, level: float = 0.9) -> np.ndarray:
-        """(rows, 2): bounds that hold this share of new rows, calibrated on validation errors."""
-        self._model.require_no_exposure("Intervals")
-        return super().predict_interval(X, level)
-
-    def _exposure(self, X: Any, exposure: Any) -> np.ndarray | None:
-        model = self._model
-        if exposure is None and not model.exposure:
-            return None
-        if model.exposure is None:
-            raise HornbeamError("The model was fitted without exposure. Pass it to fit too, or leave it out.")
-        given = model.exposure if exposure is None else exposure
-        return read_exposure(given, serving_of(model).exposure_frame(X), "exposure", may_be_missing=True)

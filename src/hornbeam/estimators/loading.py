@@ -11,6 +11,7 @@ from ..model import storage
 from ..model.fitted import Model
 from ..rules import saving as rule_files
 from ..support.errors import quote
+from .additive import AdditiveClassifier, AdditiveRegressor, Scorecard
 from .base import Estimator
 from .boosting import GradientBoostingClassifier, GradientBoostingRegressor
 from .forests import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
@@ -21,6 +22,8 @@ _ESTIMATORS: dict[str, tuple[type[Estimator], type[Estimator]]] = {
     "tree": (DecisionTreeClassifier, DecisionTreeRegressor),
     "forest": (RandomForestClassifier, RandomForestRegressor),
     "boosting": (GradientBoostingClassifier, GradientBoostingRegressor),
+    "additive": (AdditiveClassifier, AdditiveRegressor),
+    "scorecard": (Scorecard, Scorecard),
     "extra_trees": (ExtraTreesClassifier, ExtraTreesRegressor),
 }
 

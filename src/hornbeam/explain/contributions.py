@@ -1,5 +1,7 @@
 """What each column adds to the output that an explanation speaks of."""
 
+from typing import Any
+
 import numpy as np
 
 from ..model.decision import decide
@@ -17,18 +19,47 @@ def spoken_outputs(target: Target, outcome: np.ndarray) -> np.ndarray:
     return np.full(len(outcome), target.positive if len(target.classes) == 2 else target.middle)
 
 
+def term_values(model: Model, matrix: np.ndarray) -> np.ndarray:
+    """(rows, terms, outputs), for encoded rows."""
+    assert model.additive
+    block = model.schema.with_derived(matrix)
+    return np.stack([term.values[term.cells(block)] for term in model.additive.terms], axis=1)
+
+
+def spoken_terms(model: Model, matrix: np.ndarray, spoken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For an additive model: each row's intercept and its (rows, terms) values, for its `spoken` output."""
+    base, values = model.ensemble.base, term_values(model, matrix)
+    return _of_spoken(
+        model.target, *((base, values) if len(base) > 1 else (base[0], values[:, :, 0])), spoken
+    )
+
+
 def contributions_to(
     model: Model, matrix: np.ndarray, spoken: np.ndarray, threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's baseline, and its (rows, columns) SHAP values, for its `spoken` output."""
+    """Each row's baseline, and its (rows, columns) SHAP values, for its `spoken` output.
+
+    An additive model gives its terms instead, each pair's halved between its columns.
+    """
     if model.slopes:
         baseline, shares = linear_contributions(model, matrix, threads)
         return np.full(len(matrix), baseline), shares
-    expected, values = expected_value(model), shap_values(model, matrix, threads)
+    if model.additive:
+        shares = np.zeros((len(model.additive.terms), len(model.schema.columns)))
+        for own, term in zip(shares, model.additive.terms, strict=True):
+            np.add.at(own, [axis.source(model.schema) for axis in term.axes], 1 / len(term.axes))
+        baselines, values = spoken_terms(model, matrix, spoken)
+        return baselines, values @ shares
+    return _of_spoken(model.target, expected_value(model), shap_values(model, matrix, threads), spoken)
+
+
+def _of_spoken(
+    target: Target, expected: Any, values: np.ndarray, spoken: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     if values.ndim == 3:
         return expected[spoken], values[np.arange(len(values)), :, spoken]
     # One score stands for two classes, and it is the second one's.
-    signs = np.where(spoken == 0, -1.0, 1.0) if model.target.classes else np.ones(len(values))
+    signs = np.where(spoken == 0, -1.0, 1.0) if target.classes else np.ones(len(values))
     return expected * signs, values * signs[:, None]
 
 

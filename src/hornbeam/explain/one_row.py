@@ -6,10 +6,11 @@ from ..kernels.inference.node_values import node_values
 from ..model.decision import Groups, decide
 from ..model.fitted import Model
 from ..model.paths import branch, turns_to
-from ..model.schema import Level, Target
+from ..model.schema import Level, Schema, Target
+from ..model.terms import Term
 from ..predict.predictions import find_leaves, predict_outcome, tree_outputs
-from .contributions import NEW_LEVEL, contributions_to, decoded, spoken_outputs
-from .explanation import Contribution, Explanation, PathStep
+from .contributions import NEW_LEVEL, contributions_to, decoded, spoken_outputs, spoken_terms
+from .explanation import Contribution, Explanation, PathStep, cell_text
 
 
 def explain(
@@ -74,9 +75,26 @@ def _steps(model: Model, row: np.ndarray, spoken: int) -> list[PathStep]:
     return steps
 
 
+def _cell_of(term: Term, schema: Schema, features: list[float]) -> Level | None:
+    places = [axis.shown(schema) for axis in term.axes]
+    cells = [decoded(schema.features[place], features[place]) for place in places]
+    return (
+        cells[0]
+        if len(cells) == 1
+        else " & ".join(cell if isinstance(cell, str) else cell_text(cell) for cell in cells)
+    )
+
+
 def _contributions(
     model: Model, row: np.ndarray, spoken: int, cells: list[Level | None]
 ) -> tuple[float, list[Contribution]]:
-    baselines, (values,) = contributions_to(model, row, np.array([spoken]), threads=1)
-    contributions = map(Contribution, model.schema.names, cells, values.tolist())
+    names = model.schema.names
+    if model.additive:
+        baselines, (values,) = spoken_terms(model, row, np.array([spoken]))
+        names = [term.name(model.schema) for term in model.additive.terms]
+        features = model.schema.with_derived(row)[0].tolist()
+        cells = [_cell_of(term, model.schema, features) for term in model.additive.terms]
+    else:
+        baselines, (values,) = contributions_to(model, row, np.array([spoken]), threads=1)
+    contributions = map(Contribution, names, cells, values.tolist())
     return float(baselines[0]), sorted(contributions, key=lambda each: -abs(each.contribution))

@@ -120,7 +120,7 @@ def _tree_text(facts: NodeFacts, conditions: _Conditions, continuations: list[st
     tree = facts.tree
     lefts, splits = tree.nodes["child"].tolist(), np.flatnonzero(~tree.is_leaf)
     tests, depths = ['"rule": "all rows", "condition": null'] * len(lefts), [0] * len(lefts)
-    if facts.model.method == "boosting" and not facts.model.slopes:
+    if not facts.model.ensemble.averaged and not facts.model.slopes:
         tests[0] += f', "output": {tree.outputs[0]}'
     for node, sides in zip(splits.tolist(), conditions.of_splits(tree.nodes[splits], tree.sets), strict=True):
         left = lefts[node]

@@ -9,6 +9,7 @@ from ..model.outputs import LOWEST_LOG_ODDS
 from ..model.schema import Column
 from ..model.sql import dialect_named, grouped, identifier, literal, looked_up, table_name
 from ..model.sql_values import Values, finite
+from ..model.term_trees import with_chains
 from .sql_steps import Steps
 from .sql_trees import Trees
 
@@ -16,7 +17,7 @@ from .sql_trees import Trees
 def to_sql(model: Model, table: str, dialect: str = "postgresql") -> str:
     # The table's name makes a misspelt column an error; alone, SQLite would read it as a string.
     values = Values(dialect_named(dialect), model.reading, for_any_rows=True, prefix="t.")
-    return _Writer(model, values).select(table_name(table))
+    return _Writer(with_chains(model), values).select(table_name(table))
 
 
 class _Writer:

@@ -1,8 +1,11 @@
 """A model as an indented outline, or as Graphviz DOT."""
 
+from collections.abc import Iterator
+
 from ..model.fitted import Model
 from ..model.paths import walk
-from ..support.errors import printable, quote
+from ..model.terms import Term, entry_text, is_reachable
+from ..support.errors import count_of, printable, quote
 from .nodes import NodeFacts
 
 DEEPEST_INDENT = 40
@@ -11,9 +14,10 @@ DEEPEST_INDENT = 40
 def preamble(model: Model) -> list[str]:
     """What a reader needs besides the trees."""
     ensemble, lines = model.ensemble, []
-    if model.method == "boosting" and not model.slopes:
-        base = ", ".join(f"{value:.6g}" for value in ensemble.base)
-        lines.append(f"score = {base} + the leaves reached; link: {model.link}")
+    if not ensemble.averaged and not model.slopes:
+        base = ", ".join(str(value) if model.additive else f"{value:.6g}" for value in ensemble.base)
+        added = "one line of each term" if model.additive else "the leaves reached"
+        lines.append(f"score = {base} + {added}; link: {model.link}")
     if model.thresholds:
         positive = quote(model.target.classes[model.target.positive])
         for name, threshold in model.thresholds.by_name().items():
@@ -24,6 +28,10 @@ def preamble(model: Model) -> list[str]:
 
 def to_text(model: Model) -> str:
     lines = preamble(model)
+    if model.additive:
+        for term in model.additive.terms:
+            lines += _term_lines(model, term)
+        return "\n".join(lines)
     for number in range(len(model.ensemble)):
         facts = NodeFacts(model, number)
         if len(model.ensemble) > 1:
@@ -31,6 +39,16 @@ def to_text(model: Model) -> str:
         for step in walk(model, facts.tree, with_paths=False):
             lines.append(f"{indent(step.depth)}{step.rule}: {facts.caption(step.node)}")
     return "\n".join(lines)
+
+
+def _term_lines(model: Model, term: Term) -> Iterator[str]:
+    yield printable(term.name(model.schema))
+    cells = zip(term.conditions(model.schema), term.values.tolist(), term.errors, term.rows, strict=True)
+    for conditions, values, errors, rows in cells:
+        if is_reachable(conditions):
+            bands = (f" \u00b1{error:.2g}" if error else "" for error in errors)
+            added = ", ".join(f"{value:+}{band}" for value, band in zip(values, bands, strict=True))
+            yield f"{indent(1)}{entry_text(conditions)}: {added} ({count_of(int(rows), 'row')})"
 
 
 def indent(depth: int) -> str:

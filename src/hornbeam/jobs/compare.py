@@ -22,6 +22,7 @@ from ..support.results import with_notices
 from ..support.text import percent
 from ..support.threads import in_order, thread_count
 from ..tables.encoding import encode_frame
+from ..train.additive.options import AdditiveOptions
 from ..train.binning.frames import code_frame
 from ..train.boosting.options import BoostingOptions
 from ..train.fit import coding_for, fit_model
@@ -147,7 +148,12 @@ def _trials(is_class: bool, rows: int) -> list[Trial]:
             for size in LEAF_SIZES
             if size * 3 <= rows
         ]
-    return [*trials, Trial("forest", "forest"), Trial("boosting", "boosting")]
+    return [
+        *trials,
+        Trial("additive model", "additive"),
+        Trial("forest", "forest"),
+        Trial("boosting", "boosting"),
+    ]
 
 
 def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> Contender:
@@ -196,7 +202,8 @@ def _run_fold(
         trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), matrix, actual)
 
     list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
-    forest, boosting = trials[-2:]
+    additive, forest, boosting = trials[-3:]
+    additive.run(lambda: fit_model(frame, outcome, AdditiveOptions(), seed, threads).model, matrix, actual)
     forest.run(lambda: fit_model(frame, outcome, ForestOptions(), seed, threads).model, matrix, actual)
     # Plain boosting, and no blend. Tuning is most of its time, so later folds keep the first one's choices.
     boosting.run(
@@ -231,6 +238,12 @@ def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]
         tree = _simplest_like(_best_of(trees), trees)
         excess = percent(tree.mean / (best.mean or 1e-300) - 1, 0)
         findings.append(f"To read one tree, take: {tree.name}. Its squared error is {excess} higher.")
+    if recommended.family in ("forest", "boosting"):
+        additive = next(trial for trial in trials if trial.family == "additive")
+        excess = percent(additive.mean / (best.mean or 1e-300) - 1, 0)
+        findings.append(
+            f"To read a curve for each column, take the additive model. Its squared error is {excess} higher."
+        )
     return findings
 
 

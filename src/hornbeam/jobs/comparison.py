@@ -13,7 +13,7 @@ from ..support.text import number, percent
 @dataclass(frozen=True)
 class Contender:
     name: str
-    family: str  # baseline, tree, forest or boosting
+    family: str  # baseline, tree, additive, forest or boosting
     criterion: str | None
     min_samples_leaf: int | None
     max_depth: int | None

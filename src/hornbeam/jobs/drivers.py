@@ -7,6 +7,8 @@ import numpy as np
 
 from ..explain.dependence import Dependence, main_dependences
 from ..explain.importance import Importances
+from ..explain.scorecard import scorecard_sheet
+from ..explain.shapes import shapes_of
 from ..model.fitted import Model
 from ..support.description import Block, Charts, View
 from ..support.threads import thread_count
@@ -24,7 +26,11 @@ class Drivers:
 
     def describe(self) -> Iterator[Block]:
         yield from self.importances.describe()
-        if any(each.importance > 0 for each in self.importances.columns):
+        if self.model.method == "scorecard":
+            yield from scorecard_sheet(self.model).describe()
+        elif self.model.additive:
+            yield from shapes_of(self.model).drawings()
+        elif any(each.importance > 0 for each in self.importances.columns):
             yield View("dependences", self.model.target)
             yield Charts(self)
         if self.model.method == "tree":

@@ -47,7 +47,10 @@ def fit_source(
         task = "regression"  # counts of claims are few whole numbers, and no classes
     aside = [*groups, *split_columns(split_by), *roles.aside]
     needs_whole_table = (
-        groups or whole_roles or learner.method == "tree" or learner.options.leaves == "linear"
+        groups
+        or whole_roles
+        or learner.method not in ("forest", "boosting")
+        or learner.options.leaves == "linear"
     )
     if cluster and needs_whole_table:
         raise HornbeamError(

@@ -19,7 +19,13 @@ from ..support.errors import count_of, quote
 from ..support.results import Result
 from .drivers import Drivers
 
-NAMES = {"tree": "tree", "forest": "forest", "boosting": "boosted model"}
+NAMES = {
+    "tree": "a tree",
+    "forest": "a forest",
+    "boosting": "a boosted model",
+    "additive": "an additive model",
+    "scorecard": "a scorecard",
+}
 
 
 class HeldOut(NamedTuple):
@@ -63,11 +69,13 @@ class Fit(Result):
     @property
     def headline(self) -> str:
         size = count_of(self.nodes, "node") if self.trees == 1 else f"{self.trees:,} trees"
+        if additive := self._model.additive:
+            size = count_of(len(additive.terms), "term")
         target = self._model.target
         outcome = f" = {quote(target.classes[target.positive])}" if len(target.classes) == 2 else ""
         per = f" per unit of {quote(self.exposure)}" if self.exposure else ""
         return (
-            f"Fitted a {NAMES[self.model]} of {size} for {quote(self.target)}{outcome}{per}, on "
+            f"Fitted {NAMES[self.model]} of {size} for {quote(self.target)}{outcome}{per}, on "
             f"{count_of(self.rows, 'row')} and {count_of(len(self.columns), 'column')}."
         )
 

@@ -19,6 +19,7 @@ from ..screening.verdicts import Screening
 from ..support.errors import HornbeamError, count_of
 from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
+from ..train.additive.options import AdditiveOptions, ScorecardOptions
 from ..train.boosting.options import BoostingOptions
 from ..train.exposure import times_exposure
 from ..train.fit import fit_model
@@ -42,7 +43,13 @@ PLENTY_OF_ROWS = 10 * TESTING_ROWS
 """From here on, a second fit for the sake of the testing rows would double the time and gain next to nothing."""
 IMPORTANCE_ROWS = 2000
 IMPORTANCE_COLUMNS = 30
-OPTIONS: dict[str, Any] = {"tree": TreeOptions, "forest": ForestOptions, "boosting": BoostingOptions}
+OPTIONS: dict[str, Any] = {
+    "tree": TreeOptions,
+    "forest": ForestOptions,
+    "boosting": BoostingOptions,
+    "additive": AdditiveOptions,
+    "scorecard": ScorecardOptions,
+}
 
 
 class Trained(NamedTuple):
@@ -75,8 +82,9 @@ class Learner:
             name = unsuited[-1]  # a quantile brings a loss with it, which the user did not name
             option = "--trees" if name == "n_estimators" else "--" + name.replace("_", "-")
             suited = "forest" if name in ForestOptions.__dataclass_fields__ else "boosting"
+            suited = {"interactions": "additive", "max_columns": "scorecard"}.get(name, suited)
             raise HornbeamError(
-                f"{option} does not apply to a {NAMES[self.method]}. Leave it out, or pass --model {suited}."
+                f"{option} does not apply to {NAMES[self.method]}. Leave it out, or pass --model {suited}."
             )
         return kind(**self.parameters)
 

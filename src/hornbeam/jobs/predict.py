@@ -18,6 +18,7 @@ from ..metrics.shift import ShiftMeter
 from ..model.decision import Groups, decide
 from ..model.fitted import UNNAMED, Model
 from ..model.schema import Column
+from ..model.scorecard import total_points
 from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
 from ..predict.ranges import out_of_range
@@ -183,6 +184,8 @@ def _as_table(model: Model, batch: Scored, wanted: Wanted) -> pl.DataFrame:
     else:
         added["prediction"] = pl.Series(target.classes, strict=False).gather(batch.decided)
     added |= {label: outcome[:, place] for place, label in enumerate(model.outputs.labels)}
+    if model.method == "scorecard":
+        added["points"] = total_points(model, batch.matrix)
     if wanted.interval is not None:
         added["lower"], added["upper"] = predict_interval(model, batch.matrix, wanted.interval, threads).T
     if wanted.reasons:

@@ -19,7 +19,11 @@ SAMPLE_ROWS = 20_000
 
 def latest_rows_of_a_trend(problem: Problem, learner: Learner) -> Holdout | None:
     """The latest rows by the time-like column that the target trends with most, if the leaves are still open."""
-    if problem.target.classes or learner.parameters.keys() & {"leaves", "loss"}:
+    if (
+        problem.target.classes
+        or learner.parameters.keys() & {"leaves", "loss"}
+        or learner.method in ("additive", "scorecard")
+    ):
         return None
     sample, best = problem.sample(SAMPLE_ROWS), None
     strongest = max(TRENDING, 3 / np.sqrt(len(sample)))

@@ -12,9 +12,10 @@ from .decision import GroupThresholds
 from .ensemble import Ensemble
 from .outputs import Link, Outputs, Slopes
 from .schema import Schema, Target
+from .terms import Additive
 from .training_summary import TrainingSummary
 
-Method = Literal["tree", "forest", "extra_trees", "boosting"]
+Method = Literal["tree", "forest", "extra_trees", "boosting", "additive", "scorecard"]
 UNNAMED = ""
 """An exposure that came as values, and not as a column."""
 
@@ -39,6 +40,7 @@ class Model:
     variance_power: float = 1.0  # under a log link, that of the deviance: 1 for Poisson, 2 for gamma
     exposure: str | None = None  # if the trees give a rate: the column that multiplies it, or UNNAMED
     scales: tuple[float, ...] = ()  # boosting's, so that a warm start rounds as one fit would; not saved
+    additive: Additive | None = None  # the same terms as the trees, as tables
 
     @cached_property
     def outputs(self) -> Outputs:

@@ -22,6 +22,7 @@ from .fitted import Model
 from .migration import from_version_1
 from .outputs import Slopes
 from .schema import Column, Schema, Target
+from .terms import Additive
 from .training_summary import TrainingSummary
 from .validation import require, validate
 
@@ -57,6 +58,7 @@ def write_model(model: Model, file: IO[bytes]) -> None:
         "calibration": model.calibration and dataclasses.asdict(model.calibration),
         "spread": model.spread and _describe_ensemble(model.spread),
         "curve": model.curve,
+        "additive": model.additive and model.additive.to_dict(),
         "summary": model.summary and _describe_summary(model.summary),
         "slope_columns": model.slopes.columns,
         "centres": model.slopes.centres,
@@ -217,6 +219,7 @@ def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         spread=_read_ensemble(archive, header["spread"], SPREAD) if header["spread"] else None,
         summary=_read_summary(archive, header["summary"]) if header["summary"] else None,
         curve=list(header["curve"]),
+        additive=Additive.from_dict(header["additive"]) if header.get("additive") else None,
         reading=dict(header["reading"]),
     )
     validate(model)

@@ -8,11 +8,13 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
+from . import term_checks
 from .derived import OPERAND_KINDS
 from .ensemble import Ensemble, set_sizes, thresholds_of, wide_splits
 from .fitted import Method, Model
 from .outputs import Link
 from .schema import Column
+from .scorecard import check_scale
 from .stored import stored_in
 
 HABITS = {
@@ -31,6 +33,11 @@ def require(holds: object, fault: str) -> None:
 def validate(model: Model) -> None:
     _validate_header(model)
     _validate_trees(model.ensemble, model.schema.features)
+    require(bool(model.additive) == (model.method in ("additive", "scorecard")), "the terms are missing")
+    if model.additive:
+        require(term_checks.is_sound(model.additive, model.schema, model.ensemble), "a term is malformed")
+        if model.additive.scale:
+            check_scale(model.additive.scale)
     if model.spread:
         require(model.spread.base.shape == (1,) and model.spread.averaged is False, "intervals are malformed")
         _validate_trees(model.spread, model.schema.features)
@@ -67,7 +74,8 @@ def _validate_header(model: Model) -> None:
     )
     require(len(set(model.schema.names)) == len(columns), "a column name repeats")
     require(is_well_typed(model.target) and model.target.positive in (0, 1), "the target is malformed")
-    require(ensemble.averaged is (model.method != "boosting"), "the trees do not suit the kind of model")
+    is_sum = model.method == "boosting" or bool(model.additive)
+    require(ensemble.averaged is (not is_sum), "the trees do not suit the kind of model")
     require(model.link in _links_for(model), "the link does not suit the target")
     power = model.variance_power
     require(is_well_typed(power, float) and 1 <= power <= 2, "the power of the variance is malformed")

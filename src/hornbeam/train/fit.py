@@ -10,6 +10,8 @@ from ..model.fitted import Model
 from ..model.training_summary import MOST_COLUMNS, SAMPLE_ROWS, summarise_training
 from ..support.errors import HornbeamError
 from ..tables.frames import Frame
+from .additive.fitting import fit_additive
+from .additive.options import AdditiveOptions
 from .binning.codebook import Coding
 from .binning.frames import CodedFrame, code_frame
 from .binning.sparse import SparseFrame, code_sparse
@@ -64,6 +66,8 @@ def fit_model(
         model = grow_single_tree(table, outcome, options, seed, threads)
     elif earlier:
         model = boost_further(earlier, frame, LocalRows(table, outcome, threads), options, seed, validation)
+    elif isinstance(options, AdditiveOptions):
+        model = fit_additive(table, outcome, options, seed, threads)
     elif options.leaves == "linear":
         fine = code_frame(frame, outcome, replace(coding, most_values=Coding.most_values), threads).table
         model = boost_from_a_trend(table, fine, outcome, options, seed, threads, validation)
@@ -79,7 +83,7 @@ def fit_model(
 def _coded(frame: Frame, outcome: Outcome, options: Options, coding: Coding, threads: int) -> CodedFrame:
     """Only boosting reads sparse codes, and only those of plain numbers."""
     are_numbers = not coding.categorical and all(column.is_plain for column in coding.known)
-    reads_sparse = isinstance(options, BoostingOptions) and options.leaves == "constant" and are_numbers
+    reads_sparse = type(options) is BoostingOptions and options.leaves == "constant" and are_numbers
     if not (reads_sparse and isinstance(frame, SparseFrame) and frame.is_worth_keeping_sparse):
         return code_frame(frame, outcome, coding, threads)
     rows = sample_rows(len(outcome), SAMPLE_ROWS)

@@ -13,7 +13,9 @@ from ..options import (
 
 def export(
     model: ModelFile,
-    format: Annotated[Literal["json", "sql", "onnx", "dot", "text"], Option(help="What to write.")] = "text",
+    format: Annotated[
+        Literal["json", "sql", "onnx", "dot", "text", "scorecard"], Option(help="What to write.")
+    ] = "text",
     table: Annotated[str, Option(metavar="NAME", help="The table that the SQL reads.")] = "data",
     dialect: Annotated[
         Literal["postgresql", "sqlite", "duckdb"], Option(help="The database that runs the SQL.")
@@ -23,11 +25,13 @@ def export(
         Option("-o", "--output", metavar="FILE", help="Where to write. By default it is printed."),
     ] = None,
 ) -> None:
-    """Write a saved model as JSON, SQL, ONNX, Graphviz DOT or text."""
+    """Write a saved model as JSON, SQL, ONNX, Graphviz DOT or text, or an additive one as a scorecard."""
+    from ...explain.scorecard import scorecard_sheet
     from ...export.as_json import to_json
     from ...export.as_sql import to_sql
     from ...export.as_text import to_dot, to_text
     from ...jobs.saved_rules import rules_in
+    from ...model.scorecard import as_scorecard
     from ...model.storage import load_model
     from ...support.errors import HornbeamError
     from ...support.files import replacing
@@ -43,7 +47,10 @@ def export(
 
         save_onnx(load_model(model), out)
         return
-    if rules:
+    if format == "scorecard":
+        sheet = scorecard_sheet(as_scorecard(load_model(model)))
+        text = sheet.to_html() if out and out.suffix.lower() == ".html" else str(sheet)
+    elif rules:
         text = rules.export(format, table, dialect)
     else:
         loaded = load_model(model)

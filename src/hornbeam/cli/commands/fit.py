@@ -31,7 +31,7 @@ def fit(
     reading: Reading,
     output: Output,
     model: Annotated[
-        Literal["tree", "forest", "boosting"] | None,
+        Literal["tree", "forest", "boosting", "additive", "scorecard"] | None,
         Option(help="The kind of model. Boosting by default, or a forest with --criterion."),
     ] = None,
     trees: Annotated[
@@ -84,6 +84,12 @@ def fit(
     ] = None,
     decreasing: Annotated[
         list[str] | None, Option(metavar="COL", help="It never rises with it. Repeatable.")
+    ] = None,
+    interactions: Annotated[
+        int | None, Option(min=0, metavar="N", help="The most pairs of columns in an additive model.")
+    ] = None,
+    max_columns: Annotated[
+        int | None, Option(min=1, metavar="N", help="The most columns on a scorecard. 10 by default.")
     ] = None,
     group: Annotated[
         list[str] | None,
@@ -147,7 +153,7 @@ def fit(
     method = model or ("forest" if criterion else "boosting")
     if tweedie_power is not None and (loss := loss or "tweedie") != "tweedie":
         raise HornbeamError("--tweedie-power needs --loss tweedie.")
-    if exposure and not loss and method == "boosting":
+    if exposure and not loss and method in ("boosting", "additive"):
         loss = "poisson"
     parameters = given(
         n_estimators=trees,
@@ -159,6 +165,8 @@ def fit(
         loss=loss or None,
         quantile=quantile,
         tweedie_power=tweedie_power,
+        interactions=interactions,
+        max_columns=max_columns,
     )
     terms = given(
         constraint=constraint,

@@ -1,0 +1,106 @@
+"""A scorecard: an additive model whose terms are whole points."""
+
+from dataclasses import asdict, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..support.checks import check, is_amount, is_whole
+from ..support.errors import HornbeamError, quote
+from .fitted import Model
+from .schema import Target
+from .term_trees import ensemble_of
+from .terms import Additive, Scale, Term
+
+CARD_COLUMNS, CARD_RANGES = 10, 6
+LARGEST_SETTING = 10**6
+
+
+class Points(NamedTuple):
+    """A row's total is `start` plus its entry in each term. Each term's least is 0."""
+
+    start: int
+    by_term: list[np.ndarray]
+
+
+def check_two_classes(target: Target) -> None:
+    if len(target.classes) != 2:
+        raise HornbeamError(
+            f"A scorecard is for two classes, and {quote(target.name)} has {len(target.classes) or 'none'}. "
+            "Name one against the rest with --positive, or read the additive model's shapes."
+        )
+
+
+def check_scale(scale: Scale) -> None:
+    for name, value in asdict(scale).items():
+        may_be_zero = name == "base_points"
+        is_sound = is_amount(value) and (may_be_zero or value > 0) and value <= LARGEST_SETTING
+        check(name, value, is_sound, f"a number {'from' if may_be_zero else 'above'} 0, up to a million")
+
+
+def _points(terms: tuple[Term, ...], base: float, scale: Scale, target: Target) -> Points:
+    sign = 1 if target.positive else -1  # scores are the second class's
+    exact = [-sign * scale.points_per_log_odds * term.values[:, 0] for term in terms]
+    by_term = [np.rint(own - own.min()).astype(np.int64) for own in exact]
+    # The start takes up what rounding did to the average row.
+    moved = sum(
+        np.average(own - whole, weights=term.weights)
+        for own, whole, term in zip(exact, by_term, terms, strict=True)
+    )
+    return Points(round(scale.points(sign * base) + moved), by_term)
+
+
+def points_of(card: Model) -> Points:
+    assert card.additive and card.additive.scale
+    return _points(card.additive.terms, card.ensemble.base[0], card.additive.scale, card.target)
+
+
+def row_points(card: Model, matrix: np.ndarray) -> np.ndarray:
+    """(rows, terms), for encoded rows."""
+    assert card.additive
+    block, tables = (
+        card.schema.with_derived(matrix),
+        zip(card.additive.terms, points_of(card).by_term, strict=True),
+    )
+    return np.column_stack([points[term.cells(block)] for term, points in tables])
+
+
+def total_points(card: Model, matrix: np.ndarray) -> np.ndarray:
+    return points_of(card).start + row_points(card, matrix).sum(axis=1)
+
+
+def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | None = None) -> Model:
+    """The model's draft of at most so many columns, in whole points. A column that earns none is left out."""
+    if not model.additive:
+        raise HornbeamError("A scorecard is drawn from an additive model. Fit one with --model additive.")
+    check_two_classes(model.target)
+    if model.additive.scale:
+        return model
+    scale = scale or Scale()
+    check_scale(scale)
+    is_drafted = is_whole(max_columns, 1) and max_columns <= max(CARD_COLUMNS, len(model.additive.drafts))
+    is_drafted |= is_whole(max_columns, 1) and len(model.additive.drafts) >= _curves(model.additive)
+    check("max_columns", max_columns, is_drafted, f"from 1 to {CARD_COLUMNS} (for more, fit a Scorecard)")
+    draft, sign = model.additive.drafts[:max_columns][-1], 1 if model.target.positive else -1
+    start, by_term = _points(draft.terms, draft.base, scale, model.target)
+    terms, average, strengths = [], float(start), np.zeros(len(model.schema.columns))
+    for term, points in zip(draft.terms, by_term, strict=True):
+        if points.any() or not terms:
+            mean = np.average(points, weights=term.weights)
+            terms.append(replace(term, values=sign * (mean - points[:, None]) / scale.points_per_log_odds))
+            average += mean
+            strengths[term.axes[0].source(model.schema)] += terms[-1].strength
+    return replace(
+        model,
+        method="scorecard",
+        ensemble=ensemble_of(terms, np.array([sign * scale.log_odds(average)])),
+        importances=strengths / (strengths.sum() or 1.0),
+        parameters=model.parameters | asdict(scale) | {"max_columns": int(max_columns)},
+        tuned={},
+        thresholds=None,  # they were chosen for other scores
+        additive=Additive(tuple(terms), full_auc=model.additive.full_auc, scale=scale, auc=draft.auc),
+    )
+
+
+def _curves(additive: Additive) -> int:
+    return sum(len(term.axes) == 1 for term in additive.terms)
