@@ -3,6 +3,7 @@
 import os
 import time
 
+import joblib
 import numpy as np
 import psutil
 import pytest
@@ -10,7 +11,7 @@ from samples import numeric
 
 import hornbeam as hb
 from hornbeam.kernels.runtime import barrier, cache
-from hornbeam.support import control_groups, memory, threads
+from hornbeam.support import memory, threads
 from hornbeam.train.boosting import executor
 
 
@@ -76,29 +77,10 @@ def test_the_first_failure_is_the_one_raised():
 
 @pytest.mark.parametrize(("limit", "cores"), [("", 6), ("2", 2), ("3,1", 3), ("64", 6), ("0", 6), ("x", 6)])
 def test_the_default_thread_count_keeps_to_its_limits(limit, cores, monkeypatch):
-    monkeypatch.setattr(threads, "_allotted_cores", lambda: 6)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 6)
+    monkeypatch.setattr(threads, "_allotted_cores", threads._allotted_cores.__wrapped__)
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
     assert [threads.thread_count(n_jobs) for n_jobs in (None, -1, -2, 9)] == [cores, cores, cores - 1, 9]
-
-
-@pytest.mark.parametrize(
-    ("controllers", "files", "cores"),
-    [
-        ("", {"pod/job/cpu.max": "max 100000", "pod/cpu.max": "250000 100000"}, 3),
-        ("", {"cpu.max": "50000 100000"}, 1),
-        ("", {"cpu.max": "900000 100000"}, 6),
-        ("cpu,cpuacct", {"cpu/cpu.cfs_quota_us": "200000", "cpu/cpu.cfs_period_us": "100000"}, 2),
-        ("cpu,cpuacct", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 6),
-    ],
-)
-def test_the_cores_keep_to_a_containers_quota(controllers, files, cores, tmp_path, monkeypatch):
-    for name, text in (files | {"own": f"5:cpuset:/\n0:{controllers}:/pod/job"}).items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(control_groups, "OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(control_groups, "GROUPS", tmp_path)
-    monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(6)), raising=False)
-    assert threads._allotted_cores.__wrapped__() == cores
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """Running kernels on threads. Each call owns its threads, so forks and concurrent callers are safe."""
 
-import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +11,6 @@ from typing import TypeVar
 import numpy as np
 
 from . import progress
-from .control_groups import core_quotas
 from .errors import HornbeamError
 
 Item = TypeVar("Item")
@@ -37,8 +35,9 @@ def _usable_cores() -> int:
 @cache
 def _allotted_cores() -> int:
     """Within the affinity mask and a container's quota. Reading those takes longer than predicting a row."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return math.ceil(min([cores, *core_quotas()]))
+    import joblib
+
+    return joblib.cpu_count()
 
 
 def stop_flag() -> np.ndarray:
