@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 from samples import AWKWARD_NAME, mixed
 from sklearn.metrics import roc_auc_score
-from test_report import browser, visit  # noqa: F401
 
 import hornbeam as hb
 
@@ -53,7 +52,7 @@ def test_compare_finds_that_additive_data_needs_no_more():
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_pages_draw_every_term_and_keep_text_as_text(classes, visit, tmp_path):  # noqa: F811
+def test_pages_draw_every_term_and_keep_text_as_text(classes, visit, tmp_path):
     X, y = mixed(1500, classes)
     model = hb.AdditiveClassifier(random_state=0).fit(X, y)
     shapes = model.shapes()

@@ -11,7 +11,7 @@ from ..export.as_text import indent
 from ..model.fitted import Model
 from ..model.schema import Level
 from ..screening.verdicts import ColumnCheck, Screening
-from ..support.description import Block, Text, View
+from ..support.description import Block, Charts, Text, View
 from ..support.errors import count_of, quote
 from ..support.results import Result, plain
 from ..support.text import is_defined, number, percent
@@ -112,6 +112,7 @@ class Rules(Result):
             yield View("tree", {"model": self._model, "captions": captions}, outline)
         yield View("rules", self, self._listing())
         yield Text("" if self._nodes else self._summary())
+        yield Charts(self, ["gains"])
         yield from self._cautions()
         yield Text(self.method, "method")
 
