@@ -3,36 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import hornbeam as hb
 from hornbeam.forecast import projection
 
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-first-run"]
 HOSTILE = "</script><img src=x>"
-
-
-@pytest.fixture(scope="module")
-def chromium(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def shown(chromium, tmp_path):
-    page, trouble = chromium.new_page(timezone_id="America/Denver"), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", lambda error: trouble.append(str(error)))
-
-    def show(result):
-        result.to_html(tmp_path / "page.html")
-        page.goto((tmp_path / "page.html").as_uri())
-        page.wait_for_selector("body[data-drawn]")
-        return page
-
-    yield show
-    page.close()
-    assert trouble == []
 
 
 def drawn(page, mark):
@@ -41,12 +16,12 @@ def drawn(page, mark):
     return marks.evaluate_all("marks => marks.map(mark => ({...mark.__data__.datum}))")
 
 
-def test_every_series_can_be_picked_and_one_step_is_a_point_on_its_interval(shown, monkeypatch):
+def test_every_series_can_be_picked_and_one_step_is_a_point_on_its_interval(show, monkeypatch):
     names = [*(f"shop {number:02}" for number in range(29)), HOSTILE]
     y = np.random.default_rng(0).normal(100, 5, (30, 60)) * np.arange(1, 31)[:, None]
     table = {"s": np.repeat(names, 60), "t": np.tile(pd.date_range("2024", periods=60), 30), "y": y.ravel()}
     forecaster = hb.Forecaster(level=0.975, horizon=1).fit(pd.DataFrame(table), target="y", series="s")
-    page = shown(result := forecaster.forecast(1))
+    page = show(result := forecaster.forecast(1))
     assert sorted(page.locator("select option").all_inner_texts()) == sorted(names)
     page.select_option("select", label="shop 28")
     page.wait_for_selector("figure svg text:has-text('shop 28')")
@@ -57,14 +32,14 @@ def test_every_series_can_be_picked_and_one_step_is_a_point_on_its_interval(show
     assert [point["value"] for point in drawn(page, "symbol")] == [pytest.approx(value)]
     assert "97.5% interval" in page.inner_text("main") and page.locator("img").count() == 0
     monkeypatch.setattr(projection, "MOST_SERIES_DRAWN", 10)
-    assert "the 10 largest of the 30 series" in shown(forecaster.forecast(1)).inner_text("main")
+    assert "the 10 largest of the 30 series" in show(forecaster.forecast(1)).inner_text("main")
 
 
 @pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
-def test_times_are_the_tables_and_a_gap_is_a_gap(shown, zone):
+def test_times_are_the_tables_and_a_gap_is_a_gap(show, zone):
     hours = pd.date_range("2024-01-01", periods=400, freq="h", tz=zone)
     table = pd.DataFrame({"t": hours, "y": np.random.default_rng(0).normal(100 + hours.hour, 1)})
-    page = shown(hb.Forecaster().fit(table.drop(range(350, 370)), target="y").forecast(3))
+    page = show(hb.Forecaster().fit(table.drop(range(350, 370)), target="y").forecast(3))
     first = drawn(page, "symbol")[0]
     assert (
         pd.Timestamp(first["time"], unit="ms")
@@ -81,15 +56,15 @@ def test_times_are_the_tables_and_a_gap_is_a_gap(shown, zone):
     assert "hour and weekday" in page.locator("figure").nth(1).inner_text()
 
 
-def test_the_series_that_use_a_baseline_are_named(shown):
+def test_the_series_that_use_a_baseline_are_named(show):
     noisy = np.random.default_rng(0).normal(100, 5, (2, 40))
     y = np.append(noisy, 10.0 + 3 * np.arange(40))
     table = {"s": np.repeat(["a", "b", "ramp"], 40), "t": np.tile(np.arange(40), 3), "y": y}
     result = hb.Forecaster().fit(table, target="y", series="s").forecast(3)
     assert result.to_dict()["baselines"] == {"linear regression": ["ramp"]}
-    assert 'For "ramp", "linear regression" beat the trees' in shown(result).inner_text("main")
+    assert 'For "ramp", "linear regression" beat the trees' in show(result).inner_text("main")
 
 
-def test_the_page_says_when_the_history_is_too_short(shown):
+def test_the_page_says_when_the_history_is_too_short(show):
     result = hb.Forecaster().fit({"t": [1, 2], "y": [3.0, 4.0]}, target="y").forecast(2)
-    assert "too short for a backtest" in shown(result).inner_text("main")
+    assert "too short for a backtest" in show(result).inner_text("main")

@@ -8,6 +8,7 @@ import pytest
 
 import hornbeam as hb
 from hornbeam.explain.dependence import Dependence
+from hornbeam.report.charts import charts_of
 from hornbeam.report.labels import LONGEST_LABEL, shortened_apart
 
 A4_WIDTH = 688  # in pixels, less its margins
@@ -66,6 +67,8 @@ def test_a_forecasts_figures_follow_its_menu_and_keep_their_hours(show):
         [expected[name] for name in ("value", "lower", "upper")], rel=1e-4
     )
     assert page.locator("figure .mark-rule.role-mark line").count() == 1  # the interval of the one step
+    page.get_by_label("Search these rows").press_sequentially("S17")
+    assert page.locator(".search + .scroll tbody tr:visible td:first-child").all_text_contents() == ["s17"]
 
 
 def test_an_audit_fits_a_phone_and_paper_and_has_a_dark_theme(show):
@@ -84,3 +87,9 @@ def test_an_audit_fits_a_phone_and_paper_and_has_a_dark_theme(show):
     page.emulate_media(media="print")
     assert page.evaluate(CUT) == []
     assert lightness("body", "backgroundColor") == 255 and lightness("figure text", "fill") < 110
+
+
+def test_the_gains_of_a_list_end_at_its_coverage(churn):
+    rules = hb.find_rules(churn, "churn")
+    end, covered = charts_of(rules)["gains"]["data"]["values"][-1], rules.coverage["above"]
+    assert (end["covered"], end["caught"]) == pytest.approx((covered.share, covered.case_share))

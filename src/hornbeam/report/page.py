@@ -24,6 +24,7 @@ ALTAIR_WIDTH = 480
 PHONE_WIDTH = 44  # in characters of a table
 PAPER_WIDTH = 85
 CELL_PADDING = 2
+LONG_TABLE = 25  # rows, beyond which it gets a search
 
 
 def needed(module: str) -> ModuleType:
@@ -118,6 +119,7 @@ def _environment() -> Any:
         "least_width": _least_width,
         "PHONE_WIDTH": PHONE_WIDTH,
         "PAPER_WIDTH": PAPER_WIDTH,
+        "LONG_TABLE": LONG_TABLE,
         "is_defined": text.is_defined,
         "number": text.number,
         "percent": text.percent,

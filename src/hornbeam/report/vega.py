@@ -120,7 +120,7 @@ def _legible(drawn: Spec, rows: list[Spec], tips: list[Spec]) -> Spec:
     """A layer with tooltips, and with its long names shortened on axes and in legends."""
     encoding: Spec = {"tooltip": tips} | drawn["encoding"]
     for name, channel in drawn["encoding"].items():
-        if isinstance(channel, dict) and channel.get("type") == "nominal":
+        if name in ("x", "y", "color", "shape", "strokeDash") and channel.get("type") == "nominal":
             names = [cell for row in rows if isinstance(cell := row.get(channel["field"]), str)]
             place, most = ("axis", LONGEST_LABEL) if name in ("x", "y") else ("legend", LONGEST_KEY)
             short = {full: text for full, text in shortened_apart(names, most).items() if text != full}

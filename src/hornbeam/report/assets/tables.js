@@ -1,4 +1,4 @@
-// Sorting tables by a heading, and copying code.
+// Sorting and searching tables, and copying code.
 for (const heading of document.querySelectorAll("[data-sortable] thead th")) {
   heading.addEventListener("click", () => {
     const body = heading.closest("table").tBodies[0];
@@ -7,6 +7,15 @@ for (const heading of document.querySelectorAll("[data-sortable] thead th")) {
     for (const other of heading.parentElement.cells) other.ariaSort = "none";
     heading.ariaSort = sign > 0 ? "ascending" : "descending";
     body.append(...[...body.rows].sort((first, second) => sign * (key(first) - key(second))));
+  });
+}
+
+for (const search of document.querySelectorAll(".search")) {
+  const rows = [...search.nextElementSibling.querySelectorAll("tbody tr")];
+  search.addEventListener("input", ({ target }) => {
+    const wanted = target.value.trim().toLowerCase();
+    for (const row of rows) row.hidden = ![...row.cells].some((cell) => cell.textContent.toLowerCase().includes(wanted));
+    search.lastElementChild.textContent = wanted && `${rows.filter((row) => !row.hidden).length} of the ${rows.length} rows on this page`;
   });
 }
 

@@ -94,7 +94,7 @@ def of_comparison(result: Comparison) -> dict[str, Spec]:
         for each in result.models
     ]
     x = amount("nodes", "nodes", type="log")
-    y = amount("score", result.score, shares=result.score == "accuracy")
+    y = amount("loss", f"{result.loss}; lower is better")
     dots = layer(
         "point",
         {"filled": True, "size": 80, "opacity": 0.9},
