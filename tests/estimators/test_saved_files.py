@@ -24,6 +24,8 @@ def test_a_saved_file_predicts_as_it_did(name):
     elif isinstance(model, hb.GroupThresholdClassifier):
         found = model.predict(rows)
         assert model.tolerance == 0.1
+    elif "rules" in name:
+        found = model.predict(rows)["segment"].fill_null(0)
     else:
         found = getattr(model, "predict_proba", model.predict)(rows)
     np.testing.assert_allclose(found, EXPECTED[name], rtol=1e-9)

@@ -27,19 +27,21 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 SAVED = Path(__file__).parents[1] / "estimators" / "saved"
 ROWS = pl.read_parquet(SAVED / "rows.parquet").head(12)
 MODELS = ["boosting-classes", "boosting-quantiles", "forest", "thresholds", "tree-linear"]
+MODELS += ["v2-forest", "v2-additive", "v2-scorecard", "v2-exposure", "v2-blend"]
 ABSENT = object()
 ODD_VALUES = [ABSENT, None, True, -1, 0, 1.0, 10**30, 1e308, np.nan, np.inf, "x", [], [[1]], {"a": 1}]
 ARRAYS = {
     **dict.fromkeys(["child_step", "rows", "entries"], "<i4"),
     **dict.fromkeys(["feature", "outputs"], "<i2"),
     **dict.fromkeys(["is_set", "missing_right"], "i1"),
-    **dict.fromkeys(["cut", "weight", "values", "level_scores_3"], "<f8"),
+    **dict.fromkeys(["cut", "weight", "values", "level_scores_3", "lookup_5", "spread_values"], "<f8"),
+    **dict.fromkeys(["sets", "lookup_11_keys"], "<i8"),
     "impurity": "<f4",
 }
 
 
 def parts_of(name):
-    with zipfile.ZipFile(SAVED / f"v1-{name}.hb") as archive:
+    with zipfile.ZipFile(SAVED / f"{'' if name.startswith('v2') else 'v1-'}{name}.hb") as archive:
         return {member: archive.read(member) for member in archive.namelist()}
 
 
@@ -90,7 +92,7 @@ def faults_of(path):
     else:
         model = load_model(path)
         uses = [
-            lambda: loaded.predict(ROWS),
+            lambda: (loaded.predict(ROWS), loaded.predict_one(ROWS.row(0, named=True))),
             lambda: list(
                 predict_table(model, ROWS, ReadOptions(), Wanted(interval=0.9 if model.calibration else None))
             ),
