@@ -12,6 +12,7 @@ SECTIONS = {
     "forecasting": ["forecasting", "business_forecasts"],
     "boosting": ["boosting"],
     "losses": ["log_link", "sparse_matrices"],
+    "additive": ["additive", "scorecards", "large_additive"],
     "one_row": ["one_row"],
     "accuracy": ["default_boosting", "forest_accuracy", "large_defaults"],
     "hard_tables": ["hard_tables", "intervals"],
