@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..support.results import plain
-from .labels import LONGEST_LABEL, shortened_apart
+from .labels import LONGEST_LABEL, shortened, shortened_apart
 
 Spec = dict[str, Any]
 
@@ -126,6 +126,8 @@ def _legible(drawn: Spec, rows: list[Spec], tips: list[Spec]) -> Spec:
             short = {full: text for full, text in shortened_apart(names, most).items() if text != full}
             if short and channel.get(place, {}) is not None:
                 encoding[name] = channel | {place: relabelled(short) | channel.get(place, {})}
+        if name in ("x", "y") and channel.get("title"):
+            encoding[name] = encoding[name] | {"title": shortened(channel["title"], TITLE_WIDTH)}
     return drawn | {"encoding": encoding}
 
 

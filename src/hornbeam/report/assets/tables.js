@@ -1,4 +1,4 @@
-// Sorting and searching tables, and copying code.
+// Sorting, searching and printing tables, and copying code.
 for (const heading of document.querySelectorAll("[data-sortable] thead th")) {
   heading.addEventListener("click", () => {
     const body = heading.closest("table").tBodies[0];
@@ -31,3 +31,10 @@ for (const button of document.querySelectorAll("[data-copy]")) {
     }
   });
 }
+
+// Paper cannot be unfolded.
+addEventListener("beforeprint", () => {
+  const folded = document.querySelectorAll("main > details:not([open])");
+  for (const details of folded) details.open = true;
+  addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
+});
