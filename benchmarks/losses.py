@@ -92,13 +92,20 @@ def wide_matrix(values, rows=220_000, columns=20_000, per_row=50):
     return X, signal + random.normal(size=rows) * signal.std() / 2 > np.median(signal)
 
 
+PATIENCE = 45
+"""Seconds. A fit that takes longer is abandoned, and its memory so far is reported."""
 SCRIPT = """
-import time, numpy, scipy.sparse, {library}
+import atexit, os, sys, threading, time, numpy, scipy.sparse, {library}
 X, y = scipy.sparse.load_npz("{folder}/X.npz"), numpy.load("{folder}/y.npy")
-model, start = {library}.{model}, time.perf_counter()
-seconds = model.fit(X, y) and time.perf_counter() - start
-shares = model.predict_proba(scipy.sparse.load_npz("{folder}/new.npz"))[:, 1]
-numpy.save("{folder}/result.npy", [seconds, *shares])
+model = {library}.{model}
+fit, start = threading.Thread(target=model.fit, args=(X, y), daemon=True), time.perf_counter()
+fit.start()
+fit.join({patience})
+result = [time.perf_counter() - start]
+if not fit.is_alive():
+    result += list(model.predict_proba(scipy.sparse.load_npz("{folder}/new.npz"))[:, 1])
+numpy.save("{folder}/result.npy", result)
+atexit.register(lambda: (sys.stdout.flush(), os._exit(0)))
 """
 
 
@@ -116,7 +123,12 @@ def sparse_matrices(rows=200_000, new_rows=2000):
             sparse.save_npz(folder / "new.npz", X[rows:], compressed=False)
             np.save(folder / "y.npy", y[:rows])
             for library, model in models:
-                script = SCRIPT.format(library=library, model=model, folder=folder.as_posix())
+                script = SCRIPT.format(
+                    library=library, model=model, folder=folder.as_posix(), patience=PATIENCE
+                )
                 megabytes = peak_megabytes(sys.executable, script)
                 seconds, *shares = np.load(folder / "result.npy").tolist()
-                sheet.add(values, library, seconds, megabytes, log_loss(y[rows:], shares))
+                if shares:
+                    sheet.add(values, library, seconds, megabytes, log_loss(y[rows:], shares))
+                else:
+                    sheet.add(values, library, f"over {PATIENCE}", f"over {megabytes:,.0f}", "")
