@@ -55,7 +55,8 @@ def on_mixed(request):
         hb.AdditiveRegressor(n_estimators=10, learning_rate=0.3),
     ],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "weights are not equivalent to repeated rows"
+        f"check_sample_weight_equivalence_on_{kind}_data": "weights are not equivalent to repeated rows"
+        for kind in ("dense", "sparse")
     },
 )
 def test_scikit_learns_checks(estimator, check):
@@ -250,3 +251,21 @@ def test_bad_requests_are_named():
     model = fitted(*numeric(columns=12, classes=2), True)
     assert "max_columns" in error_of(lambda: model.scorecard(11))
     assert "points_to_double" in error_of(lambda: model.scorecard(points_to_double=0))
+
+
+def test_empty_and_constant_columns_add_nothing():
+    X, y = numeric(300, classes=2)
+    X[:, 3], X[:, 4], X[::2, 5], X[1::2, 5] = np.nan, 7, np.nan, 1
+    model = fitted(X, y, True)
+    assert not model.term_values(X)[:, 3:5].any()
+    assert not {"x3", "x4"} & set(model.scorecard().sheet().columns)
+    assert (fitted(X, np.full(300, 2.5), False).predict(X) == 2.5).all()
+
+
+def test_exposure_multiplies_the_mean():
+    random = np.random.default_rng(0)
+    X, years = random.uniform(-1, 1, (3000, 2)), random.uniform(0.1, 5, 3000)
+    claims = random.poisson(years * np.exp(X[:, 0]))
+    model = hb.AdditiveRegressor(loss="poisson", random_state=0).fit(X, claims, exposure=years)
+    assert np.abs(np.log(model.predict(X)) - X[:, 0]).mean() < 0.06
+    assert model.predict(X, exposure=years).sum() == pytest.approx(claims.sum(), rel=0.001)

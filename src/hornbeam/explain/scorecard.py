@@ -151,4 +151,4 @@ def reason_codes(card: Model, matrix: np.ndarray, count: int) -> Any:
 
 
 def _reason(line: Line, lost: int) -> str:
-    return f"{line.code}: {line.text} ({count_of(lost, 'point')} below the best)"
+    return f"{line.code}: {line.text.removesuffix(' *')} ({count_of(lost, 'point')} below the best)"

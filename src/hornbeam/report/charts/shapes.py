@@ -71,7 +71,7 @@ def _dots(shape: Shape, rows: list[Spec], conditions: list[Condition], title: st
     band = layer(
         "rule",
         {"opacity": 0.35, "strokeWidth": 3},
-        x=amount("low", title),
+        x=amount("low", title, zero=True),
         x2={"field": "high"},
         y=y,
         **shared,

@@ -42,5 +42,7 @@ DRAFTING_ROWS = 10_000
 """A scorecard is fitted to smooth scores, which few rows pin down."""
 CARD_JOINING_ERROR = 0.01
 """The share of a curve's variance that a scorecard gives up to have fewer ranges than it may."""
+SMALLEST_LINE = 0.025
+"""Of the rows. The points of a smaller line would rest on a few people."""
 CUT_LEEWAY = 0.015
 """The share of the rows that a scorecard's cut may pass to reach a rounder number."""

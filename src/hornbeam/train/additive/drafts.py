@@ -160,9 +160,19 @@ def _coarse(curve: Curve, values: np.ndarray, most: int, tidy: bool) -> Grouping
     order, alone = fine.in_order(values)
     weights, own = curve.weights[order], values[order] - np.average(values, weights=curve.weights)
     labels = joined(own[:, None], weights, alone, most, c.CARD_JOINING_ERROR * (weights @ own**2))
+    labels[alone:] = alone + _without_small_lines(labels[alone:] - alone, own[alone:], weights[alone:])
     if tidy and not fine.is_set:
         labels[alone:] = alone + _at_round_cuts(fine, order[alone:], labels[alone:] - alone)
     return fine.regrouped(fine.spread_over_all(order, labels, labels[np.abs(own).argmin()]))
+
+
+def _without_small_lines(labels: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each joins its likest neighbour."""
+    while len(sizes := np.bincount(labels, weights)) > 1 and sizes.min() < c.SMALLEST_LINE * sizes.sum():
+        steps = np.abs(np.diff(np.bincount(labels, weights * values) / np.maximum(sizes, 1e-300)))
+        line, steps = int(sizes.argmin()), np.pad(steps, 1, constant_values=np.inf)
+        labels = labels - (labels > line - (steps[line] <= steps[line + 1]))
+    return labels
 
 
 def _at_round_cuts(fine: Grouping, codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
