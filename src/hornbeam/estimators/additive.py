@@ -1,7 +1,7 @@
 """Additive models and scorecards."""
 
 import os
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .on_dask import is_dask, lazy_on_dask
 
 
 class _Additive(Estimator):
-    _kind_of_options: Any = AdditiveOptions
+    _kind_of_options: ClassVar[type] = AdditiveOptions
 
     def _fit(self, X: Any, *arguments: Any, **options: Any) -> Self:
         if is_dask(X):

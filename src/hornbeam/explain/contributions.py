@@ -29,9 +29,9 @@ def term_values(model: Model, matrix: np.ndarray) -> np.ndarray:
 def spoken_terms(model: Model, matrix: np.ndarray, spoken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For an additive model: each row's intercept and its (rows, terms) values, for its `spoken` output."""
     base, values = model.ensemble.base, term_values(model, matrix)
-    return _of_spoken(
-        model.target, *((base, values) if len(base) > 1 else (base[0], values[:, :, 0])), spoken
-    )
+    if len(base) > 1:
+        return _of_spoken(model.target, base, values, spoken)
+    return _of_spoken(model.target, base[0], values[:, :, 0], spoken)
 
 
 def contributions_to(

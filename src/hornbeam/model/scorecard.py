@@ -83,7 +83,7 @@ def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | N
     check("max_columns", max_columns, is_drafted, f"from 1 to {CARD_COLUMNS} (for more, fit a Scorecard)")
     draft, sign = model.additive.drafts[:max_columns][-1], 1 if model.target.positive else -1
     start, by_term = _points(draft.terms, draft.base, scale, model.target)
-    terms, average, strengths = [], float(start), np.zeros(len(model.schema.columns))
+    terms, average, strengths = list[Term](), float(start), np.zeros(len(model.schema.columns))
     for term, points in zip(draft.terms, by_term, strict=True):
         if points.any() or not terms:
             mean = np.average(points, weights=term.weights)

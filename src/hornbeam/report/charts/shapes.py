@@ -101,7 +101,7 @@ def _steps(name: str, rows: list[Spec], conditions: list[Condition], title: str,
     distribution = layer(
         "rect", {"color": GREY, "opacity": 0.3}, **x, y=top, y2={"value": HEIGHT}, tooltip=shared["tooltip"]
     )
-    above_strip = {"range": [HEIGHT - STRIP_HEIGHT - 4, 0], "zero": True}
+    above_strip: Spec = {"range": [HEIGHT - STRIP_HEIGHT - 4, 0], "zero": True}
     band = layer(
         "rect", {"opacity": 0.18}, **x, y=amount("low", title, **above_strip), y2={"field": "high"}, **shared
     )
@@ -129,7 +129,7 @@ def _grid(shape: Shape, shapes: Shapes) -> Spec:
         x=label("x") | {"axis": {"labelAngle": -40}, "title": shape.columns[0]},
         y=label("y") | {"title": shape.columns[1]},
         color={"field": "adds", "type": "quantitative", "scale": colours},
-        tooltip=[{"field": name} for name in ("where", "adds", "rows")],  # type: ignore[arg-type]
+        tooltip=[{"field": name} for name in ("where", "adds", "rows")],
     )
     heading = shape.name + (f", for {shapes.outputs[output]}" if len(shapes.outputs) > 1 else "")
     return chart(heading, rows, cells, height=HEIGHT)

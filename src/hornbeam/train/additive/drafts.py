@@ -73,7 +73,7 @@ class _Drafter:
         parts = [
             table[curve.groupings[0].of_rows(self.rows)] for curve, table in zip(curves, tables, strict=True)
         ]
-        scores = base + sum(parts)
+        scores = base + np.sum(parts, axis=0)
         self.chances = _chance(scores)
         self.weights = np.ones(len(self.rows)) if outcome.weights is None else outcome.weights[self.rows]
         strongest = np.argsort([-part.var() for part in parts], kind="stable")[: 2 * options.max_columns + 4]
@@ -184,7 +184,7 @@ def _at_round_cuts(fine: Grouping, codes: np.ndarray, labels: np.ndarray) -> np.
     for gap in np.flatnonzero(np.diff(labels)):
         reach = min(c.CUT_LEEWAY, below[gap] / 4, (1 - below[gap]) / 4)
         near = np.flatnonzero(np.abs(below[:-1] - below[gap]) <= reach)
-        starts[1 + min(near, key=lambda at: (_digits(cuts[at]), abs(at - gap)))] = 1
+        starts[1 + min(near, key=lambda at: (_digits(float(cuts[at])), abs(at - gap)))] = 1
     return np.cumsum(starts)
 
 

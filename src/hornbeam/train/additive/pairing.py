@@ -72,7 +72,7 @@ class Pairing:
                 tables[:, self.terms[each.feature], : len(each.of_code)] += margin[:, each.of_code]
             curves.append(Curve(pair, pure[:-1], pure[-1], weights))
             parts.append(pure[bag_of, *np.divmod(held_codes[:, place], SIDE)].T)
-        if not self._is_missed(sum(parts), scores, clearness):
+        if not self._is_missed(np.sum(parts, axis=0), scores, clearness):
             for bag, own in zip(bags.each, earlier, strict=True):
                 bag.shard.scores[:] = own
             return
