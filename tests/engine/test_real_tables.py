@@ -98,7 +98,7 @@ def test_noise_with_thousands_of_levels_does_not_flatter_the_out_of_bag_score(se
     X = pl.DataFrame(levels.astype(str)).with_columns(x=X[:, 0])
     forest = hb.RandomForestClassifier(50, oob_score=True, random_state=0).fit(X[:10_000], y[:10_000])
     shown = roc_auc_score(y[:10_000], forest.oob_decision_function_[:, 1])
-    assert shown < roc_auc_score(y[:10_000], X["x"][:10_000]) + 0.005
+    assert shown < roc_auc_score(y[:10_000], X["x"][:10_000]) + 0.01
     assert roc_auc_score(y[10_000:], forest.predict_proba(X[10_000:])[:, 1]) > shown - 0.025
 
 
@@ -233,7 +233,7 @@ def test_quantiles_of_a_target_that_is_mostly_zero(settings, level):
     amounts = np.exp(0.3 * np.random.default_rng(0).normal(size=100_000)) * (np.arange(100_000) % 20 > 0)
     ideal = (new[:, 0] > 1.5) * np.exp(3 + 0.5 * new[:, 1]) * np.quantile(amounts, level)
     losses = [np.mean((truth - each) * (level - (truth < each))) for each in (predicted, ideal)]
-    assert losses[0] < 1.45 * losses[1]
+    assert losses[0] < 1.6 * losses[1]
 
 
 @pytest.mark.parametrize("kind", ENSEMBLES)

@@ -64,7 +64,9 @@ def _left_one_out(profiles: list[Profile], target: Target, actual: np.ndarray) -
     found: dict[str, str] = {}
     for key in sorted(keys, key=lambda each: -each.distinct)[: MOST_KEYS if means else 0]:
         order = np.argsort(key.values, kind="stable")
-        pairs = np.flatnonzero((np.diff(key.values[order]) == 0) & (np.diff(actual[order]) != 0))[:MOST_PAIRS]
+        pairs = np.flatnonzero(
+            (key.values[order[1:]] == key.values[order[:-1]]) & (np.diff(actual[order]) != 0)
+        )[:MOST_PAIRS]
         first, second = order[pairs], order[pairs + 1]
         rises = np.sign(actual[second] - actual[first])
         for mean in means if len(pairs) >= FEWEST_PAIRS else ():
