@@ -113,7 +113,9 @@ def test_many_classes_get_the_commonest_confusions_and_a_matrix_that_fits(classe
 def test_pages_name_the_class_the_row_the_gaps_and_the_periods(cli, churn, visit, tmp_path):
     def text_of(*words):
         cli(*words, "--report", tmp_path / "r.html")
-        return visit(tmp_path / "r.html").inner_text("main")
+        page = visit(tmp_path / "r.html")
+        page.set_viewport_size({"width": 1000, "height": 800})  # a phone shows headings beside each cell
+        return page.inner_text("main")
 
     model, terms = tmp_path / "m", ["--group", "region", "--constraint", "equal_fpr", "--tolerance", 0.03]
     fitted = text_of("fit", churn, "--target", "churn", "--trees", 10, "-o", model, *terms)
