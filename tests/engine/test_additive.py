@@ -269,3 +269,15 @@ def test_exposure_multiplies_the_mean():
     model = hb.AdditiveRegressor(loss="poisson", random_state=0).fit(X, claims, exposure=years)
     assert np.abs(np.log(model.predict(X)) - X[:, 0]).mean() < 0.06
     assert model.predict(X, exposure=years).sum() == pytest.approx(claims.sum(), rel=0.001)
+
+
+def test_a_reason_code_for_a_gap_names_no_range_and_text_names_the_class():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(1500, 1))
+    model = hb.AdditiveClassifier(random_state=0).fit(
+        x, np.where(random.logistic(size=1500) < x[:, 0], "a", "b")
+    )
+    assert "x0 is missing" in model.scorecard().reasons([[np.nan]], 1).item()
+    assert 'a higher score means "b"' in model.to_text()
+    with pytest.raises(hb.HornbeamError, match="sample_weight"):
+        hb.evaluate(model, x, model.predict(x), sample_weight=np.ones(1500))

@@ -210,6 +210,7 @@ class Regressor(RegressorMixin, Estimator):
         if model.exposure:
             exposure = read_exposure(model.exposure, serving.exposure_frame([record]), "exposure", True)
             amounts = times_exposure(amounts, exposure)
+            return {"prediction": None if np.isnan(amounts[0]) else float(amounts[0])}
         return {"prediction": amounts.tolist()[0]}
 
 

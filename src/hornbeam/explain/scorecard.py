@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -138,11 +139,14 @@ def reason_codes(card: Model, matrix: np.ndarray, count: int) -> Any:
     assert card.additive
     block, texts, lost, places = card.schema.with_derived(matrix), list[str | None](), list[int](), []
     for term, lines in zip(card.additive.terms, _lines(card), strict=True):
-        places.append(len(texts) + term.cells(block))
+        source = term.axes[0].source(card.schema)
+        column, cells = card.schema.columns[source], matrix[:, source]
+        is_unknown = np.isin(cells, [0, column.unseen_code]) if column.kind == "category" else np.isnan(cells)
+        places.append(len(texts) + 2 * term.cells(block) + is_unknown)
         best = max(line.points for line in lines.values())
-        for line in map(lines.get, range(len(term.values))):
+        for line, for_unknown in product(map(lines.get, range(len(term.values))), (False, True)):
             lost.append(best - line.points if line else 0)
-            texts.append(_reason(line, lost[-1]) if line and lost[-1] else None)
+            texts.append(_reason(line, lost[-1], for_unknown) if line and lost[-1] else None)
     reached = np.column_stack(places)
     ranked = np.take_along_axis(reached, np.argsort(-np.array(lost)[reached], axis=1, kind="stable"), axis=1)
     ranked = np.pad(ranked[:, :count], [(0, 0), (0, max(count - len(places), 0))], constant_values=len(texts))
@@ -150,5 +154,8 @@ def reason_codes(card: Model, matrix: np.ndarray, count: int) -> Any:
     return pl.DataFrame({f"reason_{rank}": words.gather(own) for rank, own in enumerate(ranked.T, 1)})
 
 
-def _reason(line: Line, lost: int) -> str:
-    return f"{line.code}: {line.text.removesuffix(' *')} ({count_of(lost, 'point')} below the best)"
+def _reason(line: Line, lost: int, for_unknown: bool) -> str:
+    text = line.text.removesuffix(" *")
+    if for_unknown and text != line.text:
+        text = f"{line.column} is missing or new"
+    return f"{line.code}: {text} ({count_of(lost, 'point')} below the best)"

@@ -18,6 +18,10 @@ def preamble(model: Model) -> list[str]:
         base = ", ".join(str(value) if model.additive else f"{value:.6g}" for value in ensemble.base)
         added = "one line of each term" if model.additive else "the leaves reached"
         lines.append(f"score = {base} + {added}; link: {model.link}")
+        if classes := model.target.classes[model.link == "logistic" :]:
+            lines.append(
+                f"a higher score means {', '.join(map(quote, classes))}" + ", in turn" * (len(classes) > 1)
+            )
     if model.thresholds:
         positive = quote(model.target.classes[model.target.positive])
         for name, threshold in model.thresholds.by_name().items():

@@ -22,7 +22,7 @@ from ..problem.outside_predictions import are_amounts, check_same_length, shared
 from ..problem.positive import find_class
 from ..support.checks import check
 from ..support.description import Block
-from ..support.errors import HornbeamError, count_of, quote
+from ..support.errors import HornbeamError, count_of, listing, quote
 from ..support.progress import notify
 from ..support.results import Result, with_notices
 from ..support.threads import thread_count
@@ -106,6 +106,8 @@ def evaluate(
             raise HornbeamError("Rules are evaluated on one table that holds the target. Leave out y.")
         return evaluate_rules(rules, second, target, ReadOptions(**reading))
     model = as_model(first)
+    if reading and (model is None or third is not None):
+        raise HornbeamError(f"evaluate takes no {listing(reading)} beside y. Leave it out.")
     if model is None:
         if by is not None:
             raise HornbeamError("`by` needs a model. To compare groups for any predictions, use audit.")

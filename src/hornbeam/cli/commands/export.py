@@ -47,7 +47,7 @@ def export(
 
         save_onnx(load_model(model), out)
         return
-    if format == "scorecard":
+    if format == "scorecard" or (format == "text" and not rules and load_model(model).method == "scorecard"):
         sheet = scorecard_sheet(as_scorecard(load_model(model)))
         text = sheet.to_html() if out and out.suffix.lower() == ".html" else str(sheet)
     elif rules:

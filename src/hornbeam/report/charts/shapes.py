@@ -28,8 +28,15 @@ FARTHEST_TAIL = 0.25
 
 @charts_of.register
 def of_shapes(shapes: Shapes) -> dict[str, Spec]:
-    shown = [shape for shape in shapes.terms if len(shape.entries) > 1][:MOST_CHARTS]
-    return {f"shape: {shape.name}": _drawn(shape, shapes) for shape in shown}
+    moving = [shape for shape in shapes.terms if len(shape.entries) > 1]
+    charts = {}
+    for place, shape in enumerate(moving[:MOST_CHARTS], 1):
+        notes = [f"Term {place} of {len(moving):,}; {MOST_CHARTS} are drawn."] * (len(moving) > MOST_CHARTS)
+        if len(shape.columns) == 1 and len(shapes.outputs) > len(PALETTE):
+            notes.append(f"The first {len(PALETTE)} of {len(shapes.outputs):,} classes.")
+        spec = charts[f"shape: {shape.name}"] = _drawn(shape, shapes)
+        spec["title"]["subtitle"] = notes
+    return charts
 
 
 def _drawn(shape: Shape, shapes: Shapes) -> Spec:
