@@ -42,7 +42,7 @@ def install(wanted):
             "-m",
             "pip",
             "install",
-            "--quiet",
+            "-qq",  # errors only
             "--constraint",
             "requirements.lock",
             "--editable",

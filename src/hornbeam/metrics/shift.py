@@ -81,7 +81,7 @@ class Shift(Result):
                 f"With {count_of(self.rows, 'row')}, there are too few to tell whether columns have shifted."
             )
         if not (shifted := self.shifted):
-            return "No column has shifted since training."
+            return "Over all these rows, no column has shifted since training."
         return f"Shifted since training, the most important first: {with_indices(shifted)}."
 
     def describe(self) -> Iterator[Block]:
