@@ -45,6 +45,7 @@ class Work(NamedTuple):
     proposals: np.ndarray  # float64 (terms, pitch): each term's next tree
     gains: np.ndarray  # float64 (terms,): and what it gains
     steps: np.ndarray  # float64 (terms, pitch): the round's trees, added up
+    flat_steps: np.ndarray  # the same
     line: np.ndarray  # float64 (SIDE,)
     changes: np.ndarray  # float64 (rows,)
     sums: np.ndarray  # int64 (1, outputs, 4)
@@ -208,9 +209,9 @@ def fit_trees(like: PackedHistogram, layout: Layout, pace: Pace, search: Search,
 
 
 @inline
-def look_up(bundled: np.ndarray, steps: np.ndarray, changes: np.ndarray) -> None:
+def look_up(bundled: np.ndarray, work: Work) -> None:
+    steps, cells, changes, one = work.steps, work.flat_steps, work.changes, np.uint64(1)
     terms, pitch = np.uint64(steps.shape[0]), np.uint64(steps.shape[1])
-    cells, one = steps[0], np.uint64(1)  # the other terms' follow
     for row in range(np.uint64(len(changes))):
         codes, even, odd = bundled[row * terms :], 0.0, 0.0
         for half in range(terms >> one):
@@ -275,7 +276,7 @@ def boost_terms(
                 work.steps[0, cell] += gradient_of(total, objective) / (
                     hessian_of(total, objective) + like.ridge
                 )
-            look_up(shard.bundled, work.steps, work.changes)
+            look_up(shard.bundled, work)
             longest = 1e-300
             for term in range(terms):
                 for cell in range(cells_of(layout, term)):

@@ -79,13 +79,14 @@ class Bag:
             codes.shape[1],
         )
         self.tables = np.zeros((len(self.loss.start), terms, PITCH))
-        histograms = np.empty((terms, PITCH), np.int64)
+        histograms, steps = np.empty((terms, PITCH), np.int64), np.zeros((terms, PITCH))
         self.work = Work(
             histograms=histograms,
             cells=histograms.reshape(-1),
             proposals=np.zeros((terms, PITCH)),
             gains=np.zeros(terms),
-            steps=np.zeros((terms, PITCH)),
+            steps=steps,
+            flat_steps=steps.reshape(-1),
             line=np.zeros(PITCH),
             changes=np.empty(len(self.rows)),
             sums=np.zeros((1, len(self.tables), 4), np.int64),
