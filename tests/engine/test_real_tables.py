@@ -99,7 +99,8 @@ def test_noise_with_thousands_of_levels_does_not_flatter_the_out_of_bag_score(se
     forest = hb.RandomForestClassifier(50, oob_score=True, random_state=0).fit(X[:10_000], y[:10_000])
     shown = roc_auc_score(y[:10_000], forest.oob_decision_function_[:, 1])
     assert shown < roc_auc_score(y[:10_000], X["x"][:10_000]) + 0.01
-    assert roc_auc_score(y[10_000:], forest.predict_proba(X[10_000:])[:, 1]) > shown - 0.025
+    real = roc_auc_score(y[10_000:], forest.predict_proba(X[10_000:])[:, 1])
+    assert real > roc_auc_score(y[10_000:], X["x"][10_000:]) - 0.02
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
