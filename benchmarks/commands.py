@@ -52,9 +52,11 @@ def commands():
             "income",
             model,
         )
-        fit()()
-        warm, rival = race(fit(), script, repeats=5, patience=60)
-        sheet.add("`fit` on adult", warm, rival, warm / rival)
+        forest = fit("--model", "forest")
+        forest()
+        warm, blend, rival = race(forest, fit(), script)
+        sheet.add("`fit --model forest` on adult", warm, rival, warm / rival)
+        sheet.add("`fit` on adult", blend, rival, blend / rival)
         (cold,) = race(fit(HORNBEAM_CACHE_DIR=name), repeats=1)
         sheet.add("the same, compiling first", cold, rival, cold / rival)
         script = command(
@@ -62,9 +64,10 @@ def commands():
         )
         rules, rival = race(command(*HORNBEAM, "rules", flights, "--target", "arr_delay"), script)
         sheet.add("`rules` on flights", rules, rival, rules / rival)
-        fit = partial(command, *HORNBEAM, "fit", flights, "--target", "arr_delay", "--trees", 20, "-o", model)
+        words = "--target", "arr_delay", "--model", "forest", "--trees", 20, "-o", model
+        fit = partial(command, *HORNBEAM, "fit", flights, *words)
         page, bare = race(fit("--report", Path(name) / "report.html"), fit(), patience=10)
-        sheet.add("`fit --report` on flights, beside plain `fit`", page, bare, page / bare)
+        sheet.add("A forest of flights with `--report`, beside none", page, bare, page / bare)
     return None
 
 
