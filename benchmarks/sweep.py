@@ -158,7 +158,7 @@ def time_commands(folder, data, series, peer_source):
         "check": ("check", *inputs),
         "rules": ("rules", *inputs),
         "compare": ("compare", *inputs),
-        "fit, 10 trees": ("fit", *inputs, "--trees", 10, "-o", model),
+        "fit, 10 trees": ("fit", *inputs, "--model", "forest", "--trees", 10, "-o", model),
         "fit, 50 rounds": ("fit", *inputs, "--model", "boosting", "--trees", 50, "-o", model),
         "predict": ("predict", model, *data, "-o", out),
         "evaluate": ("evaluate", model, *data),
