@@ -5,11 +5,17 @@ import socket
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from benchmarks.tables import FOLDER
 from examples import make_churn
 from hornbeam.cli import run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    np.random.seed(0)  # for estimators that are given no random_state
 
 
 @pytest.fixture(scope="session")

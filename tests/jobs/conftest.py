@@ -1,5 +1,7 @@
 """Real browsers for the tests of pages, both in a time zone far from UTC."""
 
+import sys
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -53,6 +55,8 @@ def show(visit, tmp_path):
 @pytest.fixture(scope="module")
 def firefox(program, free_port, tmp_path_factory):
     """Through Mozilla's own client, since Playwright drives only its own build of Firefox."""
+    if sys.version_info >= (3, 13):
+        pytest.skip("Mozilla's client imports telnetlib, which Python 3.13 removed")
     from marionette_driver.marionette import Marionette
 
     folder = tmp_path_factory.mktemp("firefox")
