@@ -42,8 +42,10 @@ def test_the_division_into_parts_changes_nothing(seed, monkeypatch):
 def test_sampled_bins_lose_nothing_and_ranges_are_exact():
     X, y = numeric(60_000)
     X[5, 0], X[7, 0] = np.inf, np.nan
-    tested = fitted(X[:40_000], y[:40_000], [15_000], n_estimators=60)
-    whole = hb.GradientBoostingRegressor(60, random_state=0).fit(X[:40_000], y[:40_000])
+    # In small steps, the loss would mostly show in which round luck first finds the pure interaction.
+    settings = {"n_estimators": 60, "learning_rate": 0.3, "max_depth": 6}
+    tested = fitted(X[:40_000], y[:40_000], [15_000], **settings)
+    whole = hb.GradientBoostingRegressor(**settings, random_state=0).fit(X[:40_000], y[:40_000])
     errors = [
         each - y[40_000:] for each in (predict_point(tested.model, X[40_000:], 1), whole.predict(X[40_000:]))
     ]
