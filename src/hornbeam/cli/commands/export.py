@@ -47,14 +47,15 @@ def export(
 
         save_onnx(load_model(model), out)
         return
-    if format == "scorecard" or (format == "text" and not rules and load_model(model).method == "scorecard"):
-        sheet = scorecard_sheet(as_scorecard(load_model(model)))
-        text = sheet.to_html() if out and out.suffix.lower() == ".html" else str(sheet)
-    elif rules:
+    if rules and format != "scorecard":
         text = rules.export(format, table, dialect)
     else:
         loaded = load_model(model)
-        writers = {"json": to_json, "dot": to_dot, "text": to_text}
-        text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
+        if format == "scorecard" or (format == "text" and loaded.method == "scorecard"):
+            sheet = scorecard_sheet(as_scorecard(loaded))
+            text = sheet.to_html() if out and out.suffix.lower() == ".html" else str(sheet)
+        else:
+            writers = {"json": to_json, "dot": to_dot, "text": to_text}
+            text = to_sql(loaded, table, dialect) if format == "sql" else writers[format](loaded)
     with replacing(out or "-") as file:  # in UTF-8, whatever the terminal's encoding
         file.write(f"{text}\n".encode())
