@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from ..support.errors import HornbeamError, hide_passwords, printable
+from ..support.interface import command_line
 from ..support.shortage import address_space_limit, is_for_want_of_memory
 from .supervision import supervise
 
@@ -60,7 +61,7 @@ def run(arguments: list[str]) -> int:
     from .terminal import showing_progress
 
     try:
-        with showing_progress():
+        with command_line(), showing_progress():
             command = typer.main.get_command(app)
             status = command.main(arguments or ["--help"], "hornbeam", standalone_mode=False)
         sys.stdout.flush()
