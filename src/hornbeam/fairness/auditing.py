@@ -11,6 +11,7 @@ from ..problem.outside_predictions import are_amounts, check_same_length, shared
 from ..problem.positive import find_class
 from ..support.checks import check
 from ..support.errors import HornbeamError, quote
+from ..support.interface import option
 from ..support.results import with_notices
 from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import encode_target
@@ -71,7 +72,7 @@ def audit_cells(
         if len(target.classes) != 2 and positive is None:
             raise HornbeamError(
                 f"A threshold decides between two classes, and {quote(name)} has {len(target.classes)}. "
-                "Pass --positive to name one."
+                f"Pass {option('positive')} to name one."
             )
         yes = target.positive if positive is None else find_class(target.classes, positive)
         decisions = Decisions(
@@ -85,7 +86,7 @@ def audit_cells(
     if len(target.classes) > 2 >= len(np.unique(classes)):
         raise HornbeamError(
             f"{quote(source)} holds values that are not classes of {quote(name)}. "
-            "If they are scores, pass --threshold."
+            f"Pass {option('threshold')} if they are scores."
         )
     shares = None if scores is None else np.asarray(scores, np.float64)
     if shares is not None and (len(shares) != len(classes) or np.isnan(shares).any()):
@@ -138,6 +139,6 @@ def _spoken_classes(target: Target, only: int | None) -> list[int]:
     if len(target.classes) > MOST_CLASSES:
         raise HornbeamError(
             f"The target has {len(target.classes):,} classes, and an audit shows at most {MOST_CLASSES}. "
-            "Pass --positive to name one."
+            f"Pass {option('positive')} to name one."
         )
     return [target.positive] if len(target.classes) == 2 else list(range(len(target.classes)))

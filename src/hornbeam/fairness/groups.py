@@ -8,6 +8,7 @@ import numpy as np
 from ..model.decision import Groups
 from ..model.schema import Column
 from ..support.errors import HornbeamError, listing, quote
+from ..support.interface import worded
 from ..support.progress import notify
 from ..tables.cells import Cells, cells_of, name_of_column
 from ..tables.encoding import describe, encode
@@ -42,9 +43,8 @@ def find_groups(cells_by_name: Mapping[str, Cells], rows: int, banded: bool = Fa
         ordered |= banded and cells.kind != "category"
         if banded and (bands := in_bands(cells)):
             if cells.kind == "number":
-                notify(
-                    f"The numbers of {quote(name)} were put in bands. If they are codes, pass --categorical."
-                )
+                remedy = worded(command="pass --categorical", python="pass them as text")
+                notify(f"The numbers of {quote(name)} were put in bands. If they are codes, {remedy}.")
             cells, column = bands, Column(name, "category", bands.labels)
         else:
             column = describe(name, cells := cells.as_category())

@@ -6,6 +6,7 @@ from ..metrics.ranking import Budget
 from ..model.decision import COSTS, NO_CONSTRAINT, GroupThresholds
 from ..support.checks import check, is_amount, is_word
 from ..support.errors import HornbeamError
+from ..support.interface import option
 
 CONSTRAINTS: dict[str, tuple[str, ...]] = {
     "equalized_odds": ("fpr", "fnr"),
@@ -52,7 +53,8 @@ class Policy:
             fixed_threshold(self.threshold)
         if self.is_by_group + (self.threshold is not None) + (self.top is not None) > 1:
             raise HornbeamError(
-                "--constraint, --threshold and --top each set the threshold. Pass one of them."
+                f"{option('constraint')}, {option('threshold')} and {option('top')} each set the threshold. "
+                "Pass one of them."
             )
 
     @property

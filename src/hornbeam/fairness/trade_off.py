@@ -10,6 +10,7 @@ from ..model.decision import Groups, GroupThresholds, decide
 from ..model.schema import Level, Target
 from ..support.description import Block, Charts, Table, Text
 from ..support.errors import count_of, listing, printable, quote
+from ..support.interface import option
 from ..support.results import Result
 from ..support.text import is_defined, percent
 from .gaps import gap_between, widest_gap
@@ -17,10 +18,6 @@ from .policy import CONSTRAINTS
 from .rates import GroupRates, decision_rates
 from .threshold_search import BLUNT, Chooser, is_blunt
 
-ALMOST_NOBODY = (
-    "Almost nobody is selected, which makes any groups look alike. "
-    "If a missed case costs more than a false alarm, say so with --false-negative-cost."
-)
 TOLERANCES = (0.01, 0.02, 0.04, 0.06, 0.1, 0.15, 0.2, 0.3)
 MEASURES = {"fpr": "FPR gap", "fnr": "FNR gap", "selection_rate": "selection gap", "ppv": "PPV gap"}
 
@@ -84,7 +81,11 @@ class TradeOff(Result):
         if is_blunt(self.after.selection_rate, self.before.selection_rate):
             yield Text(BLUNT, "caution")
         if selects_almost_nobody(self.after.selection_rate, self.base_rate):
-            yield Text(ALMOST_NOBODY, "caution")
+            yield Text(
+                "Almost nobody is selected, which makes any groups look alike. "
+                f"Pass {option('false_negative_cost')} if a missed case costs more than a false alarm.",
+                "caution",
+            )
         head = ("accuracy", "PPV", "selected", *MEASURES.values())
         shared, before = (
             f"{next(iter(each.thresholds.values())):.3g}" for each in (self.shared, self.before)

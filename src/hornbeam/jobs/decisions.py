@@ -18,6 +18,7 @@ from ..model.decision import Groups, GroupThresholds
 from ..problem.definition import Problem
 from ..problem.holdout import hold_out
 from ..support.errors import HornbeamError, quote
+from ..support.interface import option
 from ..support.progress import notify
 from ..support.threads import thread_count
 from ..tables.reading.names import resolve_names
@@ -97,7 +98,7 @@ def _with_thresholds_by_group(
     testing = holdout.testing[np.isin(groups.of_row[holdout.testing], chooser.present)]
     if not len(testing):
         raise HornbeamError(
-            "--split-by holds out whole groups, which then have no threshold. Split by another column."
+            f"{option('split_by')} holds out whole groups, which then have no threshold. Split by another column."
         )
     shares = predict_rows(trial.model, problem, testing)
     costs = trade_off(chooser, problem.target, problem.actual[testing], shares, groups.take(testing))

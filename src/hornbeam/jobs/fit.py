@@ -9,6 +9,7 @@ from ..problem.definition import Problem, define_problem, split_columns
 from ..problem.large_sources import LARGE_CELLS
 from ..screening.check import screen
 from ..support.errors import HornbeamError
+from ..support.interface import option
 from ..support.results import with_notices
 from ..tables.reading.names import resolve_names
 from ..tables.reading.options import ReadOptions, Table
@@ -38,11 +39,15 @@ def fit_source(
 ) -> Fit:
     """`groups` are audited and are not inputs, unless `keep` names them. A `policy` adds thresholds."""
     if policy and policy.is_by_group and not groups:
-        raise HornbeamError("--constraint needs --group, the column whose groups should be treated alike.")
+        raise HornbeamError(
+            f"{option('constraint')} needs {option('group')}, the column whose groups should be treated alike."
+        )
     roles = learner.roles
     whole_roles = replace(roles, weight=None)
     if cluster and whole_roles:
-        raise HornbeamError("--cluster fits without --exposure, --increasing or --decreasing.")
+        raise HornbeamError(
+            f"{option('cluster')} fits without {option('exposure')}, {option('increasing')} or {option('decreasing')}."
+        )
     if task is None and positive is None and learner.parameters.get("loss") in AMOUNT_LOSSES:
         task = "regression"  # counts of claims are few whole numbers, and no classes
     aside = [*groups, *split_columns(split_by), *roles.aside]
@@ -54,7 +59,7 @@ def fit_source(
     )
     if cluster and needs_whole_table:
         raise HornbeamError(
-            "--cluster fits a forest or a boosted model with constant leaves, without --group."
+            f"{option('cluster')} fits a forest or a boosted model with constant leaves, without {option('group')}."
         )
     options = ReadOptions(needed=(target, *aside, *keep, *roles.constrained), **reading)
 
@@ -62,7 +67,7 @@ def fit_source(
         problem = define_problem(table, target, task=task, positive=positive, aside=aside)
         if policy and len(problem.target.classes) != 2:
             raise HornbeamError(
-                "Thresholds decide between two classes. Pass --positive to name one against the rest."
+                f"Thresholds decide between two classes. Pass {option('positive')} to name one against the rest."
             )
         return problem
 

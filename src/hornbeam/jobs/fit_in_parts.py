@@ -14,6 +14,7 @@ from ..problem.large_sources import sample_of
 from ..problem.positive import default_positive
 from ..screening.check import screen
 from ..support.errors import HornbeamError, count_of, quote, require_extra
+from ..support.interface import option
 from ..support.progress import notify
 from ..support.threads import thread_count
 from ..tables.cells import cells_of
@@ -84,7 +85,7 @@ def _parts_of(opened: Opened, cluster: str | None) -> AbstractContextManager[Par
     if not cluster:
         return nullcontext(Batches(opened.batches, thread_count()))
     if not opened.readers:
-        raise HornbeamError("--cluster needs Parquet files at a path that every worker can read.")
+        raise HornbeamError(f"{option('cluster')} needs Parquet files at a path that every worker can read.")
     require_extra("distributed", "cluster", "Clusters")
     from ..cluster.parts import read_by_workers
 

@@ -17,6 +17,7 @@ from ..problem.holdout import Holdout, hold_out, how_split
 from ..problem.name_hints import time_columns
 from ..screening.verdicts import Screening
 from ..support.errors import HornbeamError, count_of
+from ..support.interface import option
 from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
 from ..train.additive.options import AdditiveOptions, ScorecardOptions
@@ -80,11 +81,11 @@ class Learner:
         kind = OPTIONS[self.method]
         if unsuited := sorted(self.parameters.keys() - kind.__dataclass_fields__.keys()):
             name = unsuited[-1]  # a quantile brings a loss with it, which the user did not name
-            option = "--trees" if name == "n_estimators" else "--" + name.replace("_", "-")
+            named = option({"n_estimators": "trees"}.get(name, name))
             suited = "forest" if name in ForestOptions.__dataclass_fields__ else "boosting"
             suited = {"interactions": "additive", "max_columns": "scorecard"}.get(name, suited)
             raise HornbeamError(
-                f"{option} does not apply to {NAMES[self.method]}. Leave it out, or pass --model {suited}."
+                f"{named} does not apply to {NAMES[self.method]}. Leave it out, or pass {option('model', suited)}."
             )
         return kind(**self.parameters)
 

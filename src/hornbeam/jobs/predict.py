@@ -23,6 +23,7 @@ from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
 from ..predict.ranges import out_of_range
 from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.interface import option, worded
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import thread_count
@@ -115,17 +116,22 @@ def with_threshold(model: Model, threshold: float | None) -> Model:
     """The model as it decides with this threshold in place of its own."""
     if threshold is None:
         return model
-    _require_two_classes(model, "--threshold")
+    _require_two_classes(model, "threshold")
     if model.thresholds and model.thresholds.columns:
         notify("The threshold takes the place of the model's thresholds by group.")
     return replace(model, thresholds=fixed_threshold(threshold))
 
 
-def _require_two_classes(model: Model, option: str) -> None:
+def _require_two_classes(model: Model, name: str) -> None:
     if len(model.target.classes) != 2:
         holds = f"has {len(model.target.classes):,}" if model.target.classes else "predicts numbers"
-        remedy = " Fit it with --positive to set one against the rest." if model.target.classes else ""
-        raise HornbeamError(f"{option} needs a model of two classes, and this one {holds}.{remedy}")
+        remedy = worded(
+            command=" Fit it with --positive to set one against the rest.",
+            python=" Fit it to a target that sets one against the rest.",
+        )
+        raise HornbeamError(
+            f"{option(name)} needs a model of two classes, and this one {holds}.{remedy * bool(model.target.classes)}"
+        )
 
 
 @dataclass(frozen=True)
@@ -146,10 +152,10 @@ def predict_table(model: Model, data: Any, options: ReadOptions, wanted: Wanted)
     if model.exposure == UNNAMED:
         notify("The model names no column of exposure, so it predicts the amount for one unit of it.")
     if wanted.top or wanted.ranked:
-        _require_two_classes(model, "--top" if wanted.top else "--ranked")
+        _require_two_classes(model, "top" if wanted.top else "ranked")
     if wanted.top and model.thresholds:
         notify(
-            "--top takes the place of the model's threshold"
+            f"{option('top')} takes the place of the model's threshold"
             + ("s by group." if model.thresholds.columns else ".")
         )
         model = replace(model, thresholds=None)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..problem.definition import Problem
 from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.interface import option
 from ..support.progress import notify
 from ..tables.reading.names import resolve_name, resolve_names
 from ..train.exposure import as_rates, exposed_rows, multipliers
@@ -41,11 +42,11 @@ class Roles:
         )
         if problem.target.name in (*found.aside, *found.constrained):
             raise HornbeamError(
-                f"{quote(problem.target.name)} is the target. --weight, --exposure, --increasing and --decreasing "
-                "name other columns."
+                f"{quote(problem.target.name)} is the target. {option('weight')}, {option('exposure')}, "
+                f"{_directions()} name other columns."
             )
         if both := sorted(set(found.increasing) & set(found.decreasing)):
-            raise HornbeamError(f"--increasing and --decreasing both name {listing(both)}. Keep one.")
+            raise HornbeamError(f"{_directions()} both name {listing(both)}. Keep one.")
         return found
 
     def rows_that_count(self, problem: Problem) -> Problem:
@@ -84,18 +85,22 @@ class Roles:
         """As `monotonic_cst`, which speaks of the second class. These speak of the positive one."""
         if len(problem.target.classes) > 2:
             raise HornbeamError(
-                "--increasing and --decreasing need a numeric target or two classes. "
-                "Pass --positive to set one against the rest."
+                f"{_directions()} need a numeric target or two classes. "
+                f"Pass {option('positive')} to set one against the rest."
             )
         for name in self.constrained:
             cells = problem.cells(name)
             if cells.kind == "category":
                 raise HornbeamError(
                     f"Column {quote(name)} is a category, so it has no order to keep. "
-                    "Leave it out of --increasing and --decreasing."
+                    f"Leave it out of {_directions()}."
                 )
         up = -1 if problem.target.classes and problem.target.positive == 0 else 1
         return [up * ((name in self.increasing) - (name in self.decreasing)) for name in problem.inputs]
+
+
+def _directions() -> str:
+    return f"{option('increasing')} and {option('decreasing')}"
 
 
 def _numbers(problem: Problem, name: str | None, rows: np.ndarray | None) -> np.ndarray | None:

@@ -17,6 +17,7 @@ from ..rules.saving import load_segments
 from ..rules.segments import Segment, Segments
 from ..support.description import Block, Table, Text
 from ..support.errors import HornbeamError, count_of, quote
+from ..support.interface import option, worded
 from ..support.progress import notify
 from ..support.results import Result, with_notices
 from ..support.text import number, percent
@@ -92,7 +93,8 @@ def rules_in(model: Any, **for_trees_only: Any) -> Segments | None:
     for name, value in for_trees_only.items():
         if value is not None and value is not False:
             raise HornbeamError(
-                f"--{name.replace('_', '-')} does not apply to a list of rules. It needs a model from `hornbeam fit`."
+                f"{option(name)} does not apply to a list of rules. It needs "
+                + worded(command="a model from `hornbeam fit`.", python="a fitted estimator.")
             )
     return found
 

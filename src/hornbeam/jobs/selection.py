@@ -10,6 +10,7 @@ import polars as pl
 
 from ..metrics.ranking import Budget
 from ..support.errors import count_of
+from ..support.interface import option
 from ..support.progress import notify
 
 
@@ -43,13 +44,14 @@ def with_top_positive(batches: Iterable[Scored], budget: Budget, positive: int) 
 def _highest(scores: np.ndarray, budget: Budget) -> np.ndarray:
     count = budget.rows_of(len(scores))
     if count < budget.amount:
-        notify(f"The data has only {count_of(count, 'row')}, so --top takes them all.")
+        notify(f"The data has only {count_of(count, 'row')}, so {option('top')} takes them all.")
     lowest = np.partition(scores, -count)[-count]
     is_top, tied = scores > lowest, np.flatnonzero(scores == lowest)
     places_left = count - int(np.count_nonzero(is_top))
     if places_left < len(tied):
         notify(
-            f"{len(tied):,} rows share the lowest probability that --top reaches; it takes the first {places_left:,}."
+            f"{len(tied):,} rows share the lowest probability that {option('top')} reaches; "
+            f"it takes the first {places_left:,}."
         )
     is_top[tied[:places_left]] = True
     return is_top
@@ -62,5 +64,7 @@ def positives_by_rank(batches: Iterable[Scored], positive: int) -> Scored:
     )
     chosen = Scored(pl.concat(carried, how="vertical_relaxed"), *map(np.concatenate, arrays))
     if not len(chosen.outcome):
-        notify("No row is decided positive, so the list is empty. Pass --top or --threshold.")
+        notify(
+            f"No row is decided positive, so the list is empty. Pass {option('top')} or {option('threshold')}."
+        )
     return chosen.take(np.argsort(-chosen.outcome[:, positive], kind="stable"))

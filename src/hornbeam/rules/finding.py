@@ -15,6 +15,7 @@ from ..problem.name_hints import time_columns
 from ..screening.check import screen
 from ..support.checks import check, is_whole
 from ..support.errors import count_of
+from ..support.interface import option
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import thread_count
@@ -111,7 +112,7 @@ def _check_options(
     _check_between("max_rules", max_rules, 2 if tree else 1, MOST_RULES)
     _check_between("max_conditions", max_conditions, 1, MOST_CONDITIONS)
     check("min_rows", min_rows, min_rows is None or is_whole(min_rows, 1), "a whole number from 1")
-    check("leaves", leaves, tree or leaves == "constant", '"constant" without --tree')
+    check("leaves", leaves, tree or leaves == "constant", f'"constant" without {option("tree", True)}')
 
 
 def _check_between(name: str, value: int, least: int, most: int) -> None:

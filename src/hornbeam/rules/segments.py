@@ -14,7 +14,7 @@ from ..model.schema import Column, Target
 from ..model.sql import dialect_named, table_name
 from ..model.sql_conditions import where_clause
 from ..problem.large_sources import typed_batches
-from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.errors import HornbeamError, count_of, quote
 from ..support.progress import notify
 from ..support.results import plain
 from ..tables.reading.locations import name_of
@@ -142,11 +142,3 @@ class Segments:
 
     def __repr__(self) -> str:
         return self.to_text()
-
-    def export(self, format: str, table: str, dialect: str) -> str:
-        writers = {"sql": lambda: self.to_sql(table, dialect), "json": self.to_json, "text": self.to_text}
-        if format not in writers:
-            raise HornbeamError(
-                f"A list of rules has no {format} form. Pass one of {listing(writers)} as --format."
-            )
-        return writers[format]()

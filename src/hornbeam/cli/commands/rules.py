@@ -49,11 +49,9 @@ def rules(
 ) -> None:
     """Find a few short rules, and confirm them on held-out rows."""
     from ...rules.finding import find_rules
-    from ...support.errors import HornbeamError, quote
+    from ...support.errors import quote
     from ...support.progress import notify
 
-    if str(out) == "-":
-        raise HornbeamError("A list of rules cannot be saved to standard output. Pass -o a file's name.")
     check_output(out, data)
     options = given(
         columns,
