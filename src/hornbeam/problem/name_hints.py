@@ -10,6 +10,7 @@ _ENTITY_WORDS = frozenset(
 )
 NUMBER_WORDS = frozenset({"no", "nr", "number", "num", "code", "ref"})
 _TIME_WORDS = frozenset("t time timestamp ts epoch date year yr quarter month week day period".split())
+_MOMENT_WORDS = frozenset("time stamp step point unix utc event created updated order transaction".split())
 
 
 def words_of(name: str) -> list[str]:
@@ -17,7 +18,14 @@ def words_of(name: str) -> list[str]:
 
 
 def time_columns(names: Iterable[str]) -> tuple[str, ...]:
-    return tuple(filter(is_named_as_time, names))
+    return tuple(filter(is_named_as_passing_time, names))
+
+
+def is_named_as_passing_time(name: str) -> bool:
+    """As "time", "order_date" and "fiscal_year" are, but not "air_time", "day_of_week" or "hours_per_week"."""
+    words = set(words_of(name))
+    is_clock_or_duration = words & _TIME_WORDS == {"time"} and not words <= _MOMENT_WORDS
+    return is_named_as_time(name) and not is_clock_or_duration and words.isdisjoint({"of", "per"})
 
 
 def is_named_as_time(name: str) -> bool:
