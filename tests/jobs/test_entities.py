@@ -33,7 +33,7 @@ def test_a_key_is_found_whatever_its_name_or_type(name, as_text, fixed_outcome, 
     table = visits(name, as_text, fixed_outcome)
     check = hb.check_columns(table, "y")
     assert (check.entity.column, check.entity.count) == (name, 300)
-    assert check[name].verdict in ("id", "entity") and "--split-by none" in str(check)
+    assert check[name].verdict in ("id", "entity") and 'split_by="none"' in str(check)
     assert split_of(table) == name and split_of(table, "none") is None and split_of(table, "AGE") == "age"
     table.with_columns(y=pl.when(pl.col("pulse") < 85).then("y")).write_csv(tmp_path / "visits.csv")
     assert split_of(tmp_path / "visits.csv", drop=[name]) == name

@@ -8,7 +8,9 @@ from samples import error_of
 from sklearn import datasets
 
 import hornbeam as hb
+from hornbeam.problem.name_hints import time_columns
 from hornbeam.screening import suspects
+from hornbeam.support.interface import command_line
 
 LEFT_OUT = ("id", "leak", "constant")
 
@@ -51,9 +53,10 @@ def test_each_kind_of_planted_column():
         name: verdict for verdict, names in expected.items() for name in names.split()
     }
     check = hb.check_columns(table, "y")
-    assert "proxy for time" in check[
-        "counter"
-    ].evidence and "--drop strong --drop plan --drop result --drop day" in str(check)
+    assert "proxy for time" in check["counter"].evidence
+    assert "drop=['strong', 'plan', 'result', 'day']" in str(check)
+    with command_line():
+        assert "--drop strong --drop plan --drop result --drop day" in str(check)
 
 
 def test_recodings_of_an_amount():
@@ -88,7 +91,7 @@ def test_keep_puts_a_column_back(churn):
         "exit_reason",
     ]
     assert hb.find_rules(churn, "churn", keep=["Exit_Reason"]).rules[0].text == "exit_reason is not missing"
-    assert "--keep" in error_of(lambda: hb.find_rules(churn, "churn", only=["customer_id", "exit_reason"]))
+    assert "keep=" in error_of(lambda: hb.find_rules(churn, "churn", only=["customer_id", "exit_reason"]))
 
 
 @pytest.mark.parametrize(
@@ -171,3 +174,9 @@ def test_a_kept_leak_is_named_in_the_terminal_and_on_the_page(churn):
     assert all(
         "was kept as asked, though it looks like a leak" in each for each in (str(result), result.to_html())
     )
+
+
+def test_clocks_durations_and_rates_do_not_count_time():
+    counting = ("t", "time", "TimeStep", "unix_time", "order_date", "date_time", "fiscal year", "week")
+    others = ("dep_time", "air_time", "time_in_hospital", "day_of_week", "hours_per_week", "price")
+    assert time_columns([*counting, *others]) == counting

@@ -47,7 +47,7 @@ def test_codes_that_are_mostly_numbers_are_a_category(read, cells, caplog):
 @pytest.mark.parametrize("measurements", [np.arange(200) / 8, range(140, 200)])
 def test_strays_among_measurements_are_an_error_only_where_they_are_used(read, measurements):
     content = column_of([*measurements, "see note", "see note"])
-    assert '--missing "see note"' in error_of(lambda: read(content))
+    assert 'missing=["see note"]' in error_of(lambda: read(content))
     assert read(content, drop=["cell"]).width == 1
 
 
@@ -117,7 +117,7 @@ def test_a_first_row_with_rare_labels_is_data(read):
 
 def test_the_option_that_a_refusal_names_fixes_the_header(read):
     content = "age,score\nin years,0\n" + body(np.arange(60) / 4, NUMBERS)
-    assert "--header-rows 2" in error_of(lambda: read(content))
+    assert "header_rows=2" in error_of(lambda: read(content))
     assert read(content, header_rows=2).shape == (60, 2)
     assert read("a,b\nResponse,Response\n" + body(ANSWERS, ANSWERS), header_rows=1).height == 61
 
@@ -182,7 +182,7 @@ def test_a_code_page_is_named_and_can_be_set(read, caplog):
     for encoding in ("utf-8", "utf-16", "utf-16-le"):
         assert read(content.encode(encoding))[1, 0] == "Třebíč" and not caplog.text
     read(content.encode("cp1250"))
-    assert "Windows-1252" in caplog.text and "--encoding" in caplog.text
+    assert "Windows-1252" in caplog.text and "encoding=" in caplog.text
     assert read(content.encode("cp1250"), encoding="windows-1250")[1, 0] == "Třebíč"
     assert "no encoding" in error_of(lambda: read(content, encoding="zip"))
 

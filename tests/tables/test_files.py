@@ -138,15 +138,15 @@ def test_cells_are_typed(read, cells, expected):
     [
         (
             "n,d\n1,02/01/2024\n2,03/01/2024\n3,04/01/2024\n",
-            ['"d"', "--date-order"],
+            ['"d"', "date_order="],
             {"date_order": "dmy"},
             datetime.date(2024, 1, 2),
         ),
-        ('n,d\n1,"1,234"\n2,"2,500"\n', ['"d"', "--decimal"], {"decimal": "."}, 1234),
-        ("n;d\n1;1,234\n2;2,500\n", ['"d"', "--decimal"], {"decimal": ","}, 1.234),
+        ('n,d\n1,"1,234"\n2,"2,500"\n', ['"d"', "decimal="], {"decimal": "."}, 1234),
+        ("n;d\n1;1,234\n2;2,500\n", ['"d"', "decimal="], {"decimal": ","}, 1.234),
         (
             "n,d\n" + "1,5\n" * 9 + "2,see note\n",
-            ['"d"', "row 10", '--missing "see note"'],
+            ['"d"', "row 10", 'missing=["see note"]'],
             {"missing": ["see note"]},
             5,
         ),

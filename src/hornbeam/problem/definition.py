@@ -10,6 +10,7 @@ import polars as pl
 
 from ..model.schema import Column, Target
 from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.interface import option
 from ..support.progress import notify
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import describe, encode, encode_target
@@ -174,7 +175,7 @@ def _usable_inputs(frame: pl.DataFrame, reserved: set[str]) -> list[str]:
 
 def _is_classification(name: str, cells: Cells, task: str | None, has_classes: bool) -> bool:
     if task not in (None, "classification", "regression"):
-        raise HornbeamError("--task must be classification or regression.")
+        raise HornbeamError(f"{option('task')} must be classification or regression.")
     if cells.kind == "date" and task != "classification" and not has_classes:
         raise HornbeamError(
             f"The target {quote(name)} holds dates. Predict a duration, or a class such as on time or late."
@@ -196,6 +197,6 @@ def _is_classification(name: str, cells: Cells, task: str | None, has_classes: b
     if are_codes and len(distinct) > 2:
         notify(
             f"Took the {len(distinct)} values of {quote(name)} as classes. "
-            "Pass --task regression if they are amounts."
+            f"Pass {option('task', 'regression')} if they are amounts."
         )
     return len(distinct) <= 2 or are_codes

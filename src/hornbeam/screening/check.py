@@ -9,6 +9,7 @@ from ..metrics.statistics import ranks
 from ..problem.definition import RANDOM_ROWS, Problem, SampleSize
 from ..problem.large_sources import define_whole_or_sample
 from ..support.errors import HornbeamError, count_of, quote
+from ..support.interface import option
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import in_order, thread_count
@@ -111,7 +112,7 @@ def screen(
         unusable.add("entity")  # no held-out row would have a key that training saw
         notify(
             f"{quote(split_by)} marks {result.entity.count:,} repeated entities, so whole ones are held out. "
-            "Pass --split-by none for random rows."
+            f"Pass {option('split_by', RANDOM_ROWS)} for random rows."
         )
     kept = resolve_names(keep, names)
     left_out = [column for column in result.columns if column.verdict in unusable and column.name not in kept]
@@ -137,5 +138,6 @@ def _only_input(columns: list[ColumnCheck]) -> ColumnCheck:
         return varying[0]
     reasons = " ".join(f"{quote(column.name)}: {column.evidence}" for column in columns[:MOST_REASONS_SHOWN])
     raise HornbeamError(
-        f"Every column is an ID, a leak or a constant. {reasons} Pass --keep NAME to use one anyway."
+        f"Every column is an ID, a leak or a constant. {reasons} "
+        f"Pass {option('keep')} with a column's name to use it anyway."
     )

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..model.schema import Kind
+from ..problem.definition import RANDOM_ROWS
 from ..support.description import Block, Code, Table, Text
 from ..support.errors import count_of, printable, quote
+from ..support.interface import option, worded
 from ..support.results import Result
 from .entities import Entity
 
@@ -32,7 +34,9 @@ class Screening(Result):
     suspects: list[ColumnCheck]
 
     def describe(self) -> Iterator[Block]:
-        yield _listing(self.left_out, "Left out (--keep NAME puts one back):")
+        yield _listing(
+            self.left_out, f"Left out ({worded(command='--keep NAME', python='keep=[name]')} puts one back):"
+        )
         yield _listing(self.suspects, "Suspects, still in use. Would each be known before the outcome?")
         if self.suspects:
             yield Code(drop_options(self.suspects), "To leave them out:")
@@ -74,14 +78,18 @@ class Check(Result):
         if self.entity:
             yield Text(
                 f"{quote(self.entity.column)} marks {self.entity.count:,} repeated entities, so rules, compare "
-                "and fit will hold out whole ones. Pass them --split-by none for random rows."
+                f"and fit will hold out whole ones. Pass them {option('split_by', RANDOM_ROWS)} for random rows."
             )
         if self.suspects:
             yield Code(drop_options(self.suspects), "To leave the suspects out:")
 
 
 def drop_options(columns: list[ColumnCheck]) -> str:
-    return " ".join(f"--drop {printable(shlex.quote(column.name))}" for column in columns)
+    """To be pasted, so the names are whole, and quoted as a shell or Python wants them."""
+    names = [column.name for column in columns]
+    return printable(
+        worded(command=" ".join(f"--drop {shlex.quote(name)}" for name in names), python=f"drop={names}")
+    )
 
 
 def _listing(columns: list[ColumnCheck], caption: str) -> Table:

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from ...support.errors import HornbeamError, count_of, listing, quote
+from ...support.interface import option
 from ...support.progress import notify
 from .clocks import are_times_of_day, as_times, looks_like_clock, read_seconds
 from .dates import century_pivot, looks_like_date, read_dates
@@ -147,7 +148,7 @@ class TextColumn:
         if len(readings.units) > 1:
             raise HornbeamError(
                 f"Column {quote(self.name)} mixes units: {listing(readings.units)}. "
-                f"Convert them to one, or pass --categorical {quote(self.name)}."
+                f"Convert them to one, or pass {option('categorical', [self.name])}."
             )
         unclear = self._distinct["cell"].filter(readings.by_mark["."] != readings.by_mark[","]).sort()
         if not mark and len(unclear):
@@ -160,7 +161,8 @@ class TextColumn:
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: "
                     f"the comma in {quote(commas[0])} could mark thousands or decimals. "
-                    'Pass --decimal "." if it marks thousands, or --decimal "," if it marks decimals.'
+                    f"Pass {option('decimal', '.')} if it marks thousands, "
+                    f"or {option('decimal', ',')} if it marks decimals."
                 )
         numbers = as_numbers(digits)
         if numbers is None and (self.forced or not digits.equals(self._distinct["cell"])):
@@ -174,7 +176,8 @@ class TextColumn:
         if not order and self.date_order() == "dmy" and not readings["ymd"].has_nulls():
             first = self._distinct["cell"].min()
             notify(
-                f"Read {quote(first)} in column {quote(self.name)} as day first. Pass --date-order ymd if it is not."
+                f"Read {quote(first)} in column {quote(self.name)} as day first. "
+                f"Pass {option('date_order', 'ymd')} if it is not."
             )
         order = order or self.date_order()
         dates = readings[order or usual or "dmy"]
@@ -191,7 +194,7 @@ class TextColumn:
                 raise HornbeamError(
                     f"Column {quote(self.name)} is ambiguous: "
                     f"{quote(unclear[0])} could have the day or the month first. "
-                    "Pass --date-order dmy or --date-order mdy."
+                    f"Pass {option('date_order', 'dmy')} or {option('date_order', 'mdy')}."
                 )
             notify(
                 f"Read {quote(unclear[0])} in column {quote(self.name)} as {_ORDER_WORDS[usual or 'dmy']}."
@@ -218,23 +221,22 @@ class TextColumn:
             return False
         others = self._distinct.filter(reading.is_null())
         rows = self.cells.is_in(others["cell"].implode()).arg_true()
-        cell = quote(self.cells[rows[0]], 60)
+        cell, as_gap = quote(stray := self.cells[rows[0]], 60), option("missing", [stray])
         if not self.forced and (share < MOSTLY or self._holds_codes(reading, others, share)):
             notify(
                 f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}. "
-                f"Pass --missing {cell} if that is a gap."
+                f"Pass {as_gap} if that is a gap."
             )
             return False
         extent = f" (and {count_of(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
-        alternative = "" if self.forced else f" or --categorical {quote(self.name)}"
+        alternative = "" if self.forced else f" or {option('categorical', [self.name])}"
         header = ""
         if options.header_rows and not self.forced and rows[-1] == len(rows) - 1 < MOST_HEADER_ROWS:
-            header = (
-                f" If the row belongs to the header, pass --header-rows {options.header_rows + len(rows)}."
-            )
+            longer = option("header_rows", options.header_rows + len(rows))
+            header = f" If the row belongs to the header, pass {longer}."
         raise HornbeamError(
             f"Column {quote(self.name)} mixes {what} with text: row {rows[0] + self.first_row:,} holds {cell}"
-            f"{extent}. Fix the cell, or pass --missing {cell}{alternative}.{header}"
+            f"{extent}. Fix the cell, or pass {as_gap}{alternative}.{header}"
         )
 
     def _holds_codes(self, reading: pl.Series, others: pl.DataFrame, share: float) -> bool:

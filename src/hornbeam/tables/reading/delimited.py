@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ...support.errors import HornbeamError, count_of, quote
+from ...support.interface import option
 from ...support.progress import notify
 from ...support.threads import ahead, thread_count
 from .body import body_of
@@ -163,7 +164,7 @@ class Delimited:
                 raise HornbeamError(
                     f"Line {line:,} of {self.source} has {len(row)} fields but the header has {width} names. "
                     f"Fix the header or quote cells that hold {quote(self.separator)}; "
-                    "or pass --separator, or --skip-rows with --no-header."
+                    f"or pass {option('separator')}, or {option('skip_rows')} with {option('header', False)}."
                 )
             if len(row) < width and filled(row):
                 is_note = len(row) == 1 and (" " in row[0].strip() or not row[0][:1].isalnum())

@@ -10,6 +10,7 @@ import polars as pl
 import python_calamine as calamine
 
 from ...support.errors import HornbeamError, listing, quote
+from ...support.interface import option
 from ...support.progress import notify
 from .body import rows_of_body
 from .layout import HEAD_ROWS, find_layout
@@ -120,7 +121,7 @@ def _choose_sheet(
 
     largest = max(names, key=size)
     notify(
-        f"Read the largest sheet, {quote(largest)}. Pass --sheet for another: "
+        f"Read the largest sheet, {quote(largest)}. Pass {option('sheet')} for another: "
         f"{listing(name for name in names if name != largest)}."
     )
     return largest

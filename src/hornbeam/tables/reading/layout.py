@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from ...support.errors import HornbeamError, count_of, quote
+from ...support.interface import option
 from ...support.progress import notify
 from .clocks import looks_like_clock
 from .dates import looks_like_date
@@ -68,7 +69,7 @@ def find_layout(rows: Rows, options: ReadOptions, source: str) -> Layout:
         if options.header is None:
             notify(
                 "The first row looks like data, so the columns are named column_1, column_2 and so on. "
-                "Pass --header if it holds names."
+                f"Pass {option('header', True)} if it holds names."
             )
         names = unique_names([""] * max(len(rows[place]) for place in places))
         return Layout(names, [], header_rows=0, first_data_row=first, holds_values=head.holds_values)
@@ -80,7 +81,7 @@ def find_layout(rows: Rows, options: ReadOptions, source: str) -> Layout:
         second = quote(", ".join(filter(None, rows[places[1]])), 60)
         notify(
             f"Took {count} rows as the header: the names, and a row of units or details such as {second}. "
-            "Pass --header-rows 1 if the second is data."
+            f"Pass {option('header_rows', 1)} if the second is data."
         )
     width = max(len(rows[place]) for place in places[:count])
     header = [

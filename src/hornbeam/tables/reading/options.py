@@ -10,6 +10,7 @@ import polars as pl
 from ...model.schema import Column
 from ...model.stored import AS_READ, Stored
 from ...support.errors import HornbeamError, quote
+from ...support.interface import option
 
 LONGEST_CELL = 1_000_000
 DATE_ORDERS = ("dmy", "mdy", "ymd")
@@ -50,11 +51,11 @@ class ReadOptions:
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
         if self.separator is not None and (len(self.separator.encode()) != 1 or self.separator in '"\r\n'):
-            raise HornbeamError('--separator must be one character, such as ";", or "tab".')
+            raise HornbeamError(f'{option("separator")} must be one character, such as ";", or "tab".')
         if self.decimal not in (None, ".", ","):
-            raise HornbeamError('--decimal must be "." or ",".')
+            raise HornbeamError(f'{option("decimal")} must be "." or ",".')
         if self.date_order not in (None, *DATE_ORDERS):
-            raise HornbeamError("--date-order must be dmy, mdy or ymd.")
+            raise HornbeamError(f"{option('date_order')} must be dmy, mdy or ymd.")
         if self.encoding is not None:
             try:
                 b"\0\0\0\0".decode(self.encoding, "ignore")
@@ -63,9 +64,11 @@ class ReadOptions:
                     f"There is no encoding {quote(self.encoding)}. Try utf-8, windows-1250 or shift_jis."
                 ) from None
         if self.header_rows is not None and (self.header_rows < 1 or self.header is False):
-            raise HornbeamError("--header-rows must be at least 1, and does not go with --no-header.")
+            raise HornbeamError(
+                f"{option('header_rows')} must be at least 1, and does not go with {option('header', False)}."
+            )
         if self.table and self.query:
-            raise HornbeamError("Pass --table or --query, not both.")
+            raise HornbeamError(f"Pass {option('table')} or {option('query')} but not both.")
 
 
 class Opened(NamedTuple):

@@ -11,6 +11,7 @@ import polars as pl
 from ...model.sql import identifier
 from ...model.stored import Stored, StoredType
 from ...support.errors import HornbeamError, hide_passwords, listing, printable, quote, require_extra, suggest
+from ...support.interface import option
 from .choice import chosen_columns, columns_to_read, expected_columns
 from .clocks import are_times_of_day, as_times
 from .names import find_name, unique_names
@@ -206,7 +207,7 @@ def _find_table(connection: "Connection", wanted: str | None) -> tuple[int, str]
     plain = sorted(name for name in tables if '"' not in name)
     if wanted is None:
         raise HornbeamError(
-            "Pass --table or --query. The database has these tables: "
+            f"Pass {option('table')} or {option('query')} to say what to read. The database has these tables: "
             f"{listing(name for name in plain if '.' in name) or 'none'}."
         )
     if (name := find_name(wanted, list(tables))) is None:
@@ -238,6 +239,6 @@ def _convert(cells: pl.Series, kind: str, is_used: bool) -> pl.Series:
         raise HornbeamError(
             f"Column {quote(cells.name)} holds the date {quote(unread[0])}, "
             "which is on no calendar that Hornbeam reads. "
-            "Pass a --query that leaves the column out, or that replaces such dates with NULL."
+            f"Pass a {option('query')} that leaves the column out, or that replaces such dates with NULL."
         )
     return moments.dt.replace_time_zone("UTC") if kind == "timestamptz" else moments

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from ...support.errors import HornbeamError, printable
+from ...support.interface import option
 from ...support.shortage import is_for_want_of_memory
 from ..cells import cells_of, without_extension
 from ..frames import frame_of, is_frame
@@ -128,7 +129,8 @@ def explained(source: Source) -> Iterator[None]:
         ) from None
     except UnicodeError:
         raise HornbeamError(
-            f"{name_of(source)} mixes text encodings, or is cut short. Pass --encoding, or save it as UTF-8."
+            f"{name_of(source)} mixes text encodings, or is cut short. "
+            f"Pass {option('encoding')} to name one, or save it as UTF-8."
         ) from None
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         if is_for_want_of_memory(error):
@@ -167,9 +169,11 @@ def _open_file(location: str, options: ReadOptions) -> Opened:
         start = stream.read(len(SQLITE_MARK))
     is_database, is_workbook = start == SQLITE_MARK, start.startswith(WORKBOOK_MARKS)
     if (options.table or options.query) and not is_database:
-        raise HornbeamError(f"{name} is not a database, so --table and --query do not apply.")
+        raise HornbeamError(
+            f"{name} is not a database, so {option('table')} and {option('query')} do not apply."
+        )
     if options.sheet is not None and not is_workbook:
-        raise HornbeamError(f"{name} is not a workbook, so --sheet does not apply.")
+        raise HornbeamError(f"{name} is not a workbook, so {option('sheet')} does not apply.")
     if is_database and not isinstance(stream, io.BufferedReader):
         raise HornbeamError(f"{name} is a SQLite database that is compressed or piped. Pass the plain file.")
     if is_database:

@@ -14,6 +14,7 @@ import polars as pl
 from ...model.sql import identifier
 from ...model.stored import Stored
 from ...support.errors import HornbeamError, listing, quote
+from ...support.interface import option
 from .names import resolve_name, unique_names
 from .options import Opened, ReadOptions, held
 from .records import Gathered, frame_and_natives, gather, joined
@@ -113,7 +114,10 @@ def _choose_table(database: sqlite3.Connection, wanted: str | None) -> str:
     if not tables:
         raise HornbeamError("The database has no tables.")
     if wanted is None and len(tables) > 1:
-        raise HornbeamError(f"Pass --table or --query. The database has these tables: {listing(tables)}.")
+        raise HornbeamError(
+            f"Pass {option('table')} or {option('query')} to say what to read. "
+            f"The database has these tables: {listing(tables)}."
+        )
     if wanted is None:
         return tables[0]
     return resolve_name(wanted if wanted in tables else wanted.removeprefix("main."), tables, "table")

@@ -11,6 +11,7 @@ import polars as pl
 from charset_normalizer import from_bytes
 
 from ...support.errors import HornbeamError
+from ...support.interface import option
 from ...support.progress import notify
 from .options import LONGEST_CELL
 
@@ -35,10 +36,10 @@ class TextFile:
         if not _is_text(start[:OPENING].decode(self.encoding, "replace")):
             raise HornbeamError(
                 f"{name} is a binary file, not a table that Hornbeam reads. "
-                "Save it as CSV, Excel or Parquet, or pass --encoding if it is text."
+                f"Save it as CSV, Excel or Parquet, or pass {option('encoding')} if it is text."
             )
         if not encoding and not self.encoding.startswith("utf"):
-            notify(f"Read {name} as Windows-1252. If its letters come out wrong, pass --encoding.")
+            notify(f"Read {name} as Windows-1252. Pass {option('encoding')} if its letters come out wrong.")
         # Whether the bytes can be split as they are: UTF-8, with no line that ends in a lone carriage return.
         self.is_native = self.encoding == "utf-8" and start[:-1].count(b"\r") == start.count(b"\r\n")
 
