@@ -13,10 +13,11 @@ from .tuning.constants import FEWEST_ROWS_TO_TUNE, MOST_COPIES_ON_AVERAGE, MOST_
 GLANCE_ROWS = 2000
 
 
-def with_copies_grouped(frame: Frame, outcome: Outcome) -> Outcome:
+def with_copies_grouped(frame: Frame, outcome: Outcome, out_of: int | None = None) -> Outcome:
     """Put identical rows in one group, unless the rows already have groups or times.
 
     A table with few possible rows repeats them by chance, and so will the rows to come. Those stay apart.
+    The rows may be a sample `out_of` so many, if each was drawn with all its twins.
     """
     if outcome.groups is not None or outcome.times is not None or len(outcome) < FEWEST_ROWS_TO_TUNE:
         return outcome
@@ -29,7 +30,7 @@ def with_copies_grouped(frame: Frame, outcome: Outcome) -> Outcome:
     # Copies agree on the target, where rows that only happen to match differ much as any two do.
     values = outcome.values[repeated]
     differing = np.count_nonzero(values != values[first][sets]) / surplus
-    pairs_by_chance = chance * len(outcome) ** 2 / 2
+    pairs_by_chance = chance * len(outcome) * (out_of or len(outcome)) / 2
     if pairs_by_chance > MOST_FROM_CHANCE * surplus or differing > MOST_FROM_CHANCE * (
         1 - _chance_of_a_match(outcome.values)
     ):
