@@ -21,6 +21,25 @@ def fitted(y, t=None, **settings):
     )
 
 
+@pytest.mark.parametrize(("walks", "shared"), [(False, 0), (True, 0), (False, 1)])
+def test_the_totals_interval_allows_for_errors_that_move_together(walks, shared):
+    """Noise cancels in a sum, where a random walk's errors, or those that all series share, mostly do not."""
+    random = np.random.default_rng(0)
+    futures = random.normal(size=(2000, 1 if shared else 8, 6))
+    noise = random.normal(size=(1 if shared else 8, 400)) + np.zeros((8, 1))
+    noise, futures = (each.cumsum(axis=-1) if walks else each for each in (noise, futures))
+    low, high = np.quantile(futures.mean(axis=1).sum(axis=1) * 8, [0.05, 0.95])
+    table = {"s": np.repeat(np.arange(8), 400), "t": np.tile(np.arange(400), 8), "y": 1000 + noise.ravel()}
+    result = hb.Forecaster(1, horizon=6).fit(table, target="y", time="t", series="s").forecast(6)
+    assert result.total_lower < result.total < result.total_upper
+    assert 0.8 < (result.total_upper - result.total_lower) / (high - low) < 2
+
+
+def test_the_total_of_one_value_has_that_values_interval():
+    result = fitted(np.random.default_rng(0).lognormal(size=60)).forecast(1)
+    assert (result.total_lower, result.total_upper) == pytest.approx(result.table["lower", "upper"].row(0))
+
+
 def test_a_short_line_goes_on_and_takes_new_observations(tmp_path):
     forecaster = fitted([10, 12, 14, 16])
     assert forecaster.predict(2)["value"].to_list() == pytest.approx([18, 20])

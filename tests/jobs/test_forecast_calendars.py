@@ -165,7 +165,7 @@ def test_transactions_are_added_up(period, rule, random):
     sales = pd.DataFrame(
         {"t": pd.Timestamp("2022-01-01") + pd.to_timedelta(seconds, "s"), "y": random.gamma(2, 5, 40_000)}
     )
-    assert "--sum-by" in error_of(lambda: hb.Forecaster().fit(sales, target="y"))
+    assert 'sum_by="day"' in error_of(lambda: hb.Forecaster().fit(sales, target="y"))
     sums = sales.resample(rule, on="t", label="left", closed="left")["y"].sum()
     result = hb.Forecaster().fit(sales, target="y", sum_by=period).forecast(3)
     # The last period is not over, so it is the first to be forecast.

@@ -21,6 +21,7 @@ from .panel import Panel
 from .patterns.outlook import Outlook
 from .patterns.trees import TRIAL
 from .scores import Judge, Score
+from .totals import USUAL_CORRELATIONS, error_correlations
 from .views import Described, Pairs
 
 TRIAL_ROWS, TRIAL_TREES = 40_000, 20
@@ -52,6 +53,9 @@ class Backtest:
     widening: float = USUAL_WIDENING  # of the intervals around a level and its patterns
     coverage: float | None = None
     last_period: int | None = None  # of the history that it ran on
+    correlations: list[float] = field(
+        default_factory=lambda: list(USUAL_CORRELATIONS)
+    )  # of errors, for totals
 
     def bounds(
         self, basis: Basis, described: Described, values: np.ndarray, reaches: Bounds, level: float
@@ -65,7 +69,7 @@ class Backtest:
 
 def backtest_pairs(panel: Panel, horizon: int) -> tuple[Pairs, np.ndarray]:
     """Rolling origins near each series' end, and the cutoffs before which the trees may learn."""
-    lengths = panel.ends - panel.starts[:-1]
+    lengths = panel.lengths
     count = min(max(WANTED_ORIGINS // len(lengths), 1), MOST_ORIGINS)
     spare = lengths // 2 if count > 1 else lengths // 3
     held = np.minimum(horizon + count - 1, np.where(lengths > 2, spare, 0))
@@ -116,8 +120,7 @@ def run_backtest(basis: Basis, horizon: int, transform: str, level: float) -> Ba
     wanted = [name for name in BASELINES if name != LAST_WEEK or has_week]
     forecasts = {TREES: trees} | baselines(raw, horizon, wanted)
     if not basis.is_first_version:
-        floors = np.where(panel.lows >= 0, 0, -np.inf)[raw.owners]
-        forecasts = {name: np.maximum(values, floors) for name, values in forecasts.items()}
+        forecasts = {name: np.maximum(values, panel.floors[raw.owners]) for name, values in forecasts.items()}
     if transform != "none":
         chosen = _choose_methods(forecasts, judge, raw, basis)
     backtest = Backtest(
@@ -162,8 +165,12 @@ def _calibrated(
         own = reaches[0][rows], reaches[1][rows]
         widening = pattern_widening(values[rows], own, is_count, actual[rows], level, evidence)
         backtest = replace(backtest, widening=widening)
+    lower, upper = backtest.bounds(basis, described, values, reaches, level)
+    bounds = np.maximum(lower, basis.panel.floors[described.owners]), upper
     return replace(
-        backtest, coverage=held_share(actual, backtest.bounds(basis, described, values, reaches, level))
+        backtest,
+        coverage=held_share(actual, bounds),
+        correlations=error_correlations(described, values, bounds),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..support.errors import count_of, listing, quote
+from ..support.interface import option
 from .drivers import HOLIDAYS
 from .outliers import without_outliers
 from .panel import Panel
@@ -56,7 +57,7 @@ class Basis:
         if early := [name for name, lag in zip(panel.names, self.lags, strict=True) if lag]:
             yield (
                 f"The history of {listing(early, 5)} ends before the others'. All are forecast from the same date. "
-                "If no row means zero, pass --gaps zero."
+                f"If no row means zero, pass {option('gaps', 'zero')}."
             )
         if len(outliers := np.flatnonzero(np.abs(self.as_given - panel.actual) > 0)):
             time = panel.calendar.times(panel.periods(outliers[:1], 0))[0]

@@ -1,12 +1,13 @@
 """The regular grid that a time column lies on, by the user's own clock."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from ..model.schema import SECONDS_PER_DAY, Column
 from ..support.errors import HornbeamError, quote
+from ..support.interface import option
 from ..tables.cells import Cells, cells_of
 from ..tables.writing import as_series
 
@@ -18,9 +19,6 @@ OFF_GRID = 0.02
 """How far from a whole period a time may lie."""
 SHORTEST_WEEKLY_STEP = 60
 """In seconds. With finer steps, a week has too many slots to learn or to list."""
-SELDOM = 0.1
-"""A slot of the week that has rows less often than this share of the usual is closed."""
-BY_CHANCE = 1e-3
 FREQUENCIES: dict[tuple[str, float], str] = {
     ("month", 1): "monthly",
     ("month", 3): "quarterly",
@@ -33,14 +31,17 @@ FREQUENCIES: dict[tuple[str, float], str] = {
 PERIOD_NAMES = {"hourly": "hour", "daily": "day", "each weekday": "weekday", "weekly": "week"}
 PERIOD_NAMES |= {"monthly": "month", "quarterly": "quarter", "yearly": "year"}
 CYCLES = {"month": [12], "weekday": [5], "second": [SECONDS_PER_DAY, WEEK, 52 * WEEK]}
-SUM_ADVICE = "Pass --sum-by day, week or month to add the rows up."
+
+
+def sum_advice() -> str:
+    return f"Pass {option('sum_by', 'day')}, or another period, to add the rows up."
 
 
 def days_of(seconds: np.ndarray) -> np.ndarray:
     return np.floor(seconds / SECONDS_PER_DAY).astype("datetime64[D]")
 
 
-def _counted(unit: str, times: np.ndarray) -> np.ndarray:
+def in_units(unit: str, times: np.ndarray) -> np.ndarray:
     """Times in units since the epoch. A weekend lies between two weekdays."""
     if unit == "month":
         return days_of(times).astype("datetime64[M]").astype(np.float64)
@@ -50,7 +51,7 @@ def _counted(unit: str, times: np.ndarray) -> np.ndarray:
     return times
 
 
-def _numbers(times: pl.Series, on_the_clock: bool) -> np.ndarray:
+def as_numbers(times: pl.Series, on_the_clock: bool) -> np.ndarray:
     """Period numbers as they are, and dates as seconds."""
     if on_the_clock and times.dtype == pl.Datetime:
         times = times.dt.replace_time_zone(None)
@@ -72,9 +73,9 @@ class Calendar:
 
     def _steps(self, times: pl.Series) -> np.ndarray:
         times = times.dt.convert_time_zone(self.zone) if self.zone and times.dtype == pl.Datetime else times
-        return (_counted(self.unit, _numbers(times, self.on_the_clock)) - self.origin) / self.step
+        return (in_units(self.unit, as_numbers(times, self.on_the_clock)) - self.origin) / self.step
 
-    def _astray(self, times: pl.Series) -> np.ndarray:
+    def astray(self, times: pl.Series) -> np.ndarray:
         exact = self._steps(times)
         return np.flatnonzero(np.abs(exact - np.rint(exact)) > OFF_GRID)
 
@@ -84,12 +85,12 @@ class Calendar:
         return np.isin(np.rint(self._steps(times)) % (WEEK // self.step), self.open_slots)
 
     def periods(self, times: pl.Series) -> np.ndarray:
-        if len(astray := self._astray(times)):
+        if len(astray := self.astray(times)):
             column = Column(times.name, "number" if self.unit == "number" else "date")
-            time = column.decode(_numbers(times, True)[astray[0]])
+            time = column.decode(as_numbers(times, True)[astray[0]])
             raise HornbeamError(
                 f"The times in {quote(times.name)} are not evenly spaced: {time} lies between two periods. "
-                + SUM_ADVICE
+                + sum_advice()
             )
         steps = np.rint(self._steps(times)).astype(np.int64)
         if not self.open_slots:
@@ -116,7 +117,7 @@ class Calendar:
 
     def clock(self, periods: np.ndarray) -> np.ndarray:
         """What the local clock shows, as seconds since 1970."""
-        return self._seconds(periods) if self.on_the_clock else _numbers(self.times(periods), True)
+        return self._seconds(periods) if self.on_the_clock else as_numbers(self.times(periods), True)
 
     def times(self, periods: np.ndarray) -> pl.Series:
         values = self._seconds(periods)
@@ -213,69 +214,3 @@ def in_zone(clock: pl.Series, zone: str) -> pl.Series:
         for each in (clock, clock.dt.offset_by("1h"))
     )
     return exact.fill_null(later)
-
-
-def infer_calendar(column: pl.Series) -> Calendar:
-    """`column` holds dates or numbers, and no nulls."""
-    times = column.unique().sort()
-    if len(times) < 2:
-        raise HornbeamError(
-            f"The time column {quote(column.name)} has only one value, so it shows no frequency."
-        )
-    if cells_of(times, times.name).kind == "number":
-        return _grid("number", _numbers(times, False))
-    zone = getattr(times.dtype, "time_zone", None) or ""
-    clock = np.unique(_numbers(times, True))
-    calendar = _with_closed_slots(replace(_date_grid(clock), zone=zone), times)
-    if zone and not calendar.open_slots and calendar.step_seconds < SECONDS_PER_DAY:
-        elapsed = replace(_grid("second", _numbers(times, False)), zone=zone, on_the_clock=False)
-        if not len(elapsed._astray(times)):
-            return elapsed
-    return calendar
-
-
-def _grid(unit: str, times: np.ndarray) -> Calendar:
-    counted = _counted(unit, times)
-    gaps = np.diff(counted)
-    step = float(np.median(gaps[gaps < 1.5 * gaps.min()]))
-    if unit == "number" and (counted % 1).any():  # rounding in the file must not add up over the span
-        step = float((counted[-1] - counted[0]) / np.rint(gaps / step).sum())
-    return Calendar(unit, float(counted[0]), step)
-
-
-def _date_grid(times: np.ndarray) -> Calendar:
-    days, gaps = days_of(times), np.diff(times)
-    months = days.astype("datetime64[M]")
-    numbers = (days - months).astype(int) + 1
-    days_left = ((months + MONTH) - days).astype(int) - 1
-    if gaps.min() >= 25 * SECONDS_PER_DAY and len(np.unique(months)) == len(months):
-        monthly = _grid("month", times)
-        if ((numbers == numbers.max()) | (days_left == 0)).all():
-            return replace(monthly, day_of_month=int(numbers.max()) if days_left.any() else 31)
-        # A holiday beside a weekend can move the first or last business day by four days.
-        if np.is_busday(days).all() and np.ptp(gaps) and min(days_left.max(), np.ptp(numbers)) <= 4:
-            day = 31 if days_left.max() <= 4 else int(numbers.min())
-            return replace(monthly, day_of_month=day, on_business_days=True)
-    is_each_weekday = np.is_busday(days).all() and len(np.unique(days.astype(np.int64) % 7)) == 5
-    if len(days) > 7 and is_each_weekday and np.median(gaps) == gaps.min() == SECONDS_PER_DAY:
-        return _grid("weekday", times)
-    return _grid("second", times)
-
-
-def _with_closed_slots(calendar: Calendar, times: pl.Series) -> Calendar:
-    if calendar.unit != "second" or calendar.week == 1 or len(calendar._astray(times)):
-        return calendar
-    steps, week = np.unique(calendar.periods(times)), calendar.week
-    is_closed = _closed(steps, week)
-    if week % 7 == 0 and week > 7:  # a few days show the opening hours, long before the weeks do
-        is_closed |= np.tile(_closed(steps, week // 7), 7)
-    return replace(calendar, open_slots=tuple(np.flatnonzero(~is_closed).tolist()) if is_closed.any() else ())
-
-
-def _closed(steps: np.ndarray, cycle: int) -> np.ndarray:
-    """For each slot of a cycle: whether it has so few rows that chance cannot be the cause."""
-    seen = np.bincount(steps % cycle, minlength=cycle)
-    chances = (steps[-1] - np.arange(cycle)) // cycle + 1
-    usual = seen.sum() / chances[seen > 0].sum()
-    is_seldom = seen <= np.floor(SELDOM * usual * chances) * (usual > 0.5)
-    return is_seldom & (chances >= 2) & ((1 - usual) ** (chances - seen) < BY_CHANCE)

@@ -9,6 +9,7 @@ import polars as pl
 from ..model.schema import Level
 from ..support.description import Block, Charts, Table, Text, View
 from ..support.errors import count_of, listing, quote
+from ..support.interface import worded
 from ..support.results import Result, plain
 from ..support.text import number, percent
 from .drivers import Driver
@@ -33,6 +34,8 @@ class Forecast(Result):
     transform: str
     level: float
     total: float  # over the horizon and all series
+    total_lower: float
+    total_upper: float
     total_before: float  # over as many periods at the end of the history
     estimated_before: float  # the share of those periods that are gaps, for which estimates stand in
     drivers: list[Driver]  # their effects add up to the difference
@@ -72,7 +75,9 @@ class Forecast(Result):
 
     def describe(self) -> Iterator[Block]:
         yield Text(self.headline, "headline")
-        yield Text("\n".join(filter(None, (self._last_step(), self._driver_sentence()))))
+        yield Text(
+            "\n".join(filter(None, (self._total_interval(), self._last_step(), self._driver_sentence())))
+        )
         yield Text(self.method, "method")
         yield Charts(SeriesPicker(self))
         if (drawn := self._history["series"].n_unique()) < self._series:
@@ -99,8 +104,12 @@ class Forecast(Result):
         total = number(self.total, 4)
         return f"{quote(self.target)} is forecast to total {total}{across} in the next {steps}{span}{change}."
 
+    def _total_interval(self) -> str:
+        ends = number(self.total_lower, 4), number(self.total_upper, 4)
+        return f"The total has a {self.interval_name} of {ends[0]} to {ends[1]}."
+
     def _last_step(self) -> str:
-        if self._series > 1:
+        if self._series > 1 or self._horizon == 1:
             return ""
         value, lower, upper = (_amount(self._table[name][-1]) for name in ("value", "lower", "upper"))
         last = f"The last {self._period_name} is forecast at {value}"
@@ -164,12 +173,13 @@ class Forecast(Result):
         shown = shown.with_columns(time_texts(shown["time"]))
         rows = [[series, time, *map(_amount, values)] for series, time, *values in shown.rows()]
         first, hidden = int(self._series == 1), len(self._table) - len(shown)
+        advice = worded(command="Pass -o FILE or --json for all.", python="The result's `table` has all.")
         return Table(
             [row[first:] for row in rows],
             shown.columns[first:],
             f"The forecast, with its {self.interval_name}{zone_text(self._table['time'])}:",
             left=range(2 - first),
-            footnote=f"... and {hidden:,} more rows. Pass -o FILE or --json for all." if hidden else "",
+            footnote=f"... and {hidden:,} more rows. {advice}" if hidden else "",
         )
 
     def _backtest_blocks(self) -> Iterator[Block]:
@@ -186,9 +196,9 @@ class Forecast(Result):
             return score.method, *errors, bias, used
 
         coverage = (
-            f"Coverage: {percent(self.backtest_coverage, 0)} of these outcomes lie within their intervals, "
+            f"Coverage: {percent(self.backtest_coverage)} of these outcomes lie within their {self.interval_name}s, "
+            "which were calibrated on them."
         )
-        coverage += "which were calibrated on them."
         yield Table(
             list(map(cells, self.backtest)),
             ("method", "RMSE", "MAE", "MASE", "sMAPE", "bias", ""),

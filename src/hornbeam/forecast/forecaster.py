@@ -13,6 +13,7 @@ import polars as pl
 from ..model import storage
 from ..support.checks import check, is_amount, is_whole, is_word
 from ..support.errors import HornbeamError, listing, quote
+from ..support.interface import worded
 from ..support.progress import collecting_notices, notify
 from ..support.threads import in_order, thread_count
 from ..tables.cells import cells_of
@@ -20,10 +21,10 @@ from ..tables.encoding import describe
 from ..tables.reading.options import ReadOptions
 from .backtest import run_backtest
 from .basis import Basis
-from .calendar import infer_calendar
 from .forecast_result import Forecast
+from .frequency import detect_season, infer_calendar
 from .methods import TREES, Trees
-from .panel import detect_season, lay_out
+from .panel import lay_out
 from .patterns.dates import public_holidays
 from .patterns.outlook import Outlook
 from .patterns.trees import FULL, Correction
@@ -167,10 +168,10 @@ class Forecaster:
         with collecting_notices() as self._notices:
             new = Source(data, ReadOptions(habits=self._habits, **reading)).more_rows(roles, old[roles.time])
         both = pl.concat([old, new], how="vertical_relaxed")
-        keys = [name for name in (roles.series, roles.time) if name]
         before, new = both[: len(old)], both[len(old) :]
         columns = self._panel.input_causes
-        self._keep(pl.concat([before.join(new, keys, "anti", nulls_equal=True, maintain_order="left"), new]))
+        kept = before.join(new, roles.keys, "anti", nulls_equal=True, maintain_order="left")
+        self._keep(pl.concat([kept, new]))
         if self._panel.input_causes != columns:
             self._keep(old)
             raise HornbeamError(
@@ -259,9 +260,8 @@ class Forecaster:
         formats = {FORMAT: VERSION, storage.FORMAT: storage.VERSION}
         with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
             if header["format"] != FORMAT:
-                raise HornbeamError(
-                    f"{quote(path)} holds a model, not a forecaster. Make one with `hornbeam forecast --save`."
-                )
+                saving = worded(command="`hornbeam forecast --save`", python="Forecaster.save")
+                raise HornbeamError(f"{quote(path)} holds a model, not a forecaster. Make one with {saving}.")
             return cls.read(archive, header)
 
     @classmethod

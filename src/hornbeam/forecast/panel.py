@@ -9,9 +9,10 @@ import polars as pl
 
 from ..model.schema import Column, Level
 from ..support.errors import HornbeamError, quote
+from ..support.interface import option
 from ..tables.cells import cells_of
 from ..tables.encoding import describe, encode
-from .calendar import SUM_ADVICE, Calendar
+from .calendar import Calendar, sum_advice
 from .drivers import Cause
 
 MOST_GAPS = 20
@@ -19,7 +20,6 @@ MOST_GAPS = 20
 MOST_ZEROS = 2000
 """The same where an empty period means zero."""
 MOST_INPUT_LEVELS = 30
-LONGEST_DETECTED_SEASON = 24
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,11 @@ class Roles:
     series: str | None
     inputs: tuple[str, ...]
     time_parts: tuple[str, ...] = ()  # the columns that `time` was made of, such as a year and a month
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that tell rows apart."""
+        return [name for name in (self.series, self.time) if name]
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,11 @@ class Panel:
     @cached_property
     def lows(self) -> np.ndarray:
         return np.fmin.reduceat(self.actual, self.starts[:-1])
+
+    @cached_property
+    def floors(self) -> np.ndarray:
+        """A series that was never negative is never forecast below zero."""
+        return np.where(self.lows >= 0, 0, -np.inf)
 
     @cached_property
     def is_count(self) -> np.ndarray:
@@ -116,9 +126,9 @@ def _check_rows(rows: _Rows, roles: Roles, calendar: Calendar) -> None:
         repeated = f"The time {calendar.times(rows.periods[twins[:1]])[0]} appears more than once"
         if roles.series:
             label = rows.labels[rows.owners[twins[0]]]
-            raise HornbeamError(f"{repeated} in series {quote(label)}. {SUM_ADVICE}")
+            raise HornbeamError(f"{repeated} in series {quote(label)}. {sum_advice()}")
         raise HornbeamError(
-            f"{repeated}. Name the column that tells series apart with --series. Or: {SUM_ADVICE}"
+            f"{repeated}. Pass {option('series')} to name the column that tells series apart. Or: {sum_advice()}"
         )
     if np.isinf(rows.values).any():
         raise HornbeamError(f"The target {quote(roles.target)} contains infinity. Drop or cap those rows.")
@@ -142,7 +152,7 @@ def lay_out(
         finals = np.maximum(finals, lasts)
     if (lasts - firsts + 1).sum() > (MOST_ZEROS if gaps_are_zero else MOST_GAPS) * known.sum():
         raise HornbeamError(
-            f"The times in {quote(roles.time)} are too uneven: nearly all periods are empty. {SUM_ADVICE}"
+            f"The times in {quote(roles.time)} are too uneven: nearly all periods are empty. {sum_advice()}"
         )
     starts = np.append(0, np.cumsum(finals - firsts + 1))
     numbers = np.searchsorted(present, owners).clip(max=len(present) - 1)
@@ -178,25 +188,3 @@ def _spread(column: Column, series: pl.Series) -> list[np.ndarray]:
     # One level goes without a column, unless missing cells already do.
     first = 1 if column.has_missing else 2
     return [(values == code).astype(np.float64) for code in range(first, len(column.levels) + 1)]
-
-
-def detect_season(panel: Panel) -> int:
-    """For period numbers: the lag at which changes clearly repeat; else 1."""
-    changes = np.diff(panel.filled)
-    is_break = np.isnan(panel.actual[1:]) | (panel.owners[1:] != panel.owners[:-1])
-    owners = np.where(is_break, -1, panel.owners[1:])
-    valid = owners >= 0
-    sizes = np.maximum(np.bincount(owners[valid], minlength=len(panel.names)), 1)
-    changes = changes - (np.bincount(owners[valid], changes[valid], len(sizes)) / sizes)[owners]
-    spreads = np.sqrt(np.bincount(owners[valid], changes[valid] ** 2, len(sizes)) / sizes)[owners]
-    varies = spreads > 1e-9 * np.abs(panel.filled[1:])
-    changes = valid * changes / np.where(varies, spreads, np.inf).clip(min=1e-300)
-    count = max(valid.sum(), 1)
-    lags = range(2, min(LONGEST_DETECTED_SEASON, int(sizes.max()) // 2) + 1)
-    products = [(changes[lag:] * changes[:-lag] * (owners[lag:] == owners[:-lag])).sum() for lag in lags]
-    echoes = np.array(products) / count
-    if not len(echoes) or echoes.max() < max(0.12, 3.5 / np.sqrt(count)):
-        return 1
-    # A smooth season echoes at the lags beside its own too, so take the top of the first tall peak.
-    is_peak = echoes >= np.append(echoes[1:], -np.inf)
-    return lags[int(np.argmax(is_peak & (echoes > 0.85 * echoes.max())))]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..support.errors import HornbeamError, count_of, quote
+from ..support.interface import option
 from ..tables.cells import cells_of
 from .calendar import HOUR, Calendar
 from .panel import Panel, Roles
@@ -29,13 +30,12 @@ class Rows:
 
 def _merged(table: pl.DataFrame, roles: Roles, target: pl.Expr) -> pl.DataFrame:
     """Rows of one series and time as one, with the mean of each numeric input and the first of any other."""
-    keys = [name for name in (roles.series, roles.time) if name]
     inputs = [
         pl.col(name).mean() if table[name].dtype.is_numeric() else pl.col(name).drop_nulls().first()
         for name in roles.inputs
-        if name not in keys
+        if name not in roles.keys
     ]
-    return table.group_by(keys, maintain_order=True).agg(target, *inputs)
+    return table.group_by(roles.keys, maintain_order=True).agg(target, *inputs)
 
 
 def add_up(table: pl.DataFrame, roles: Roles, period: str, notes: list[str]) -> pl.DataFrame:
@@ -46,11 +46,12 @@ def add_up(table: pl.DataFrame, roles: Roles, period: str, notes: list[str]) -> 
         return _merged(table, roles, total)
     if not table[roles.time].dtype.is_temporal():
         raise HornbeamError(
-            f"The time column {quote(roles.time)} holds no dates, so it has no {period}s. Pass --sum-by step."
+            f"The time column {quote(roles.time)} holds no dates, so it has no {period}s. "
+            f"Pass {option('sum_by', 'step')}."
         )
     if period == "hour" and table[roles.time].dtype == pl.Date:
         raise HornbeamError(
-            f"The time column {quote(roles.time)} holds days, so it has no hours. Pass --sum-by day."
+            f"The time column {quote(roles.time)} holds days, so it has no hours. Pass {option('sum_by', 'day')}."
         )
     starts = pl.col(roles.time).dt.truncate(SUMS[period])
     summed = _merged(table.with_columns(starts), roles, total)
@@ -90,10 +91,11 @@ def on_the_grid(table: pl.DataFrame, roles: Roles, calendar: Calendar, notes: li
         table = table.filter(is_open)
     if calendar.unit == "second" and calendar.step <= HOUR and calendar.on_the_clock:
         time = pl.col(roles.time).dt
-        keys = [name for name in (roles.series, roles.time) if name]
         is_small_hours = (time.hour() <= 3) & time.month().is_in([3, 4, 9, 10, 11])
         twins = (
-            table.filter(pl.len().over(keys) > 1) if table[roles.time].dtype == pl.Datetime else table.clear()
+            table.filter(pl.len().over(roles.keys) > 1)
+            if table[roles.time].dtype == pl.Datetime
+            else table.clear()
         )
         if len(twins) and twins.select((is_small_hours & (time.weekday() == 7)).all()).item():
             notes.append("An hour comes twice where the clocks go back. Its two values are averaged.")
@@ -124,10 +126,10 @@ def gaps_note(panel: Panel, rows: int, are_zero: bool) -> str:
     """`rows` is how many have a target."""
     if are_zero:
         absent = int((~np.isnan(panel.actual)).sum()) - rows
-        meaning = "zero. If they are unknown, pass --gaps missing."
+        meaning = f"zero. If they are unknown, pass {option('gaps', 'missing')}."
     else:
         absent = int(panel.lengths.sum()) - rows
-        meaning = "unknown. If no row means zero, pass --gaps zero."
+        meaning = f"unknown. If no row means zero, pass {option('gaps', 'zero')}."
     return (
         f"The history has gaps: {count_of(absent, 'period')} with no value, taken as {meaning}"
         if absent

@@ -14,6 +14,7 @@ from .forecast_result import Forecast
 from .methods import FLAT, LINEAR, TREES, Trees, baselines, pick
 from .panel import Roles
 from .patterns.outlook import Outlook
+from .totals import total_bounds
 from .views import Described, Pairs
 
 MOST_SERIES_DRAWN, MOST_POINTS_DRAWN = 500, 120_000
@@ -57,9 +58,9 @@ class Projection:
 
     @cached_property
     def _floors(self) -> np.ndarray:
-        lows = self.basis.panel.lows
-        may_cross = (lows > 0) & (np.array(self.methods) == LINEAR) & self.basis.is_first_version
-        return np.where((lows >= 0) & ~may_cross, 0, -np.inf)[self._described.owners]
+        panel = self.basis.panel
+        may_cross = (panel.lows > 0) & (np.array(self.methods) == LINEAR) & self.basis.is_first_version
+        return np.where(may_cross, -np.inf, panel.floors)[self._described.owners]
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
@@ -136,7 +137,9 @@ class Projection:
 
     def result(self) -> Forecast:
         basis, panel, backtest = self.basis, self.basis.panel, self.backtest
-        total = float(self._columns["value"].sum() * panel.unit)
+        values, lower, upper = self._columns.values()
+        interval = total_bounds(values, (lower, upper), self._described.owners, backtest.correlations)
+        total, total_lower, total_upper = (float(each * panel.unit) for each in (values.sum(), *interval))
         before = np.where(np.isnan(basis.as_given), self._fitted(), basis.as_given)[self._earlier]
         total_before = float(before.sum() * panel.unit)
         history, contrasts = self._drawn()
@@ -148,6 +151,8 @@ class Projection:
             transform="ratio" if basis.is_patterned.all() else backtest.transform,
             level=self.level,
             total=total,
+            total_lower=total_lower,
+            total_upper=total_upper,
             total_before=total_before,
             estimated_before=float(np.isnan(basis.as_given[self._earlier]).mean()),
             drivers=self._drivers(total, total_before),

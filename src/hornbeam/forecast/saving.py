@@ -122,7 +122,8 @@ def _validate(saved: Saved) -> None:
     require(saved.rows.sum_by in (None, *SUMS), "the period to sum by is unknown")
     _validate_calendar(saved.calendar)
     _validate_correction(saved.correction)
-    require(0 < backtest.widening < 100, "the intervals are malformed")
+    are_shares = len(backtest.correlations) == 2 and all(0 <= each <= 1 for each in backtest.correlations)
+    require(are_shares and 0 < backtest.widening < 100, "the intervals are malformed")
     require(backtest.transform in TRANSFORMS, "the transform is unknown")
     require(backtest.sizes and 0 < backtest.evidence < math.inf, "the intervals are malformed")
     require(

@@ -8,6 +8,7 @@ import polars as pl
 
 from ..problem.name_hints import is_named_as_time
 from ..support.errors import HornbeamError, count_of, listing, quote
+from ..support.interface import option
 from ..support.progress import notify
 from ..tables.cells import cells_of
 from ..tables.reading.names import resolve_name, resolve_names
@@ -41,7 +42,8 @@ class Source:
         spare = next(name for name in (f"period{'_' * marks}" for marks in count()) if name not in columns)
         if not names:
             notify(
-                "There is no time column, so the rows are taken as consecutive periods. Pass --time to name one."
+                "There is no time column, so the rows are taken as consecutive periods. "
+                f"Pass {option('time')} to name one."
             )
             self.frame = self.frame.with_columns(
                 pl.int_range(1, pl.len() + 1).over(series or pl.lit(0)).alias(spare)
@@ -55,7 +57,7 @@ class Source:
             raise not_periods(times)
         if dates is None and zone:
             raise HornbeamError(
-                f"The time column {quote(roles.time)} holds no dates, so --time-zone does not apply."
+                f"The time column {quote(roles.time)} holds no dates, so {option('time_zone')} does not apply."
             )
         if dates is not None:
             dates = with_zone(dates, zone) if zone else at_midnights(dates)
@@ -125,5 +127,7 @@ def _guess_time(others: pl.DataFrame, inputs: Sequence[str]) -> list[str]:
     if not found and others.width == 1:
         found = [name for name, dtype in others.schema.items() if dtype.is_numeric() and name not in inputs]
     if len(found) > 1:
-        raise HornbeamError(f"Several columns could be the time: {listing(found)}. Name one with --time.")
+        raise HornbeamError(
+            f"Several columns could be the time: {listing(found)}. Pass {option('time')} to name one."
+        )
     return found

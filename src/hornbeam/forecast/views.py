@@ -64,8 +64,9 @@ class View:
     def shifts(self) -> np.ndarray:
         """What is added to a series that touches zero, so that it has a logarithm."""
         panel = self.panel
-        totals = np.add.reduceat(np.nan_to_num(panel.actual), panel.starts[:-1])
-        return np.where(panel.lows == 0, SHIFT * totals / (panel.ends - panel.starts[:-1]), 0.0)
+        return np.where(
+            panel.lows == 0, SHIFT * panel.totals(np.nan_to_num(panel.actual)) / panel.lengths, 0.0
+        )
 
     def forward(self, values: np.ndarray, owners: np.ndarray) -> np.ndarray:
         is_log = self.is_log[owners]

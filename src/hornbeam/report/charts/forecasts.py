@@ -92,13 +92,12 @@ def series_chart(result: Forecast, title: str, rows: list[dict[str, Any]]) -> Sp
         *({"field": name, "type": "quantitative", "format": ",.5~r"} for name in ("value", "lower", "upper")),
     ]
     bounds = {"x": x, "y": y | {"field": "lower"}, "y2": {"field": "upper"}, "tooltip": tips}
-    steps = len(times) // result.table["series"].n_unique()
     band = layer("area", {"opacity": 0.18}, **bounds)
     bar = layer("rule", {"opacity": 0.4, "strokeWidth": 8, "color": BLUE}, **bounds)
     line = {"strokeWidth": 1.8, "invalid": "break-paths-filter-domains"}
     is_forecast = "datum.kind == 'forecast'"
     layers = [
-        (band if steps > 1 else bar) | {"transform": [{"filter": is_forecast}]},
+        (band if result._horizon > 1 else bar) | {"transform": [{"filter": is_forecast}]},
         layer("line", line, x=x, y=y, color=colour, strokeDash=dash, tooltip=tips[:3]),
         layer("circle", {"size": 30, "opacity": 1}, x=x, y=y, color=colour, tooltip=tips)
         | {"transform": [{"filter": "datum.marked"}]},
