@@ -10,6 +10,7 @@ import numpy as np
 from ..model.schema import Level
 from ..support.description import Block, Charts, Table, Text, View
 from ..support.errors import count_of, quote
+from ..support.interface import option, worded
 from ..support.text import is_defined, number, percent
 from .calibration import Calibration
 from .confusion import describe_confusions
@@ -63,8 +64,10 @@ class ClassificationMetrics(Evaluation):
     predicted_negative: float | None = None
     false_positives: Errors | None = None
     false_negatives: Errors | None = None
+    cost: float | None = None  # of the errors, for each row, where the model has costs
     average_precision: float | None = None
     gains: list[Gain] = field(default_factory=list)
+    _costs: tuple[float, ...] = (1, 1)  # as in `COSTS`
     _is_likeliest: bool = False  # whether each row got its likeliest class
     _curves: dict[str, Curve] = field(default_factory=dict)
     _sweep: dict[str, Any] | None = None  # counts at other thresholds
@@ -98,16 +101,20 @@ class ClassificationMetrics(Evaluation):
             return cautions
         if self._is_likeliest and selects_almost_nobody(self.predicted_positive, self.base_rate):
             selected = round(self.predicted_positive * self.rows)
+            advice = worded(
+                command="Choose a threshold with fit --false-negative-cost or --threshold, "
+                "or take the likeliest rows with predict --top.",
+                python="Choose a lower threshold on the probabilities, or take the likeliest rows.",
+            )
             cautions.append(
                 f"The likeliest class selects almost nobody: {quote(self.positive)} is predicted for {selected:,} of "
-                f"{count_of(self.rows, 'row')}. Choose a threshold with fit --false-negative-cost or --threshold, "
-                "or take the likeliest rows with predict --top."
+                f"{count_of(self.rows, 'row')}. {advice}"
             )
         if 1 - RARE <= self.base_rate < 1:
             rare = self.classes[1 - self.classes.index(self.positive)]
             cautions.append(
                 f"These figures speak of {quote(self.positive)}, which is {percent(self.base_rate)} of rows. "
-                f"To see how well the rare class is found, name {quote(rare)} as the positive one (--positive)."
+                f"To see how well the rare class is found, pass {option('positive', rare)}."
             )
         return cautions
 
@@ -116,7 +123,7 @@ class ClassificationMetrics(Evaluation):
         for part in parts if self._ranking_leads else reversed(parts):
             yield from part
         if self._sweep:
-            yield View("threshold", self._sweep)
+            yield View("threshold", self._sweep | {"costs": self._costs})
 
     def _probabilities(self) -> Iterator[Block]:
         if not self.calibration:
@@ -173,6 +180,9 @@ class ClassificationMetrics(Evaluation):
                 ("false positives", *self.false_positives.cells(among="negatives")),
                 ("false negatives", *self.false_negatives.cells(among="positives")),
             ]
+        if self.cost is not None:
+            prices = "a false negative costs {:,g}, a false positive {:,g}".format(*self._costs)
+            rows.append(("cost per row", number(self.cost), prices))
         rows += [("precision", percent(self.precision), averaged), ("recall", percent(self.recall), averaged)]
         yield Table(rows, left=(0, 2))
 

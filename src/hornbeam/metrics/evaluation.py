@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -34,10 +35,19 @@ def measure_model(
     metrics = measure(model.target, actual, outcome, model.levels, model.thresholds, groups, weights)
     if isinstance(metrics, RegressionMetrics) and model.link == "exp":
         return with_totals(metrics, model.variance_power, actual, outcome, weights, exposure)
-    if isinstance(metrics, ClassificationMetrics) and metrics._sweep:
-        costs = [model.parameters.get(name, 1) for name in COSTS]
-        return replace(metrics, _sweep=metrics._sweep | {"costs": costs})
+    if isinstance(metrics, ClassificationMetrics):
+        return _with_costs(metrics, *(model.parameters.get(name, 1) for name in COSTS))
     return metrics
+
+
+def _with_costs(
+    metrics: ClassificationMetrics, of_a_miss: float, of_an_alarm: float
+) -> ClassificationMetrics:
+    misses, alarms = metrics.false_negatives, metrics.false_positives
+    if not (misses and alarms) or of_a_miss == of_an_alarm == 1:
+        return metrics
+    cost = (misses.count * of_a_miss + alarms.count * of_an_alarm) / metrics.rows
+    return replace(metrics, cost=cost, _costs=(of_a_miss, of_an_alarm))
 
 
 def measure(
@@ -146,13 +156,25 @@ def _with_kinds_of_error(metrics: ClassificationMetrics, positive: int) -> Class
     )
 
 
+def probability_scores(
+    actual: np.ndarray, shares: np.ndarray, spoken_of: list[int], weights: np.ndarray | None = None
+) -> dict[str, Any]:
+    """The AUC, as a mean over the classes that are `spoken_of`, the log loss and the Brier score."""
+    given_to_actual = np.maximum(shares[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
+    brier = max(_mean(squared_errors(shares, actual), weights), 0.0)
+    return {
+        "auc": float(np.mean([auc(actual == each, shares[:, each], weights) for each in spoken_of])),
+        "log_loss": _mean(-np.log(given_to_actual), weights) + 0.0,  # turns -0.0 into 0.0
+        "brier": brier / 2
+        if shares.shape[1] == 2
+        else brier,  # by convention, only one of two classes counts
+    }
+
+
 def _with_probabilities(
     metrics: ClassificationMetrics, actual: np.ndarray, shares: np.ndarray, spoken_of: list[int]
 ) -> ClassificationMetrics:
-    given_to_actual = np.maximum(shares[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
-    brier = max(float(squared_errors(shares, actual).mean()), 0.0)
     if len(metrics.classes) == 2:
-        brier /= 2  # by convention, only one of two classes counts
         came_true, scores = actual == spoken_of[0], shares[:, spoken_of[0]]
         metrics = _with_ranking(metrics, came_true, scores)
     else:
@@ -160,9 +182,7 @@ def _with_probabilities(
     curve = calibration_curve(came_true, scores)
     return replace(
         metrics,
-        auc=float(np.mean([auc(actual == each, shares[:, each]) for each in spoken_of])),
-        log_loss=float(-np.log(given_to_actual).mean()) + 0.0,  # turns -0.0 into 0.0
-        brier=brier,
+        **probability_scores(actual, shares, spoken_of),
         calibration=judge_calibration(curve),
         _curves=metrics._curves | {"calibration": curve},
     )
@@ -191,6 +211,5 @@ def _with_ranking(
             "tp": caught,
             "fp": false_alarms,
             "start": np.searchsorted(thresholds, start),
-            "costs": [1, 1],
         },
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..support.errors import HornbeamError, quote
+from ..support.interface import option
 from .statistics import counts_by_score, share_of
 
 TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
@@ -32,7 +33,7 @@ class Budget:
             amount = 0
         if not 0 < amount <= (1 if is_share else math.inf):
             raise HornbeamError(
-                f"--top must be a number of rows, such as 500, or a share, such as 10%, not {quote(text)}."
+                f"{option('top')} must be a number of rows, such as 500, or a share, such as 10%, not {quote(text)}."
             )
         return cls(amount, is_share)
 

@@ -43,18 +43,27 @@ def wilson(hits: float, trials: float, z: float) -> tuple[float, float]:
     return (centre - reach if hits else 0.0), (centre + reach if hits < trials else 1.0)
 
 
-def counts_by_score(is_positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct scores in rising order, and how many negatives and positives have each."""
+def counts_by_score(
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct scores in rising order, and how many negatives and positives have each, or how much weight."""
+    if weights is not None:
+        distinct, places = np.unique(scores, return_inverse=True)
+        return (
+            distinct,
+            np.bincount(places, weights * ~is_positive),
+            np.bincount(places, weights * is_positive),
+        )
     ordered = np.sort(scores)
     starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)])
     positives = np.diff(np.searchsorted(np.sort(scores[is_positive]), ordered[starts], "right"), prepend=0)
     return ordered[starts], np.diff(starts, append=len(ordered)) - positives, positives
 
 
-def auc(is_positive: np.ndarray, scores: np.ndarray) -> float:
-    _, negatives, positives = counts_by_score(is_positive, scores)
+def auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
+    _, negatives, positives = counts_by_score(is_positive, scores, weights)
     pairs_in_order = (positives * (np.cumsum(negatives) - negatives / 2)).sum()  # a tie counts as half
-    return share_of(pairs_in_order, int(negatives.sum()) * int(positives.sum()))
+    return share_of(pairs_in_order, float(negatives.sum()) * float(positives.sum()))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The main measures of probabilities, with each row counted by its weight."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from ..support.description import Block, Table
 from ..support.errors import quote
 from ..support.results import Result
 from ..support.text import number, percent
-from .evaluation import SMALLEST_PROBABILITY
-from .statistics import share_of, squared_errors
+from .evaluation import probability_scores
+from .ranking import TOP_SHARES
+from .statistics import counts_by_score, share_of
 
 ROWS_COUNT_ONCE = (
     "The figures below count each row once, so weights that differ by class make probabilities look off."
@@ -26,9 +27,13 @@ class WeightedClasses(Result):
     auc: float
     log_loss: float
     brier: float
-    positive: Level | None  # these three are for two classes
-    base_rate: float | None
-    mean_probability: float | None
+    # For two classes:
+    positive: Level | None = None
+    base_rate: float | None = None
+    mean_probability: float | None = None
+    precision: float | None = None
+    recall: float | None = None
+    gains: list[dict[str, float]] = field(default_factory=list)  # the top share of the weight, and its recall
 
     def describe(self) -> Iterator[Block]:
         rows = [
@@ -43,7 +48,12 @@ class WeightedClasses(Result):
         ]
         if self.positive is not None:
             expected = f"mean probability: {percent(self.mean_probability)}"
-            rows.append((f"share of {quote(self.positive)}", percent(self.base_rate), expected))
+            rows += [
+                (f"share of {quote(self.positive)}", percent(self.base_rate), expected),
+                ("precision", percent(self.precision), ""),
+                ("recall", percent(self.recall), ""),
+                *((f"top {each['top']:.0%} catches", percent(each["recall"]), "") for each in self.gains),
+            ]
         yield Table(rows, caption=f"Weighted by {quote(self.column)}:", left=(0, 2), footnote=ROWS_COUNT_ONCE)
 
 
@@ -58,23 +68,30 @@ def measure_weighted(
     actual, weights, is_binary = actual.astype(np.intp), weights / weights.sum(), len(target.classes) == 2
     sizes = np.bincount(actual, weights, len(target.classes))
     spoken_of = [target.positive] if is_binary else np.flatnonzero(sizes).tolist()
-    given_to_actual = np.maximum(shares[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
-    return WeightedClasses(
+    measures = WeightedClasses(
         column=column,
         accuracy=float(weights @ (decided == actual)),
         baseline_accuracy=float(sizes.max()),
-        auc=float(np.mean([_auc(actual == each, shares[:, each], weights) for each in spoken_of])),
-        log_loss=float(-weights @ np.log(given_to_actual)),
-        brier=float(weights @ squared_errors(shares, actual)) / (2 if is_binary else 1),
-        positive=target.classes[target.positive] if is_binary else None,
-        base_rate=float(sizes[target.positive]) if is_binary else None,
-        mean_probability=float(weights @ shares[:, target.positive]) if is_binary else None,
+        **probability_scores(actual, shares, spoken_of, weights),
     )
-
-
-def _auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> float:
-    places = np.unique(scores, return_inverse=True)[1]
-    negatives, positives = (np.bincount(places, weights * side) for side in (~is_positive, is_positive))
-    return share_of(
-        float(positives @ (np.cumsum(negatives) - negatives / 2)), negatives.sum() * positives.sum()
+    if not is_binary:
+        return measures
+    is_case, is_selected, scores = (
+        actual == target.positive,
+        decided == target.positive,
+        shares[:, target.positive],
+    )
+    cases, caught = float(sizes[target.positive]), weights @ (is_case & is_selected)
+    _, negatives, positives = counts_by_score(is_case, scores, weights)
+    selected, found = (np.append(0, np.cumsum(each[::-1])) for each in (negatives + positives, positives))
+    return replace(
+        measures,
+        positive=target.classes[target.positive],
+        base_rate=cases,
+        mean_probability=float(weights @ scores),
+        precision=share_of(caught, weights @ is_selected),
+        recall=share_of(caught, cases),
+        gains=[
+            {"top": top, "recall": share_of(np.interp(top, selected, found), cases)} for top in TOP_SHARES
+        ],
     )
