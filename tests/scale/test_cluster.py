@@ -157,14 +157,14 @@ def test_the_manuals_example_fits_from_files(client, events):
     assert_same_trees(local.fit(table.drop(columns="clicked"), table["clicked"]), spread)
 
 
-@pytest.mark.parametrize(
-    "shuffle",
-    [
-        lambda table: table.map_partitions(lambda part: part.sample(frac=1)),
-        lambda table: table.shuffle("user", shuffle_method="disk"),
-        lambda table: table.shuffle("user", shuffle_method="p2p"),
-    ],
-)
+SHUFFLES = [
+    lambda table: table.map_partitions(lambda part: part.sample(frac=1)),
+    lambda table: table.shuffle("user", shuffle_method="disk"),
+    lambda table: table.shuffle("user", shuffle_method="p2p"),
+]
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES)
 def test_labels_and_weights_stay_with_their_rows(client, events, shuffle):
     """Half of the labels are wrong, and those have no weight."""
     lazy, table = shuffle(dd.read_parquet(events[0])), events[1]
@@ -172,6 +172,30 @@ def test_labels_and_weights_stay_with_their_rows(client, events, shuffle):
     model = hb.GradientBoostingClassifier(3, learning_rate=1.0)
     model.fit(lazy[["a", "c"]], lazy["clicked"] == is_right, is_right.astype(float), lazy["user"])
     assert model.score(table[["a", "c"]], table["clicked"]) > 0.98
+
+
+@pytest.mark.parametrize("shuffle", SHUFFLES)
+def test_arrays_that_each_repeat_a_shuffle_are_refused(client, events, shuffle):
+    lazy = shuffle(dd.read_parquet(events[0]))
+    X, y = lazy[["a", "c"]], lazy["clicked"]
+    for data in [
+        (X.values, y.values),
+        (X, y.values),
+        (X.values, y),
+        (X.to_dask_array(True), y.to_dask_array(True)),
+    ]:
+        with pytest.raises(hb.HornbeamError, match="X and y each repeat a shuffle"):
+            hb.GradientBoostingClassifier(2).fit(*data)
+
+
+def test_arrays_whose_rows_are_sure_to_match_are_fitted(client, events):
+    plain = dd.from_pandas(events[1][["a", "clicked"]].astype(float), npartitions=3)
+    shuffled = SHUFFLES[0](plain)
+    kept, one = shuffled.persist(), shuffled.values
+    pairs = [(each[["a"]].values, each["clicked"].values) for each in (plain, plain.sample(frac=0.5), kept)]
+    for X, y in [*pairs, (plain[["a"]].values, plain["clicked"]), (one[:, :1], one[:, 1])]:
+        model = hb.GradientBoostingClassifier(3, learning_rate=1.0).fit(X, y)
+        assert model.score(events[1][["a"]].to_numpy(), events[1]["clicked"]) > 0.98
 
 
 def test_collections_that_were_shuffled_apart_are_refused(client, events):

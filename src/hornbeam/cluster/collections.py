@@ -8,6 +8,8 @@ from typing import Any
 import dask.array
 import numpy as np
 from dask import delayed, is_dask_collection
+from dask.base import tokenize
+from dask.utils import key_split
 from distributed import get_client
 
 from ..support.errors import HornbeamError
@@ -23,13 +25,13 @@ def partitions_of(X: Any, columns: dict[str, Any]) -> Partitions:
         raise HornbeamError(
             "Fitting to Dask data needs an active client. Start a distributed.Client, or call .compute() first."
         ) from None
-    inputs = _blocks(X)
-    others = [_blocks_beside(X, len(inputs), name, column) for name, column in columns.items()]
+    pool, inputs = WorkerPool(client), _blocks(X)
+    others = [_blocks_beside(pool, X, len(inputs), name, column) for name, column in columns.items()]
     tasks = [delayed(_aligned)(list(columns), *blocks) for blocks in zip(inputs, *others, strict=True)]
-    return Partitions.computed_once(WorkerPool(client), tasks)
+    return Partitions.computed_once(pool, tasks)
 
 
-def _blocks_beside(X: Any, count: int, name: str, column: Any) -> list[Any]:
+def _blocks_beside(pool: WorkerPool, X: Any, count: int, name: str, column: Any) -> list[Any]:
     if not is_dask_collection(column) or column.ndim != 1:
         raise HornbeamError(
             f"X is a Dask collection, so {name} must be a Dask series or a one-dimensional Dask array."
@@ -38,9 +40,38 @@ def _blocks_beside(X: Any, count: int, name: str, column: Any) -> list[Any]:
         column = column.rechunk(X.chunks[:1])
     if len(blocks := _blocks(column)) != count:
         raise HornbeamError(
-            f"X has {count:,} partitions but {name} has {len(blocks):,}. Take both from one Dask DataFrame."
+            f"X has {count:,} partitions but {name} has {len(blocks):,}. "
+            "Take both from one Dask DataFrame, without .values or to_dask_array()."
         )
-    return blocks
+    sources = _sources(X), _sources(column)
+    if sources[1] <= sources[0] and bool(sources[1]) == bool(sources[0]):
+        return blocks
+    # Rows of two computations match only if each has a fixed order. After a barrier, it is that of their arrival.
+    if any("barrier" in key_split(key) for key in sources[0] ^ sources[1]):
+        raise _computed_apart(name)
+    digests = pool.results(pool.client.compute([delayed(tokenize)(block) for block in blocks]))
+    return [delayed(_as_before)(name, *pair) for pair in zip(blocks, digests, strict=True)]
+
+
+def _sources(data: Any) -> set[Any]:
+    """The tasks that an array starts from. One that is made from a DataFrame has its own copy of all the frame's."""
+    if not isinstance(data, dask.array.Array):
+        return set()
+    graph = data.__dask_graph__()
+    return {key for name, layer in graph.layers.items() if not graph.dependencies[name] for key in layer}
+
+
+def _as_before(name: str, block: Any, digest: str) -> Any:
+    if tokenize(block) != digest:
+        raise _computed_apart(name)
+    return block
+
+
+def _computed_apart(name: str) -> HornbeamError:
+    return HornbeamError(
+        f"X and {name} each repeat a shuffle or a random sample, so their rows would not match. "
+        "Pass the Dask DataFrame and its column without .values or to_dask_array(), or persist it before those."
+    )
 
 
 def _aligned(names: list[str], rows: Any, *columns: Any) -> tuple[Any, dict[str, Any]]:

@@ -14,6 +14,7 @@ from distributed import Client, Future, LocalCluster
 
 from ..model.fitted import Model
 from ..support.errors import HornbeamError, hide_passwords, quote
+from ..support.interface import option
 from ..train.binning.parts import HeldOut, PartCoder
 from ..train.boosting.booster import Booster, GivenRows
 from ..train.boosting.options import BoostingOptions
@@ -111,6 +112,6 @@ def read_by_workers(address: str, readers: Sequence[Callable[[], Any]]) -> Itera
         except (OSError, ValueError):
             raise HornbeamError(
                 f"No Dask scheduler answers at {quote(hide_passwords(address))}. Check the address, "
-                "or pass --cluster local."
+                f"or pass {option('cluster', 'local')}."
             ) from None
         yield Partitions(WorkerPool(client), [delayed(reader)() for reader in readers])
