@@ -95,6 +95,26 @@ def test_whole_groups_are_held_out_however_the_table_is_divided(patients):
     assert patients == 3 or many.model.tuned["n_estimators"] < 30  # there is nothing to learn
 
 
+def test_copies_of_a_row_stay_on_one_side_whatever_the_parts():
+    """The target is noise, which only a copy of the row could tell."""
+    random = np.random.default_rng(0)
+    rows = random.permutation(9000) % 3000
+    levels = random.choice(["a", "b", "c", None], 3000).tolist()
+    X = pl.DataFrame({"x": random.normal(size=3000), "z": random.normal(size=3000), "level": levels})[rows]
+    y = random.normal(size=3000)[rows]
+    one, many = (fitted(X, y, BoostingOptions(), testing=1500, parts=n) for n in (1, 7))
+    assert set(np.unique(many.matrix[:, 0], return_counts=True)[1]) == {3}
+    assert one.matrix[:, 0].tolist() == many.matrix[:, 0].tolist()
+    assert many.model.tuned["n_estimators"] < 30
+
+
+@pytest.mark.parametrize("values", [4, 30])
+def test_rows_that_match_by_chance_are_held_out_one_by_one(values):
+    X = np.random.default_rng(0).integers(values, size=(20_000, 3))
+    held = fitted(X, X.sum(axis=1), BoostingOptions(n_estimators=2), testing=2000).matrix
+    assert held.tolist() == X[part_rows.PartRows([20_000], 0, 2000).uses(0) == part_rows.TESTING].tolist()
+
+
 def test_of_one_large_group_only_some_rows_are_gathered():
     patient, X, y = visits(3)
     tested = fitted(X, y, BoostingOptions(n_estimators=2), groups=patient, testing=100)

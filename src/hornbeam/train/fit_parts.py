@@ -1,5 +1,6 @@
 """Fitting to a table that comes in parts, in batches or on a cluster."""
 
+import sys
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,18 +9,20 @@ import numpy as np
 from ..model.fitted import Model
 from ..support.errors import HornbeamError
 from .binning.codebook import check_size
-from .binning.part_summary import Summary
+from .binning.part_summary import Part, Summary
 from .binning.parts import HeldOut, PartCoder
 from .boosting.booster import TUNED, GivenRows
 from .boosting.options import BoostingOptions
 from .fit import coding_for, tames, with_summary
 from .options import constrained_columns
 from .outcome import Outcome
+from .part_copies import Twins, grouped_by_cells
 from .part_rows import TESTING, VALIDATION, PartRows
 from .placement import Parts
 from .trees.forest import ForestOptions
 
 EnsembleOptions = BoostingOptions | ForestOptions
+_Sums = tuple[Summary, Twins | None]
 
 
 class Tested(NamedTuple):
@@ -36,7 +39,8 @@ def fit_parts(
     """As `fit_model`, for a table in parts, each of which is a `Part`."""
     if options.leaves != "constant":
         raise HornbeamError("Linear leaves need the whole table in one process. Use constant leaves.")
-    coder, summary = _plan(parts, target, classify, options, most_testing_rows)
+    parts, summary = _summed_up(parts, target, options, most_testing_rows > 0)
+    coder = _plan(summary, classify, options, most_testing_rows)
     rows = coder.rows
     # The latest rows are the most like those to come, so a model must not go without them.
     puts_back = rows.in_time and rows.training_rows < rows.rows
@@ -55,11 +59,29 @@ def fit_parts(
     )
 
 
-def _plan(
-    parts: Parts, target: str, classify: bool, options: EnsembleOptions, most_testing_rows: int
-) -> tuple[PartCoder, Summary]:
+def _summed_up(parts: Parts, target: str, options: EnsembleOptions, is_tested: bool) -> tuple[Parts, Summary]:
+    """In one pass. If rows have no groups but have copies, the parts that are returned group those."""
     sketching = coding_for(options, rows=0)
-    summary = parts.reduce(lambda number, part: Summary.of(number, part, target, sketching), Summary.merged)
+    holds_rows_out = is_tested or coding_for(options, rows=sys.maxsize).holds_rows_out
+
+    def sum_up(number: int, part: Part) -> _Sums:
+        if part.groups is not None or not holds_rows_out:
+            return Summary.of(number, part, target, sketching), None
+        part = grouped_by_cells(part)
+        return Summary.of(number, part, target, sketching), Twins.of(part)
+
+    def merge(one: _Sums, other: _Sums) -> _Sums:
+        return one[0].merged(other[0]), one[1] and other[1] and one[1].merged(other[1])
+
+    summary, twins = parts.reduce(sum_up, merge)
+    if twins is None:
+        return parts, summary
+    if twins.are_copies(sum(summary.rows)):
+        return parts.converted(grouped_by_cells), summary
+    return parts, replace(summary, keys=None)
+
+
+def _plan(summary: Summary, classify: bool, options: EnsembleOptions, most_testing_rows: int) -> PartCoder:
     rows, names = sum(summary.rows), [each.column.name for each in summary.sketches[:-1]]
     if not rows:
         raise HornbeamError("The table has no rows, or none with a weight above zero.")
@@ -68,7 +90,7 @@ def _plan(
     coder = PartCoder.of(summary, _rows_to_hold(summary, options, most_testing_rows), classify, coding)
     if tames(options, rows) and not classify:
         coder = coder.tamed(summary.sketches[-1])
-    return replace(coder, keeps_keys=isinstance(options, ForestOptions)), summary
+    return replace(coder, keeps_keys=isinstance(options, ForestOptions))
 
 
 def _rows_to_hold(summary: Summary, options: EnsembleOptions, most_testing_rows: int) -> PartRows:
