@@ -15,7 +15,9 @@ USUAL_HORIZONS = 2
 def _products(values: np.ndarray, series: np.ndarray, origins: np.ndarray) -> np.ndarray:
     """The sums of products of two values from one origin: with itself, within its series, and across series."""
     runs = np.unique(origins * (series.max() + 1) + series, return_inverse=True)[1]
-    squares = np.array([sums @ sums for sums in (values, np.bincount(runs, values), np.bincount(origins, values))])
+    squares = np.array(
+        [sums @ sums for sums in (values, np.bincount(runs, values), np.bincount(origins, values))]
+    )
     return np.diff(squares, prepend=0)
 
 

@@ -133,14 +133,15 @@ class _Bins:
             levels = ["missing", *map(quote, column.levels), "a new level"]
             words = [*(levels[min(int(code), len(levels) - 1)] for code in self.marks), "rare or new levels"]
         else:
-            words = [*(f"up to {_short(column.decode(mark))}" for mark in self.marks), "missing"]
+            words = [*(f"up to {_short(column, mark)}" for mark in self.marks), "missing"]
             before, now = (np.append(np.cumsum(each[:-2]), each[-1]) for each in (before, now))
         place = int(np.abs(now - before).argmax())
         return words[place], float(before[place]), float(now[place])
 
 
-def _short(value: str | float) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
+def _short(column: Column, mark: float) -> str:
+    value = column.decode(mark)
+    return f"{value:.6g}" if isinstance(value, float) and not column.clock else column.spell(value)
 
 
 class ShiftMeter:
