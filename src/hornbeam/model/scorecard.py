@@ -7,6 +7,7 @@ import numpy as np
 
 from ..support.checks import check, is_amount, is_whole
 from ..support.errors import HornbeamError, quote
+from ..support.interface import option, worded
 from .fitted import Model
 from .schema import Target
 from .term_trees import ensemble_of
@@ -27,7 +28,8 @@ def check_two_classes(target: Target) -> None:
     if len(target.classes) != 2:
         raise HornbeamError(
             f"A scorecard is for two classes, and {quote(target.name)} has {len(target.classes) or 'none'}. "
-            "Name one against the rest with --positive, or read the additive model's shapes."
+            + worded(command="Name one against the rest with --positive", python="Fit one against the rest")
+            + ", or read the additive model's shapes."
         )
 
 
@@ -72,7 +74,9 @@ def total_points(card: Model, matrix: np.ndarray) -> np.ndarray:
 def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | None = None) -> Model:
     """The model's draft of at most so many columns, in whole points. A column that earns none is left out."""
     if not model.additive:
-        raise HornbeamError("A scorecard is drawn from an additive model. Fit one with --model additive.")
+        raise HornbeamError(
+            f"A scorecard is drawn from an additive model. Fit one with {option('model', 'additive')}."
+        )
     check_two_classes(model.target)
     if model.additive.scale:
         return model

@@ -43,6 +43,10 @@ def draw_bags(outcome: Outcome, seed: int) -> list[Split]:
     return splits
 
 
+def _pace(rate: float, greedy_trees: int) -> Pace:
+    return Pace(rate, c.TREE_RATE, greedy_trees, c.SHARPNESS, c.GREEDY_SHARPNESS, c.LEVEL_SHARE)
+
+
 class Bag:
     """Its shard holds its training rows, and then its testing rows."""
 
@@ -98,7 +102,15 @@ class Bag:
 
     def held_derivatives(self) -> tuple[np.ndarray, np.ndarray]:
         """The (outputs, testing rows) gradients and Hessians of the latest round."""
-        packed, objective = self.shard.packed[:, len(self.split.training) :], self.config.objective
+        return self._unpacked(self.shard.packed[:, len(self.split.training) :])
+
+    def training_derivatives(self, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+        """At the present scores. A round of no length works them out."""
+        self.boost((0, 1), layout, _pace(0.0, greedy_trees=0))
+        return self._unpacked(self.shard.packed[:, : len(self.split.training)])
+
+    def _unpacked(self, packed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        objective = self.config.objective
         gradients = packed >> objective.gradient_shift
         hessians = (packed - (gradients << objective.gradient_shift)) >> objective.count_bits
         return gradients / self.shard.scales[GRADIENT], hessians / self.shard.scales[HESSIAN]
@@ -157,13 +169,15 @@ class Bags:
         losses = self.loss.of(scores[None], self.held.values * self.held.unit)[0]
         return losses if self.held.weights is None else losses * self.held.weights / self.held.weights.mean()
 
-    def boost(self, codes: np.ndarray, layout: Layout, options: AdditiveOptions) -> tuple[int, np.ndarray]:
-        """Boost further terms until the held-out loss is flat.
+    def start_terms(self, codes: np.ndarray) -> None:
+        for bag in self.each:
+            bag.start_terms(codes)
+
+    def boost(self, layout: Layout, options: AdditiveOptions) -> tuple[int, np.ndarray]:
+        """Boost the latest terms until the held-out loss is flat.
 
         Return the rounds, and how far the mean of the tables would have moved with some more.
         """
-        for bag in self.each:
-            bag.start_terms(codes)
         stops = options.n_estimators == AUTO
         most = c.MOST_ROUNDS if stops else int(options.n_estimators)
         state = [array for bag in self.each for array in (bag.tables, bag.shard.scores)]
@@ -187,12 +201,6 @@ class Bags:
 
     def _advance(self, rounds: tuple[int, int], layout: Layout, options: AdditiveOptions) -> None:
         rising = min(c.RATE * (1 + rounds[0] / c.RATE_DOUBLES_AFTER), 1.0)
-        pace = Pace(
-            rate=float(options.settled(learning_rate=rising).learning_rate),
-            tree_rate=c.TREE_RATE,
-            greedy_trees=round(c.GREEDY_TREES * len(layout.kinds)),
-            sharpness=c.SHARPNESS,
-            greedy_sharpness=c.GREEDY_SHARPNESS,
-            level_share=c.LEVEL_SHARE,
-        )
+        rate = float(options.settled(learning_rate=rising).learning_rate)
+        pace = _pace(rate, c.GREEDY_TREES * len(layout.kinds))
         list(in_order(lambda bag: bag.boost(rounds, layout, pace), self.each, self.threads))

@@ -8,14 +8,25 @@ FEWEST_LEAF_ROWS = 4
 FEWEST_LEVEL_ROWS = 3
 """Rarer levels share one entry, which unseen levels get too."""
 
-RATE = 0.06
+MOST_STRAIGHT_ROWS = 30_000
+"""With more, boosting finds the slopes as well by itself."""
+MOST_STRAIGHT_WORK = 4e9
+"""Rows times the square of the regression's inputs."""
+STRAIGHT_RIDGE = 100
+"""In rows. A start should fall short, since boosting goes on from it."""
+STRAIGHT_END_SHARE = 0.01
+"""Of the rows, at each end of a line, where it is flat."""
+STRAIGHT_STEPS = 6
+STRAIGHT_SHARES = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+RATE = 0.04
 RATE_DOUBLES_AFTER = 40
 """Rounds. A fit that is still gaining has a strong signal, and can afford longer steps."""
 TREE_RATE = 0.5
-GREEDY_TREES = 1.0
+GREEDY_TREES = 4
 """For each term. Strong columns need far more trees than weak ones can bear."""
-SHARPNESS, GREEDY_SHARPNESS = 0, 3
-LEVEL_SHARE = 0.2
+SHARPNESS, GREEDY_SHARPNESS = 0, 2
+LEVEL_SHARE = 0.5
 ROUNDS_BETWEEN_CHECKS = 5
 MOST_ROUNDS = 600
 PATIENCE = 0.4
@@ -34,7 +45,7 @@ PAIR_CLEARNESS = 1.65
 """In standard errors: what pairs that do not stand out alone must gain together."""
 FEWEST_CORNER_ROWS = 10
 
-MOST_RANGES = 64
+MOST_RANGES = 40
 JOINING_ERROR = 0.05
 """Ranges are joined until that adds this share to the curve's own squared error."""
 

@@ -23,6 +23,7 @@ from .drafts import with_drafts
 from .groupings import Grouping
 from .options import AdditiveOptions, ScorecardOptions
 from .pairing import Pairing
+from .straight_start import start_straight
 from .tables import decimals_for, main_curves, rounded, term_of
 
 
@@ -41,7 +42,10 @@ def fit_additive(
     columns = [Grouping.finest(table, feature) for feature in features]
     bags = Bags.of(table, outcome, options, loss, seed, threads)
     codes = np.column_stack([each.of_rows() for each in columns])
-    rounds, drift = bags.boost(codes, _curve_layout(columns, signs), options)
+    layout = _curve_layout(columns, signs)
+    bags.start_terms(codes)
+    start_straight(bags, columns, codes, layout)
+    rounds, drift = bags.boost(layout, options)
     tables = np.concatenate([bags.tables, drift[None]])
     mains, pairing = main_curves(columns, tables, outcome), Pairing(columns, tables, bags, outcome, options)
     pairing.search(

@@ -7,6 +7,7 @@ from ...model.scorecard import CARD_COLUMNS, CARD_RANGES, check_scale
 from ...model.terms import Scale
 from ...support.checks import check, is_whole, is_word
 from ...support.errors import HornbeamError
+from ...support.interface import worded
 from ..binning.bins import BYTE_VALUES
 from ..boosting.options import BoostingOptions
 from ..options import AUTO
@@ -36,7 +37,7 @@ class AdditiveOptions(BoostingOptions):
         if self.max_depth != AUTO or self.leaves != "constant":
             raise HornbeamError(
                 "An additive model is made of tables, so it has no depth and no linear leaves. "
-                "Leave the option out, or pass --model boosting."
+                f"Leave the option out, or {worded(command='pass --model boosting', python='fit gradient boosting')}."
             )
 
     def stops_early(self, rows: int, has_validation: bool = False) -> bool:

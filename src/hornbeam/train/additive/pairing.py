@@ -58,7 +58,8 @@ class Pairing:
         codes = np.column_stack([first.of_rows() * SIDE + second.of_rows() for first, second in pairs])
         sizes = np.array([(first.size, second.size) for first, second in pairs])
         layout = Layout(np.full(len(pairs), PAIR), sizes, np.zeros(len(pairs), np.int64))
-        drift = bags.boost(codes, layout, self.options)[1]
+        bags.start_terms(codes)
+        drift = bags.boost(layout, self.options)[1]
         grids = np.concatenate([bags.tables, drift[None]])[:, :, : SIDE * SIDE]
         grids = grids.reshape(len(grids), len(pairs), SIDE, SIDE, -1)
         bag_of = np.repeat(np.arange(len(bags.each)), [len(bag.held) for bag in bags.each])
