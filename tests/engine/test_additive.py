@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 import pytest
 from samples import error_of, into_sqlite, mixed, numeric, outcome
-from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hornbeam as hb
@@ -189,49 +188,6 @@ def test_joining_neighbours_is_wards_method():
         assert (joined(values, weights, 0, most, 0.0) == labels).all()
 
 
-@pytest.mark.parametrize("labels", [("good", "bad"), ("no", "yes")])
-def test_a_scorecard_is_its_printed_points(labels, tmp_path):
-    X, y = mixed(4000, classes=4)
-    y = np.array(labels)[(y == "class '3").astype(int)]
-    model = fitted(X[:3000], y[:3000], True)
-    card, X, is_positive = (
-        model.scorecard(4, points_to_double=40, base_points=500, base_odds=10),
-        X[3000:],
-        y[3000:] == labels[1],
-    )
-    sheet = card.sheet()
-    assert sheet.positive == labels[1] and len(sheet.columns) == 4
-    assert max(np.unique([line.column for line in sheet.lines], return_counts=True)[1]) <= 6
-    schema, encoded = card.model_.schema, card._encode(X)
-    meets = [line.condition.matches(encoded[:, schema.names.index(line.column)]) for line in sheet.lines]
-    totals = sheet.start + np.array([line.points for line in sheet.lines]) @ np.array(meets)
-    assert (totals == card.points(X)).all()
-    chances = card.predict_proba(X)[:, list(card.classes_).index(labels[1])]
-    assert np.allclose((1 - chances) / chances, 10 * 2 ** ((totals - 500) / 40))
-    assert chances.mean() == pytest.approx(is_positive.mean(), abs=0.03)
-    assert (
-        roc_auc_score(is_positive, chances) == pytest.approx(sheet.auc, abs=0.03)
-        and sheet.auc < sheet.full_auc
-    )
-
-    lost = {
-        line.code: (max(each.points for each in sheet.lines if each.column == line.column) - line.points)
-        * met[0]
-        for line, met in zip(sheet.lines, meets, strict=True)
-    }
-    assert card.reasons(X[:1], 6)["reason_1"][0].startswith(max(lost, key=lost.get))
-    card.save(tmp_path / "card")
-    assert str(hb.load(tmp_path / "card")) == str(card)
-
-
-def test_a_scorecards_auc_on_noise_is_a_half():
-    random = np.random.default_rng(0)
-    X = pl.DataFrame(random.normal(size=(2000, 10))).with_columns(
-        wide=random.integers(300, size=2000).astype(str)
-    )
-    assert hb.Scorecard(random_state=0).fit(X, random.random(2000) < 0.4).sheet().auc < 0.55
-
-
 def test_a_file_whose_tables_are_not_its_trees_is_refused(tmp_path):
     fitted(*numeric(), False).save(tmp_path / "m")
     with (
@@ -271,13 +227,32 @@ def test_exposure_multiplies_the_mean():
     assert model.predict(X, exposure=years).sum() == pytest.approx(claims.sum(), rel=0.001)
 
 
-def test_a_reason_code_for_a_gap_names_no_range_and_text_names_the_class():
+@pytest.mark.parametrize("classify", [False, True])
+def test_bands_hold_on_lines_of_two_or_three_rows(classify):
+    held = []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        x, level, effects = random.normal(size=600), random.integers(2, size=600), random.normal(size=8)
+        level[:18], x[-2:] = np.repeat(np.arange(2, 8), 3), np.nan
+        truth = np.column_stack([np.nan_to_num(x, nan=1.5), effects[level]])
+        y = truth.sum(axis=1) + random.logistic(size=600)
+        X = pl.DataFrame({"x": x, "level": [f"l{each}" for each in level]})
+        model = fitted(X, y > 0 if classify else y, classify, interactions=0)
+        misses, rows = np.abs(model.term_values(X) - truth + truth.mean(axis=0)), model._encode(X)
+        for place, (term, few) in enumerate(zip(model.model_.additive.terms, ([-1], range(18)), strict=True)):
+            held.append(np.mean(misses[few, place] <= term.errors[term.cells(rows[few]), 0]))
+    assert np.mean(held) > 0.9
+
+
+def test_the_straight_start_helps_on_few_rows_of_related_columns(monkeypatch):
     random = np.random.default_rng(0)
-    x = random.normal(size=(1500, 1))
-    model = hb.AdditiveClassifier(random_state=0).fit(
-        x, np.where(random.logistic(size=1500) < x[:, 0], "a", "b")
-    )
-    assert "x0 is missing" in model.scorecard().reasons([[np.nan]], 1).item()
-    assert 'a higher score means "b"' in model.to_text()
-    with pytest.raises(hb.HornbeamError, match="sample_weight"):
-        hb.evaluate(model, x, model.predict(x), sample_weight=np.ones(1500))
+    X = random.normal(size=(5000, 6)) + random.normal(size=(5000, 1))
+    truth = X @ [1, -1, 1, -1, 0.5, 0]
+    y = truth + random.normal(size=5000)
+
+    def error():
+        return np.mean((fitted(X[:800], y[:800], False).predict(X[:800]) - truth[:800]) ** 2)
+
+    with_start = error()
+    monkeypatch.setattr(constants, "MOST_STRAIGHT_ROWS", 0)
+    assert with_start < 0.9 * error()

@@ -20,7 +20,7 @@ from hornbeam.model.decision import GroupThresholds
 def execute(request):
     """Run a model's SQL on a frame, check its probabilities, and return the predictions in the frame's order."""
 
-    def run(model, frame, more_columns=0):
+    def run(model, frame, more_columns=0, wanted="prediction"):
         X, classes = frame, getattr(model, "classes_", ())
         frame = frame.with_columns(position=pl.int_range(len(frame)))
         if request.param == "sqlite":
@@ -29,16 +29,19 @@ def execute(request):
             connection = duckdb.connect()
             connection.register("data", frame)
         else:
-            upload(connection := request.getfixturevalue("database"), "data", frame)
+            connection = request.getfixturevalue("database")
+            connection.execute("DROP TABLE IF EXISTS data")
+            upload(connection, "data", frame)
         cursor = connection.execute(model.to_sql("data", request.param))
         names = [column[0] for column in cursor.description]
         rows = sorted(cursor.fetchall(), key=lambda row: row[frame.width - 1])
         assert names[: frame.width] == frame.columns and names[-1] == "prediction"
         assert len(names) == frame.width + 1 + more_columns + len(classes)
         if len(classes):
-            assert names[frame.width : -1] == [f"probability_{label}" for label in classes]
-            assert_same(np.array([row[frame.width : -1] for row in rows]), model.predict_proba(X))
-        return np.array([row[-1] for row in rows])
+            shares = slice(frame.width, -1 - more_columns)
+            assert names[shares] == [f"probability_{label}" for label in classes]
+            assert_same(np.array([row[shares] for row in rows]), model.predict_proba(X))
+        return np.array([row[names.index(wanted)] for row in rows])
 
     return run
 
@@ -245,3 +248,21 @@ def test_duckdb_makes_no_join_of_a_list_of_levels():
     connection.register("data", X)
     query = hb.GradientBoostingClassifier(10).fit(X[["level", "wide"]], y).to_sql("data", "duckdb")
     assert "JOIN" not in connection.execute(f"EXPLAIN {query}").fetchone()[1].upper()
+
+
+def test_a_scorecards_sql_gives_its_points_and_reason_codes(execute):
+    X, y = mixed(1500, classes=2)
+    rows = strangers(0)
+    for card in hb.Scorecard(random_state=0).fit(X, y), hb.Scorecard(1, random_state=0).fit(X, y == y[0]):
+        assert_same(execute(card, rows, 5), card.predict(rows))
+        assert_same(execute(card, rows, 5, "points"), card.points(rows))
+        for rank, reasons in enumerate(card.reasons(rows, 4), 1):
+            codes = [reason and reason.partition(":")[0] for reason in reasons]
+            assert execute(card, rows, 5, f"reason_code_{rank}").tolist() == codes
+
+
+def test_an_exposure_that_predict_refuses_gives_null(execute):
+    X = pl.DataFrame({"x": [0.0, 1.0] * 20, "years": 2.0})
+    model = hb.GradientBoostingRegressor(loss="poisson", n_estimators=3).fit(X, [1, 3] * 20, exposure="years")
+    rows = pl.DataFrame({"x": 1.0, "years": [0.0, 1.5, -1.0, np.inf, np.nan, None]})
+    assert execute(model, rows).tolist() == [*map(pytest.approx, model.predict(rows[:2])), *[None] * 4]

@@ -130,3 +130,21 @@ def test_what_cannot_be_expressed_is_refused(tmp_path, column, words):
     model = hb.DecisionTreeRegressor(min_samples_leaf=1).fit(pl.DataFrame(column), [0, 1, 2, 3])
     assert words in error_of(lambda: model.to_onnx(tmp_path / "model.onnx"))
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [("AdditiveRegressor", 0), ("AdditiveClassifier", 2), ("AdditiveClassifier", 3), ("Scorecard", 2)],
+)
+def test_additive_models_answer_alike_in_onnx_and_for_one_record(check, name, classes):
+    model, rows = getattr(hb, name)(random_state=0).fit(*mixed(1000, classes)), new_rows()
+    check(model, rows)
+    answers = list(map(model.predict_one, rows.to_dicts()))
+    assert [each["prediction"] for each in answers] == model.predict(rows).tolist()
+    if classes:
+        assert [[*each["probabilities"].values()] for each in answers] == model.predict_proba(rows).tolist()
+
+
+def test_an_exposure_that_predict_refuses_gives_nan(run):
+    rows = new_rows()[:4].with_columns(count=pl.Series([0.0, 2.0, -1.0, np.inf]))
+    assert np.isnan(run(fitted("exposure"), rows)["prediction"]).tolist() == [False, False, True, True]

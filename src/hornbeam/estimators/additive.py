@@ -1,6 +1,7 @@
 """Additive models and scorecards."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ..explain.contributions import term_values
 from ..explain.scorecard import ScorecardSheet, scorecard_sheet
 from ..explain.shapes import Shapes, shapes_of
+from ..model.decision import decide
 from ..model.scorecard import CARD_COLUMNS, CARD_RANGES, as_scorecard, total_points
 from ..model.terms import Scale
 from ..predict.predictions import predict_scores
@@ -16,6 +18,7 @@ from ..train.additive.options import AdditiveOptions, ScorecardOptions
 from .base import Classifier, Estimator
 from .exposure import ExposedRegressor
 from .on_dask import is_dask, lazy_on_dask
+from .serving import class_answer, serving_of
 
 
 class _Additive(Estimator):
@@ -154,6 +157,16 @@ class Scorecard(_AdditiveClasses):
     def points(self, X: Any) -> np.ndarray:
         """Each row's total."""
         return total_points(self._model, self._encode(X))
+
+    def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """As any classifier's, and also `points` and up to four `reasons`."""
+        model = self._model
+        serving = serving_of(model)
+        assert serving.card
+        shares = serving.one_row.outcome(row := serving.records.encode_one(record))[0]
+        answer = class_answer(model.target, shares, decide(shares, model.thresholds, model.target.positive))
+        _, points, reasons = serving.card.of_row(row)
+        return answer | {"points": points, "reasons": reasons}
 
     def sheet(self) -> ScorecardSheet:
         return scorecard_sheet(self._model)

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..model.fitted import Model
+from ..model.reason_codes import CodedCard
 from ..model.schema import Column, Schema, Target
 from ..predict.one_row import RowPredictor
 from ..support.threads import thread_count
@@ -27,6 +28,7 @@ class Serving:
 
     def __init__(self, model: Model) -> None:
         self.records, self.one_row = RecordEncoder(model.schema, model.reading), RowPredictor(model)
+        self.card = CodedCard(model) if model.method == "scorecard" else None
         habits = self.records.habits
         is_encoded = model.schema.is_plain and not (habits.decimals or habits.sentinels)
         self._encoded_shape = (1, len(model.schema.columns)) if is_encoded else None

@@ -7,6 +7,7 @@ import numpy as np
 from ..model.decision import decide
 from ..model.fitted import Model
 from ..model.schema import Column, Level, Target
+from ..model.terms import column_shares
 from .shap import expected_value, linear_contributions, shap_values
 
 NEW_LEVEL = "(a new level)"
@@ -45,11 +46,8 @@ def contributions_to(
         baseline, shares = linear_contributions(model, matrix, threads)
         return np.full(len(matrix), baseline), shares
     if model.additive:
-        shares = np.zeros((len(model.additive.terms), len(model.schema.columns)))
-        for own, term in zip(shares, model.additive.terms, strict=True):
-            np.add.at(own, [axis.source(model.schema) for axis in term.axes], 1 / len(term.axes))
         baselines, values = spoken_terms(model, matrix, spoken)
-        return baselines, values @ shares
+        return baselines, values @ column_shares(model.additive.terms, model.schema)
     return _of_spoken(model.target, expected_value(model), shap_values(model, matrix, threads), spoken)
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..model.reason_codes import STAR_NOTE, Line
 from ..model.schema import Level
+from ..model.term_text import STAR
 from ..support.description import Block, Charts, Table, Text
 from ..support.errors import count_of, printable, quote
 from ..support.results import Result
@@ -104,6 +106,30 @@ class Explanation(Result):
             caption=f"From the average {self.unit} of {baseline}{subject}, each column adds:",
             left=(0, 1),
         )
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CardExplanation(Explanation):
+    """A scorecard's row is told in points. Its `contributions` say the same in log-odds."""
+
+    start: int
+    lines: list[Line]
+    points: int
+    reasons: list[str]
+
+    def describe(self) -> Iterator[Block]:
+        yield Text(self.headline, "headline")
+        cells = {each.column: cell_text(each.value) for each in self.contributions}
+        rows = [(line.code, line.text, cells[line.column], line.points) for line in self.lines]
+        yield Table(
+            [("", "start", "", self.start), *rows, ("", "total", "", self.points)],
+            ("code", "where", "here", "points"),
+            f"More points make {quote(self.outcome)} less likely.",
+            left=(0, 1, 2),
+            marked=[len(rows) + 1],
+            footnote=STAR_NOTE * any(line.text.endswith(STAR) for line in self.lines),
+        )
+        yield Table([(reason,) for reason in self.reasons], caption="Reason codes:")
 
 
 def cell_text(value: Level | None) -> str:

@@ -6,11 +6,12 @@ from ..kernels.inference.node_values import node_values
 from ..model.decision import Groups, decide
 from ..model.fitted import Model
 from ..model.paths import branch, turns_to
+from ..model.reason_codes import CodedCard
 from ..model.schema import Level, Schema, Target
 from ..model.terms import Term
 from ..predict.predictions import find_leaves, predict_outcome, tree_outputs
 from .contributions import NEW_LEVEL, contributions_to, decoded, spoken_outputs, spoken_terms
-from .explanation import Contribution, Explanation, PathStep, cell_text
+from .explanation import CardExplanation, Contribution, Explanation, PathStep, cell_text
 
 
 def explain(
@@ -24,7 +25,7 @@ def explain(
     chosen = int(decide(outcomes, rule, target.positive, groups)[0]) if target.classes else target.middle
     spoken = int(spoken_outputs(target, outcomes)[0])
     baseline, contributions = _contributions(model, row, spoken, cells)
-    return Explanation(
+    explanation = Explanation(
         target=target.name,
         prediction=target.classes[chosen] if target.classes else float(np.ravel(outcome)[chosen]),
         outcome=target.classes[spoken] if target.classes else None,
@@ -38,6 +39,11 @@ def explain(
         group=groups.names[groups.of_row[0]] if groups and groups.columns else None,
         row=number,
     )
+    if model.method != "scorecard":
+        return explanation
+    card = CodedCard(model)
+    lines, points, reasons = card.of_row(row)
+    return CardExplanation(**vars(explanation), start=card.start, lines=lines, points=points, reasons=reasons)
 
 
 def _spoken_output(target: Target, outputs: np.ndarray, spoken: int) -> np.ndarray:

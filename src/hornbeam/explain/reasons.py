@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from ..model.fitted import Model
+from ..model.reason_codes import CodedCard
 from ..model.schema import Column
 from ..predict.predictions import predict_outcome
 from ..support.checks import check, is_whole
 from ..support.progress import report
 from .contributions import contributions_to, decoded, spoken_outputs
-from .scorecard import reason_codes
 
 VALUES_AT_ONCE = 2**22
 """SHAP values, which bounds the memory whatever the number of rows."""
@@ -30,7 +30,7 @@ def reasons(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.Da
         "reasons", count, is_whole(count, 1) and count <= MOST_REASONS, f"a number from 1 to {MOST_REASONS}"
     )
     if model.method == "scorecard":
-        return reason_codes(model, matrix, count)
+        return CodedCard(model).reason_table(matrix, count)
     step = max(VALUES_AT_ONCE // (matrix.shape[1] * max(len(model.target.classes), 1)), 1)
     blocks = [pl.DataFrame(schema={f"reason_{place + 1}": pl.String for place in range(count)})]
     for start in range(0, len(matrix), step):

@@ -9,9 +9,11 @@ import numpy as np
 from ..model.condition import Condition
 from ..model.fitted import Model
 from ..model.schema import Level
-from ..model.terms import Term, entry_text, is_reachable
+from ..model.term_text import all_levels, entry_text, is_reachable
+from ..model.terms import Term
 from ..support.description import Block, Charts, Table, Text, View, as_text
 from ..support.errors import count_of, quote
+from ..support.interface import worded
 from ..support.results import Result
 from ..support.text import number
 
@@ -98,6 +100,8 @@ class Shapes(Result):
         yield Charts(self)
         tables = [shape.table(self.outputs, decimals) for shape in self.terms]
         yield View("term_tables", tables, as_text(tables))
+        if any(all_levels(own) for shape in self.terms for each in shape.entries for own in each.conditions):
+            yield Text(f"To read every level of the long lines, {_way_to_read_all()}.")
         yield Text(
             "Each table averages 0 over the training rows, and \u00b1 gives a 95% band for each line. "
             "Columns that say the same thing share their effect, so a curve is not a cause. "
@@ -107,8 +111,12 @@ class Shapes(Result):
 
     def drawings(self) -> Iterator[Block]:
         """For another result's page. The terminal only says where to read the tables."""
-        yield View("shapes", self, "To read every table of the model, run `hornbeam export MODEL`.")
+        yield View("shapes", self, f"To read every table of the model, {_way_to_read_all()}.")
         yield Charts(self)
+
+
+def _way_to_read_all() -> str:
+    return worded(command="run `hornbeam export MODEL`", python="print the model's to_text()")
 
 
 def exactly(value: float, decimals: int) -> str:

@@ -39,10 +39,18 @@ def save_onnx(model: Model, path: str | os.PathLike[str]) -> None:
         graph.output(PREDICTION, linked, np.float64, len(target.quantiles))
         graph.model.metadata_props.add(key="quantiles", value=json.dumps(target.quantiles))
     else:
-        amounts = linked.column(0) * features.encoded(model.exposure) if model.exposure else linked.column(0)
+        amounts = linked.column(0)
+        if model.exposure:
+            amounts *= _sound(features.encoded(model.exposure))
         graph.output(PREDICTION, amounts, np.float64)
     with replacing(path) as file:
         file.write(graph.model.SerializeToString())
+
+
+def _sound(exposure: Tensor) -> Tensor:
+    """NaN for one that `predict` refuses."""
+    is_sound = exposure.is_within(math.inf).then("And", exposure.then("GreaterOrEqual", 0.0))
+    return is_sound.choose(exposure, math.nan)
 
 
 def _input_columns(model: Model) -> dict[str, Column]:

@@ -6,10 +6,11 @@ from ..model.condition import Condition
 from ..model.decision import GroupThresholds
 from ..model.fitted import Model
 from ..model.outputs import LOWEST_LOG_ODDS
-from ..model.schema import Column
-from ..model.sql import dialect_named, grouped, identifier, literal, looked_up, table_name
+from ..model.schema import LARGEST_FLOAT, Column
+from ..model.sql import dialect_named, extreme, grouped, identifier, literal, looked_up, table_name
 from ..model.sql_values import Values, finite
 from ..model.term_trees import with_chains
+from .sql_card import card_steps
 from .sql_steps import Steps
 from .sql_trees import Trees
 
@@ -30,8 +31,10 @@ class _Writer:
     def select(self, table: str) -> str:
         model, target = self.model, self.model.target
         threshold = self._threshold(model.thresholds) if model.thresholds else None
-        scores = self._step("score", self._scores())
-        outcome = self._outcome(scores)
+        scores, extras = (
+            card_steps(model, self.trees) if model.method == "scorecard" else (self._scores(), {})
+        )
+        outcome = self._outcome(self._step("score", scores))
         if target.classes:
             (prediction,) = self._step("class", [self._decided(outcome, threshold)])
         else:
@@ -44,6 +47,7 @@ class _Writer:
             }
             if not target.classes:
                 return added | {"prediction": reach(prediction)}
+            added |= {label: reach(name) for label, name in extras.items()}
             labels = enumerate(map(literal, target.classes))
             return added | {"prediction": looked_up(reach(prediction), labels, "NULL")}
 
@@ -86,15 +90,18 @@ class _Writer:
         return self._step("probability", [f"1 - {second}", second][:classes])
 
     def _times_exposure(self) -> str:
-        name = self.model.exposure
-        return f" * {self.values.number(Column(name, 'number'))}" if name else ""
+        """A query cannot refuse a negative or infinite one, as `predict` does, so it gives NULL."""
+        if not self.model.exposure:
+            return ""
+        value = self.values.number(Column(self.model.exposure, "number"))
+        return f" * CASE WHEN {value} BETWEEN 0 AND {literal(LARGEST_FLOAT)} THEN {value} END"
 
     def _exp(self, power: str) -> str:
         """PostgreSQL takes a result that is too small for an error."""
         return f"exp({self._greatest([power, str(LOWEST_LOG_ODDS)])})"
 
     def _greatest(self, values: list[str]) -> str:
-        return grouped(values, "max(" if self.values.dialect == "sqlite" else "GREATEST(", ", ")
+        return extreme("greatest", values, self.values.dialect)
 
     def _threshold(self, rule: GroupThresholds) -> str:
         """NULL for a group that has none."""

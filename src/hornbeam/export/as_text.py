@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ..model.fitted import Model
 from ..model.paths import walk
-from ..model.terms import Term, entry_text, is_reachable
+from ..model.term_text import all_levels, entry_text, is_reachable
+from ..model.terms import Term
 from ..support.errors import count_of, printable, quote
 from .nodes import NodeFacts
 
@@ -47,12 +48,17 @@ def to_text(model: Model) -> str:
 
 def _term_lines(model: Model, term: Term) -> Iterator[str]:
     yield printable(term.name(model.schema))
+    listed = set[str]()  # a pair's entries repeat their levels
     cells = zip(term.conditions(model.schema), term.values.tolist(), term.errors, term.rows, strict=True)
     for conditions, values, errors, rows in cells:
         if is_reachable(conditions):
             bands = (f" \u00b1{error:.2g}" if error else "" for error in errors)
             added = ", ".join(f"{value:+}{band}" for value, band in zip(values, bands, strict=True))
             yield f"{indent(1)}{entry_text(conditions)}: {added} ({count_of(int(rows), 'row')})"
+            for condition in conditions:
+                if (levels := all_levels(condition)) and levels not in listed:
+                    listed.add(levels)
+                    yield f"{indent(2)}{printable(condition.column.name)} in full: {levels}"
 
 
 def indent(depth: int) -> str:

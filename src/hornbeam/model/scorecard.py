@@ -8,10 +8,11 @@ import numpy as np
 from ..support.checks import check, is_amount, is_whole
 from ..support.errors import HornbeamError, quote
 from ..support.interface import option, worded
+from .card_lines import with_cautious_unknowns, with_whole_cuts
 from .fitted import Model
 from .schema import Target
 from .term_trees import ensemble_of
-from .terms import Additive, Scale, Term
+from .terms import Additive, Scale, Term, importances_of
 
 CARD_COLUMNS, CARD_RANGES = 10, 6
 LARGEST_SETTING = 10**6
@@ -57,18 +58,12 @@ def points_of(card: Model) -> Points:
     return _points(card.additive.terms, card.ensemble.base[0], card.additive.scale, card.target)
 
 
-def row_points(card: Model, matrix: np.ndarray) -> np.ndarray:
-    """(rows, terms), for encoded rows."""
-    assert card.additive
-    block, tables = (
-        card.schema.with_derived(matrix),
-        zip(card.additive.terms, points_of(card).by_term, strict=True),
-    )
-    return np.column_stack([points[term.cells(block)] for term, points in tables])
-
-
 def total_points(card: Model, matrix: np.ndarray) -> np.ndarray:
-    return points_of(card).start + row_points(card, matrix).sum(axis=1)
+    """For encoded rows."""
+    assert card.additive
+    block, (start, by_term) = card.schema.with_derived(matrix), points_of(card)
+    tables = zip(card.additive.terms, by_term, strict=True)
+    return start + np.sum([points[term.cells(block)] for term, points in tables], axis=0)
 
 
 def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | None = None) -> Model:
@@ -87,18 +82,19 @@ def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | N
     check("max_columns", max_columns, is_drafted, f"from 1 to {CARD_COLUMNS} (for more, fit a Scorecard)")
     draft, sign = model.additive.drafts[:max_columns][-1], 1 if model.target.positive else -1
     start, by_term = _points(draft.terms, draft.base, scale, model.target)
-    terms, average, strengths = list[Term](), float(start), np.zeros(len(model.schema.columns))
-    for term, points in zip(draft.terms, by_term, strict=True):
+    terms, average, schema = list[Term](), float(start), model.schema
+    for drafted, points in zip(draft.terms, by_term, strict=True):
         if points.any() or not terms:
+            term, schema = with_cautious_unknowns(with_whole_cuts(drafted, schema), points, schema)
             mean = np.average(points, weights=term.weights)
             terms.append(replace(term, values=sign * (mean - points[:, None]) / scale.points_per_log_odds))
             average += mean
-            strengths[term.axes[0].source(model.schema)] += terms[-1].strength
     return replace(
         model,
         method="scorecard",
+        schema=schema,
         ensemble=ensemble_of(terms, np.array([sign * scale.log_odds(average)])),
-        importances=strengths / (strengths.sum() or 1.0),
+        importances=importances_of(terms, schema),
         parameters=model.parameters | asdict(scale) | {"max_columns": int(max_columns)},
         tuned={},
         thresholds=None,  # they were chosen for other scores

@@ -64,6 +64,11 @@ def grouped(terms: list[str], opening: str, separator: str) -> str:
     return terms[0]
 
 
+def extreme(which: Literal["least", "greatest"], values: list[str], dialect: Dialect) -> str:
+    function = {"least": "min", "greatest": "max"}[which] if dialect == "sqlite" else which.upper()
+    return grouped(values, f"{function}(", ", ")
+
+
 def _checked(text: str) -> str:
     if "\0" in text:
         raise HornbeamError(

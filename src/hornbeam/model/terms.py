@@ -1,6 +1,7 @@
 """An additive model's terms: one small table for each column, and for a few pairs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
@@ -27,7 +28,9 @@ class Axis:
 
     def entries(self, block: np.ndarray) -> np.ndarray:
         """For encoded rows with their derived features."""
-        cells = block[:, self.feature]
+        return self.entries_of(block[:, self.feature])
+
+    def entries_of(self, cells: np.ndarray) -> np.ndarray:
         if self.of_level:
             return np.array([self.missing, *self.of_level]).take(cells.astype(np.intp))
         return np.where(np.isnan(cells), self.missing, np.searchsorted(self.cuts, cells))
@@ -37,10 +40,7 @@ class Axis:
         column, entries = schema.features[self.feature], range(self.size)
         of_code = np.array([self.missing, *self.of_level])
         if isinstance(column, Derived) and column.ranks_levels:
-            of_code = np.where(
-                np.isnan(column.scores), self.missing, np.searchsorted(self.cuts, column.scores)
-            )
-            column = column.operands[0]
+            of_code, column = self.entries_of(column.scores), column.operands[0]
         if column.kind == "category":
             codes = (frozenset(np.flatnonzero(of_code == entry).tolist()) for entry in entries)
             return [Condition(column, codes=own - {0}, missing=0 in own) for own in codes]
@@ -108,20 +108,17 @@ class Term:
         return cls(tuple(axes), values, errors, np.array(saved["rows"], np.int64), weights)
 
 
-def entry_text(conditions: tuple[Condition, ...]) -> str:
-    """With a star if it also takes what training never saw."""
-    texts = []
-    for condition in conditions:
-        column, text = condition.column, str(condition.as_trained())
-        takes_gaps = condition.missing and not column.has_missing
-        takes_new = column.kind == "category" and column.unseen_code in condition.codes
-        texts.append(text + " *" * (takes_gaps or takes_new))
-    return " and ".join(texts)
+def column_shares(terms: Sequence[Term], schema: Schema) -> np.ndarray:
+    """(terms, the user's columns): a curve is all its column's, and a pair is halved."""
+    shares = np.zeros((len(terms), len(schema.columns)))
+    for own, term in zip(shares, terms, strict=True):
+        np.add.at(own, [axis.source(schema) for axis in term.axes], 1 / len(term.axes))
+    return shares
 
 
-def is_reachable(conditions: tuple[Condition, ...]) -> bool:
-    """A range of level scores may hold no level."""
-    return all(each.column.kind != "category" or each.codes or each.missing for each in conditions)
+def importances_of(terms: Sequence[Term], schema: Schema) -> np.ndarray:
+    strengths = np.array([term.strength for term in terms]) @ column_shares(terms, schema)
+    return strengths / (strengths.sum() or 1.0)
 
 
 @dataclass(frozen=True, eq=False)

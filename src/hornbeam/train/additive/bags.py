@@ -139,8 +139,9 @@ class Bags:
         loss: Loss,
         seed: int,
         threads: int,
+        splits: list[Split] | None = None,
     ) -> "Bags":
-        splits, outputs, terms = draw_bags(outcome, seed), len(loss.start), table.codes.columns
+        splits, outputs, terms = splits or draw_bags(outcome, seed), len(loss.start), table.codes.columns
         rows = sum(len(rows) for split in splits for rows in split)
         require_memory(
             rows * (terms + 24 * outputs + 40) + 32 * len(splits) * outputs * terms * PITCH,
@@ -163,6 +164,16 @@ class Bags:
     def tables(self) -> np.ndarray:
         """(bags, terms, codes, outputs), in the model's units."""
         return np.array([bag.tables for bag in self.each]).transpose(0, 2, 3, 1) * self.loss.step_unit
+
+    def row_noise(self) -> np.ndarray:
+        """For each output, the standard error of a score that rests on one row, in the model's units."""
+        gradients, hessians = self.held_derivatives()
+        spread = np.sqrt(np.mean(gradients**2, axis=1))
+        return spread / np.maximum(hessians.mean(axis=1), np.finfo(float).eps) * self.loss.step_unit
+
+    def held_derivatives(self) -> tuple[np.ndarray, np.ndarray]:
+        parts = [bag.held_derivatives() for bag in self.each]
+        return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
 
     def losses(self, scores: np.ndarray) -> np.ndarray:
         """Of each testing row, weighted."""
@@ -201,6 +212,6 @@ class Bags:
 
     def _advance(self, rounds: tuple[int, int], layout: Layout, options: AdditiveOptions) -> None:
         rising = min(c.RATE * (1 + rounds[0] / c.RATE_DOUBLES_AFTER), 1.0)
-        rate = float(options.settled(learning_rate=rising).learning_rate)
+        rate = rising if options.learning_rate == AUTO else float(options.learning_rate)
         pace = _pace(rate, c.GREEDY_TREES * len(layout.kinds))
         list(in_order(lambda bag: bag.boost(rounds, layout, pace), self.each, self.threads))

@@ -45,6 +45,8 @@ PAIR_CLEARNESS = 1.65
 """In standard errors: what pairs that do not stand out alone must gain together."""
 FEWEST_CORNER_ROWS = 10
 
+FEW_LINE_ROWS = 30
+"""With fewer, a line is mostly borrowed from others, so the bags agree on it whatever the truth."""
 MOST_RANGES = 40
 JOINING_ERROR = 0.05
 """Ranges are joined until that adds this share to the curve's own squared error."""

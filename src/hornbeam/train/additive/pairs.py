@@ -24,7 +24,7 @@ def candidates(columns: list[Grouping], bags: Bags, most: int) -> list[Pair]:
         return []
     some = sample_rows(len(bags.held), c.PAIR_ROWS)
     rows = bags.held_rows[some]
-    gradients, hessians = (each[:, some] for each in _held_derivatives(bags))
+    gradients, hessians = (each[:, some] for each in bags.held_derivatives())
     outputs = np.argsort(-hessians.sum(axis=1), kind="stable")[:MOST_OUTPUTS]
     groups, side = [each.of_rows(rows).astype(np.intp) for each in columns], c.PAIR_RANGES
     parts = [None, *gradients[outputs], *hessians[outputs], *gradients[outputs] ** 2]
@@ -39,11 +39,6 @@ def candidates(columns: list[Grouping], bags: Bags, most: int) -> list[Pair]:
     bar = z_score(min(c.PAIR_FALSE_ALARMS / tests, 0.99)) ** 2
     clearest = [pairs[place] for place in np.argsort(-scores, kind="stable")[:most] if scores[place] > bar]
     return [(columns[first], columns[second]) for first, second in clearest]
-
-
-def _held_derivatives(bags: Bags) -> tuple[np.ndarray, np.ndarray]:
-    parts = [bag.held_derivatives() for bag in bags.each]
-    return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
 
 
 def _corner_scores(sums: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...metrics.statistics import t_score
+from ...metrics.statistics import t_score, z_score
 from ...model.terms import Term
 from ..outcome import Outcome
 from . import constants as c
@@ -85,6 +85,13 @@ def term_of(curve: Curve, share: float, outcome: Outcome) -> Term:
         rows=np.bincount(cells, rows.ravel()).astype(np.int64),
         weights=np.bincount(cells, curve.weights.ravel()) * outcome.weight_unit,
     )
+
+
+def widened(term: Term, row_noise: np.ndarray, widest: float) -> Term:
+    """The band of a line with few rows, made about as wide as those rows alone would leave it."""
+    rows = term.rows[:, None]
+    alone = np.minimum(z_score(BAND_MISSES) * row_noise / np.sqrt(np.maximum(rows, 1)), widest)
+    return replace(term, errors=np.hypot(term.errors, alone * (1 - rows / c.FEW_LINE_ROWS).clip(min=0)))
 
 
 def _joins(grouping: Grouping, values: np.ndarray, weights: np.ndarray, allowed: float) -> np.ndarray:

@@ -1,0 +1,45 @@
+"""A scorecard in SQL, worked as by hand: each column's line, the total of their points, and the reason codes."""
+
+from collections.abc import Iterable
+
+from ..model.fitted import Model
+from ..model.reason_codes import USUAL_REASONS, CodedCard, Line
+from ..model.sql import extreme, grouped, literal, looked_up
+from .sql_trees import Trees
+
+
+def card_steps(model: Model, trees: Trees) -> tuple[list[str], dict[str, str]]:
+    """The score, and the names of the steps' values that are added to the table, by their labels."""
+    assert model.additive and model.additive.scale
+    card, scale, steps = CodedCard(model), model.additive.scale, trees.steps
+    cases = [_line_code(list(lines.values()), trees) for lines in card.lines]
+    steps.next()
+    codes = [steps.name("line", case) for case in cases]
+    points, ranks = [], []
+    for code, lines, own in zip(codes, card.lines, card.ranks, strict=True):
+        points.append(_by_code(code, ((line, line.points) for line in lines.values())))
+        ranks.append(_by_code(code, ((line, own[cell]) for cell, line in lines.items())))
+    steps.next()
+    added = {"points": steps.name("points", grouped([str(card.start), *points], "(", "\n    + "))}
+    ranks, rank, no_reason = [steps.name("rank", each) for each in ranks], "-1", len(card.reasons)
+    for number in range(1, USUAL_REASONS + 1):
+        later = [f"CASE WHEN {each} > {rank} THEN {each} ELSE {no_reason} END" for each in ranks]
+        steps.next()
+        rank = added[f"reason_code_{number}"] = steps.name("reason", extreme("least", later, steps.dialect))
+    steps.next()
+    reasons = [(rank, literal(line.code)) for rank, line in enumerate(card.reasons)]
+    for label in list(added)[1:]:
+        added[label] = steps.name("code", looked_up(added[label], reasons, "NULL"))
+    sign = 1 if model.target.positive else -1  # the score is the second class's
+    slope, even = trees.real(sign / scale.points_per_log_odds), trees.real(scale.points(0.0))
+    return [f"({even} - {added['points']}) * {slope}"], added
+
+
+def _line_code(lines: list[Line], trees: Trees) -> str:
+    *tried, last = lines
+    whens = " ".join(f"WHEN {trees.holds(line.condition)} THEN {literal(line.code)}" for line in tried)
+    return f"CASE {whens} ELSE {literal(last.code)} END" if whens else literal(last.code)
+
+
+def _by_code(code: str, numbers: Iterable[tuple[Line, int]]) -> str:
+    return looked_up(code, ((line.code, str(number)) for line, number in numbers), "NULL")
