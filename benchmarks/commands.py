@@ -18,6 +18,9 @@ from .postgres import for_sqlalchemy, server_if_installed, upload
 from .tables import FOLDER, manifest
 
 HORNBEAM = (sys.executable, "-m", "hornbeam")
+TABLES = ("adult", "bank_marketing", "covertype", "diabetes_130", "electricity", "flights")
+COMMAND_ROWS = 50_000
+WARMING_ROWS = 5000
 SCRIPT = """
 import pickle, sys, pandas as pd
 from sklearn.{0} import {1} as Model
@@ -38,60 +41,82 @@ def public(name):
 def commands():
     if not manifest():
         return print("(commands skipped: they need the public tables)")
-    sheet = Sheet("Commands, from start to exit", "command", "s", "script s", "time / script")
     with tempfile.TemporaryDirectory() as name:
-        adult, flights, model = (Path(name) / file for file in ("adult.csv", "flights.csv", "model"))
-        public("adult").write_csv(adult)
-        public("flights").write_csv(flights)
-        fit = partial(command, *HORNBEAM, "fit", adult, "--target", "income", "-o", model)
-        script = command(
-            sys.executable,
-            "-c",
-            SCRIPT.format("ensemble", "RandomForestClassifier", "n_jobs=-1"),
-            adult,
-            "income",
-            model,
-        )
-        forest = fit("--model", "forest")
-        forest()
-        warm, blend, rival = race(forest, fit(), script)
-        sheet.add("`fit --model forest` on adult", warm, rival, warm / rival)
-        sheet.add("`fit` on adult", blend, rival, blend / rival)
-        (cold,) = race(fit(HORNBEAM_CACHE_DIR=name), repeats=1)
-        sheet.add("the same, compiling first", cold, rival, cold / rival)
-        script = command(
-            sys.executable, "-c", SCRIPT.format("tree", "DecisionTreeRegressor", ""), flights, "arr_delay"
-        )
-        rules, rival = race(command(*HORNBEAM, "rules", flights, "--target", "arr_delay"), script)
-        sheet.add("`rules` on flights", rules, rival, rules / rival)
-        words = "--target", "arr_delay", "--model", "forest", "--trees", 20, "-o", model
-        fit = partial(command, *HORNBEAM, "fit", flights, *words)
-        page, bare = race(fit("--report", Path(name) / "report.html"), fit(), patience=10)
-        sheet.add("A forest of flights with `--report`, beside none", page, bare, page / bare)
+        # Both sides get the bytecode that pip would have compiled, whatever installed them.
+        run = partial(command, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=name)
+        _forests(run, Path(name))
+        _other_commands(run, Path(name))
     return None
+
+
+def _forests(run, folder):
+    sheet = Sheet("`fit --model forest`, from start to exit", "table", "rows", "s", "script s", "time ratio")
+    path, model = folder / "table.csv", folder / "model"
+    for name in TABLES:
+        entry = manifest()[name]
+        table = public(name).drop(entry["drop_for_benchmarks"])
+        rival = "RandomForest" + ("Regressor" if entry["task"] == "regression" else "Classifier")
+        runs = (
+            run(*HORNBEAM, "fit", path, "--target", entry["target"], "--model", "forest", "-o", model),
+            run(
+                sys.executable,
+                "-c",
+                SCRIPT.format("ensemble", rival, "n_jobs=-1"),
+                path,
+                entry["target"],
+                model,
+            ),
+        )
+        table.sample(WARMING_ROWS, seed=0).write_csv(path)
+        race(*runs, repeats=1)
+        (table := table.sample(min(COMMAND_ROWS, len(table)), seed=0)).write_csv(path)
+        ours, theirs = race(*runs, patience=10)
+        sheet.add(name, f"{len(table):,}", ours, theirs, ours / theirs)
+    sheet.close()
+
+
+def _other_commands(run, folder):
+    sheet = Sheet("Other commands, from start to exit", "command", "s", "script s", "time / script")
+    adult, flights, model = (folder / file for file in ("adult.csv", "flights.csv", "model"))
+    public("adult").write_csv(adult)
+    public("flights").write_csv(flights)
+    fit = partial(run, *HORNBEAM, "fit", adult, "--target", "income", "-o", model)
+    forest = SCRIPT.format("ensemble", "RandomForestClassifier", "n_jobs=-1")
+    blend, rival = race(fit(), run(sys.executable, "-c", forest, adult, "income", model))
+    sheet.add("`fit` on adult", blend, rival, blend / rival)
+    (cold,) = race(fit(HORNBEAM_CACHE_DIR=str(folder)), repeats=1)
+    sheet.add("the same, compiling first", cold, rival, cold / rival)
+    tree = run(sys.executable, "-c", SCRIPT.format("tree", "DecisionTreeRegressor", ""), flights, "arr_delay")
+    rules, rival = race(run(*HORNBEAM, "rules", flights, "--target", "arr_delay"), tree)
+    sheet.add("`rules` on flights", rules, rival, rules / rival)
+    words = "--target", "arr_delay", "--model", "forest", "--trees", 20, "-o", model
+    fit = partial(run, *HORNBEAM, "fit", flights, *words)
+    page, bare = race(fit("--report", folder / "report.html"), fit(), patience=10)
+    sheet.add("A forest of flights with `--report`, beside none", page, bare, page / bare)
 
 
 def reading():
     if not manifest():
         return print("(reading skipped: it needs the public tables)")
-    sheet = Sheet("Reading 1M rows", "source", "s", "speed / pandas", "memory / file size")
+    sheet = Sheet("Reading 1M rows of CSV", "table", "s", "speed ratio", "memory / file size")
     with tempfile.TemporaryDirectory() as folder:
-        for name in ("adult", "flights", "higgs_7500"):
-            public(name).sample(1_000_000, with_replacement=True, seed=0).write_csv(
-                path := Path(folder) / "table.csv"
-            )
+        path = Path(folder) / "table.csv"
+        for name in (*TABLES, "higgs_7500"):
+            public(name).sample(1_000_000, with_replacement=True, seed=0).write_csv(path)
             ours, theirs = race(partial(hb.read_table, path), partial(pd.read_csv, path), repeats=5)
             idle, busy = (
                 peak_megabytes(sys.executable, f"from hornbeam import read_table{call}")
                 for call in ("", f"; read_table({str(path)!r})")
             )
-            sheet.add(f"{name} as CSV", ours, theirs / ours, (busy - idle) * 2**20 / path.stat().st_size)
+            sheet.add(name, ours, theirs / ours, (busy - idle) * 2**20 / path.stat().st_size)
+        sheet.close()
+        sheet = Sheet("Reading other sources, of 1M rows unless stated", "source", "s", "speed / pandas")
         public("adult").sample(1_000_000, with_replacement=True, seed=0).write_ndjson(path)
         ours, theirs = race(partial(hb.read_table, path), partial(pd.read_json, path, lines=True))
-        sheet.add("adult as JSON Lines", ours, theirs / ours, "")
+        sheet.add("adult as JSON Lines", ours, theirs / ours)
         public("adult").head(20_000).write_excel(path := Path(folder) / "table.xlsx")
         ours, theirs = race(partial(hb.read_table, path), partial(pd.read_excel, path))
-        sheet.add("20,000 rows of adult as xlsx", ours, theirs / ours, "")
+        sheet.add("20,000 rows of adult as xlsx", ours, theirs / ours)
     with server_if_installed() as url:
         if url:
             with psycopg.connect(url) as connection:
@@ -100,7 +125,7 @@ def reading():
                 partial(hb.read_table, url, table="adult"),
                 partial(pd.read_sql, "SELECT * FROM adult", for_sqlalchemy(url)),
             )
-            sheet.add("adult in PostgreSQL", ours, theirs / ours, "")
+            sheet.add("adult in PostgreSQL", ours, theirs / ours)
     return None
 
 
