@@ -258,3 +258,10 @@ def test_mangled_text_is_read_or_refused(read, seed):
         except hb.HornbeamError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize("usual", ["No", ""])
+def test_a_spelling_first_met_far_down_is_merged(read, usual):
+    cells = ["No", "No", "Yes", "Yes", *[usual] * 20_000, "YES", "no ", "Maybe"]
+    table = read("n,answer\n" + "".join(f"1,{cell}\n" for cell in cells))
+    assert table["answer"].tail(4).to_list() == [usual or None, "Yes", "No", "Maybe"]

@@ -66,14 +66,15 @@ class Problem:
         return column, encode(column, cells)
 
     def with_inputs(self, inputs: list[str]) -> "Problem":
-        narrowed = replace(self, inputs=inputs)
-        narrowed._cells.update(self._cells)
-        return narrowed
+        return self._with_same_cells(inputs=inputs)
 
     def split(self, by: str | None) -> "Problem":
-        divided = replace(self, split_by=by)
-        divided._cells.update(self._cells)
-        return divided
+        return self._with_same_cells(split_by=by)
+
+    def _with_same_cells(self, **changes: Any) -> "Problem":
+        changed = replace(self, **changes)
+        changed._cells.update(self._cells)
+        return changed
 
     def frame(self, rows: np.ndarray | None = None) -> Frame:
         return Frame(

@@ -5,7 +5,7 @@ import numpy as np
 from ..model.schema import Target
 from ..support.errors import HornbeamError
 from ..tables.cells import Cells
-from ..tables.encoding import encode_actual, encode_target
+from ..tables.encoding import encode_actual, encode_target, level_order
 from .positive import with_positive
 
 GLANCE_ROWS = 5000
@@ -38,7 +38,7 @@ def shared_classes(
     if labels <= {0, 1}:  # even if only one of them turns up
         label_type = type(next(iter(labels)))
         labels |= {label_type(0), label_type(1)}
-    target = Target("y", tuple(sorted(labels, key=lambda label: (isinstance(label, str), label))))
+    target = Target("y", tuple(sorted(labels, key=level_order)))
     truth = encode_actual(target, actual)
     said = encode_actual(target, predicted)
     if len(target.classes) == 2:

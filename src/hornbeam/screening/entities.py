@@ -102,10 +102,11 @@ def _could_be_a_key(column: pl.Series) -> bool:
 
 
 def _as_entity(key: pl.Series, frame: pl.DataFrame) -> Entity | None:
-    count, is_named = key.drop_nulls().n_unique(), is_named_as_entity(key.name)
+    sizes = key.drop_nulls().unique_counts().to_numpy()
+    count, is_named = len(sizes), is_named_as_entity(key.name)
     if count == len(key) or (len(key) > MOST_ROWS_IF_UNNAMED * count and not is_named):
         return None
-    if not (repeats := _repeats(key)):
+    if not (repeats := _repeats(key, sizes)):
         return None
     constant = _constant_columns(frame.drop(pl.selectors.by_name(key.name, require_all=False)), repeats)
     members = [frame[name].gather(repeats.members) for name in constant]
@@ -118,12 +119,10 @@ def _as_entity(key: pl.Series, frame: pl.DataFrame) -> Entity | None:
     return Entity(key.name, count, names)
 
 
-def _repeats(key: pl.Series) -> Repeats | None:
+def _repeats(key: pl.Series, sizes: np.ndarray) -> Repeats | None:
     """None if too few rows repeat a key, or too many share one."""
     rows = np.flatnonzero(key.is_not_null().to_numpy())
-    if 2 * len(rows) < len(key) or key.drop_nulls().unique_counts().to_numpy().max() > LARGEST_ENTITY * len(
-        key
-    ):
+    if 2 * len(rows) < len(key) or sizes.max() > LARGEST_ENTITY * len(key):
         return None
     if len(rows) > MOST_ROWS:  # whole entities, since a sample of rows would lose the repeats
         rows = rows[key.gather(rows).hash().to_numpy() % np.uint64(len(rows) // MOST_ROWS + 1) == 0]
@@ -139,9 +138,9 @@ def _repeats(key: pl.Series) -> Repeats | None:
 
 
 def _constant_columns(frame: pl.DataFrame, repeats: Repeats) -> list[str]:
-    constant = []
-    for one, other in zip(frame[repeats.first], frame[repeats.second], strict=True):
-        within, between = one.ne_missing(other).sum(), one.ne_missing(other.reverse()).sum()
+    constant, seconds = [], frame[repeats.second]
+    for one, other, stranger in zip(frame[repeats.first], seconds, seconds.reverse(), strict=True):
+        within, between = one.ne_missing(other).sum(), one.ne_missing(stranger).sum()
         if between >= FEWEST_CHANGES and within <= STRAY_SHARE * int(between):
             constant.append(one.name)
     return constant

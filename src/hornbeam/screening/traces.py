@@ -26,9 +26,7 @@ def find_traces(profiles: list[Profile], target: Target, actual: np.ndarray) -> 
         evidence = None
         if profile.column.kind == "date":
             evidence = _pure_tail(profile, target, actual) if target.classes else None
-        elif (
-            profile.distinct == 2 and len(target.classes) <= 2
-        ):  # of many classes, a rare trait often marks one
+        elif profile.distinct == 2 and len(target.classes) <= 2:  # of many, a rare trait often marks one
             evidence = _pure_flag(profile, target, actual)
         if evidence:
             found[profile.name] = evidence

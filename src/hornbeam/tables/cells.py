@@ -126,7 +126,8 @@ def _polars_labels(series: Any) -> Cells:
     else:  # categories of its own, or the labels would be those of every column in the process
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
         labels = series.dtype.categories.to_series()
-    numbers = series.to_physical().cast(pl.Int32).fill_null(ABSENT)
+    numbers = series.to_physical().cast(pl.Int32)
+    numbers = numbers.fill_null(ABSENT) if numbers.has_nulls() else numbers
     return Cells("category", numbers.to_numpy(), tuple(labels.to_list()))
 
 

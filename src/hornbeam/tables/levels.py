@@ -1,7 +1,8 @@
 """Matching labels to a model's levels, and saying which had no match."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,8 +12,21 @@ from ..support.progress import notify
 from .cells import Cells
 from .reading.names import fold
 
+Fact = TypeVar("Fact")
+
 MOST_UNSEEN_LEVELS = 100
 _YES_OR_NO = {"true": 1, "t": 1, "1": 1, "false": 0, "f": 0, "0": 0}
+
+
+def kept_on_column(find: Callable[[Column], Fact]) -> Callable[[Column], Fact]:
+    """As a cached property would be. Going through many levels, even to hash them, outlasts a prediction."""
+
+    def fact(column: Column) -> Fact:
+        if find.__name__ not in vars(column):
+            vars(column)[find.__name__] = find(column)
+        return vars(column)[find.__name__]
+
+    return fact
 
 
 def codes_of(column: Column, labels: Sequence[Level]) -> list[int]:
@@ -28,15 +42,13 @@ def codes_of(column: Column, labels: Sequence[Level]) -> list[int]:
     ]
 
 
+@kept_on_column
 def _loose_codes(column: Column) -> dict[str, int]:
-    # Kept on the column, as a cached property would be: a wide one takes longer than a prediction.
-    if "loose_codes" not in vars(column):
-        loose = {_key(str(level)): code for code, level in enumerate(column.levels, 1)}
-        if loose.keys() <= {"true", "false"} or loose.keys() <= {"0", "1"}:
-            by_truth = {_YES_OR_NO[key]: code for key, code in loose.items()}
-            loose = {word: by_truth[truth] for word, truth in _YES_OR_NO.items() if truth in by_truth}
-        vars(column)["loose_codes"] = loose
-    return vars(column)["loose_codes"]
+    loose = {_key(str(level)): code for code, level in enumerate(column.levels, 1)}
+    if loose.keys() <= {"true", "false"} or loose.keys() <= {"0", "1"}:
+        by_truth = {_YES_OR_NO[key]: code for key, code in loose.items()}
+        return {word: by_truth[truth] for word, truth in _YES_OR_NO.items() if truth in by_truth}
+    return loose
 
 
 def _key(label: str) -> str:

@@ -15,7 +15,7 @@ from ..support.progress import notify
 from .cells import Cells, are_dates, cells_of
 from .encoding import encode
 from .habits import Habits
-from .levels import UnseenLevels, codes_of
+from .levels import UnseenLevels, codes_of, kept_on_column
 from .plain_cells import reader_for
 from .reading.names import find_name, fold
 
@@ -162,12 +162,10 @@ class RecordEncoder:
         return cells_of(type_by_schema(cells.to_frame(), options).to_series()[list(texts)], column.name)
 
 
+@kept_on_column
 def _has_words_for_levels(column: Column) -> bool:
-    # Kept on the column, as a cached property would be: a wide one takes longer than a prediction.
-    if "has_words" not in vars(column):
-        are_words = column.kind == "category" and all(isinstance(level, str) for level in column.levels)
-        vars(column)["has_words"] = are_words and not are_dates(column.levels)
-    return vars(column)["has_words"]
+    are_words = column.kind == "category" and all(isinstance(level, str) for level in column.levels)
+    return are_words and not are_dates(column.levels)
 
 
 def _flattened(record: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -8,16 +8,20 @@ SCALES = 10.0 ** np.arange(7)
 """For each number of decimal places that is tried."""
 SINGLES_GLANCED_AT = 16
 SINGLES_TRIED = 1000
+CACHED_ROWS = 2**14
 
 
 def as_decimals(values: np.ndarray) -> np.ndarray:
     """As float64, with each cell that is the float32 of a short decimal as that decimal. Others stay as they are."""
-    values = values.astype(np.float64, copy=False)
-    too_fine = np.searchsorted(SINGLE_DIGITS / SCALES[:0:-1], np.abs(values), "right")
-    scales = SCALES[::-1][too_fine]
-    with np.errstate(over="ignore"):
-        decimals = np.rint(values * scales) / scales
-        return np.where(decimals.astype(np.float32) == values, decimals, values)
+    widened = values.astype(np.float64)
+    for start in range(0, len(widened), CACHED_ROWS):
+        part = widened[start : start + CACHED_ROWS]
+        places = np.greater.outer(SINGLE_DIGITS / SCALES[1:], np.abs(part)).sum(axis=0, dtype=np.uint8)
+        scales = SCALES.take(places)
+        with np.errstate(over="ignore"):
+            decimals = np.rint(part * scales) / scales
+            np.copyto(part, decimals, where=decimals.astype(np.float32) == part)
+    return widened
 
 
 def are_decimals(singles: np.ndarray) -> bool:

@@ -262,13 +262,17 @@ class TextColumn:
 
 def tidy(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
     """Strip padding, and empty the cells that hold nothing else or that the user calls missing."""
-    longest = cells.str.len_bytes().max()
+    lengths = cells.str.len_bytes()
+    longest = lengths.max()
     if isinstance(longest, int) and longest > LONGEST_CELL and (cells.str.len_chars() > LONGEST_CELL).any():
         raise HornbeamError(
             f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit."
         )
     blanks = ["", *(cell.strip() for cell in missing)]
-    if not cells.str.contains(r"^\s|[\s\x00]$").any() and not cells.is_in(blanks).any():
+    stripped = (
+        cells.str.strip_chars_end("\0") if cells.str.ends_with("\0").any() else cells
+    ).str.strip_chars()
+    is_blank = stripped.is_in(blanks)
+    if not is_blank.any() and stripped.str.len_bytes().equals(lengths):
         return cells
-    stripped = cells.str.strip_chars_end("\0").str.strip_chars()
-    return stripped.set(stripped.is_in(blanks), None)
+    return stripped.set(is_blank, None)

@@ -112,10 +112,11 @@ class Delimited:
     def _batches(self, guess: Dtypes) -> Iterator[pl.DataFrame]:
         def split(block: bytes) -> tuple[pl.DataFrame | None, bytes, int]:
             block = block_with_quotes_escaped(block, self.separator, len(self.layout.names))
-            batch = self._split_quickly(block, guess)
+            quotes = count_byte(block, '"')
+            batch = self._split_quickly(block, quotes, guess)
             if batch is None and guess:
-                batch = self._split_quickly(block, {})
-            length = count_byte(block, "\n") if batch is None or b'"' in block else batch.height
+                batch = self._split_quickly(block, quotes, {})
+            length = count_byte(block, "\n") if batch is None or quotes else batch.height
             return batch, block if batch is None else b"", length
 
         line, self.short_rows = self.skipped_lines, []
@@ -129,16 +130,14 @@ class Delimited:
                 f"{self.short_rows[0]:,}. The absent cells count as missing."
             )
 
-    def _split_quickly(self, block: bytes, guess: Dtypes) -> pl.DataFrame | None:
+    def _split_quickly(self, block: bytes, quotes: int, guess: Dtypes) -> pl.DataFrame | None:
         """None unless every row has exactly the header's cells, and the guessed columns hold only numbers."""
-        separator = self.separator
-        names = self.layout.names
-        quotes = count_byte(block, '"')
+        separator, names = self.separator, self.layout.names
         if quotes and (quotes % 2 or f'{separator} "'.encode() in block):
             return None
         if separator == " " and (block.startswith(b" ") or b"  " in block or b"\n " in block):
             return None
-        if pl.Int64 in guess.values() and _has_leading_zero(block, separator):
+        if pl.Int64 in guess.values() and _has_leading_zero(block, separator + '"' * bool(quotes)):
             guess = {name: dtype for name, dtype in guess.items() if dtype != pl.Int64}
         try:
             batch = split_block(block, dict.fromkeys(names, pl.String) | guess, separator)
@@ -211,13 +210,16 @@ def _guess_numbers(names: list[str], rows: list[list[str]], options: ReadOptions
     return guess
 
 
-def _has_leading_zero(block: bytes, separator: str) -> bool:
+def _has_leading_zero(block: bytes, openers: str) -> bool:
     """Whether any cell starts like 01234, which Polars would read as a number without a word."""
     everything = np.frombuffer(block, np.uint8)
     for start in range(0, len(block), CACHED_BYTES):
         part = everything[start : start + CACHED_BYTES + 2]
-        before = part[:-2]
-        opens = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
-        if (opens & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
+        found = part[:-2] == ord("\n")
+        for opener in openers:
+            found |= part[:-2] == ord(opener)
+        found &= part[1:-1] == ord("0")
+        found &= part[2:] - ord("0") < 10
+        if found.any():
             return True
     return block[:1] == b"0" and block[1:2].isdigit()

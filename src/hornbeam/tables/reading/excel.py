@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from operator import itemgetter
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
@@ -44,7 +45,7 @@ def read_sheet(content: bytes, options: ReadOptions, source: str) -> Opened:
             for cells in rows[top + 1 : bottom + 1]:
                 cells[column] = rows[top][column]
     body = rows[layout.first_data_row :]
-    columns = ([row[place] for row in body] for place in range(left, width))
+    columns = (list(map(itemgetter(place), body)) for place in range(left, width))
     frame, natives = frame_and_natives(map(_gathered, layout.names, columns))
     kept = rows_of_body(frame, layout)
     natives = {name: numbers[kept] for name, numbers in natives.items()}
@@ -52,8 +53,9 @@ def read_sheet(content: bytes, options: ReadOptions, source: str) -> Opened:
 
 
 def _gathered(name: str, cells: list[Any]) -> Gathered:
-    if not set(map(type, cells)) <= {float, type(None)} or not any(cells):
-        return gather(name, _with_integers(cells))
+    types = set(map(type, cells)) - {type(None)}
+    if types != {float}:
+        return gather(name, _with_integers(cells) if float in types else cells)
     numbers = pl.Series(name, cells, pl.Float64)
     whole = numbers.cast(pl.Int64, strict=False)
     return Gathered(whole if numbers.eq_missing(whole).all() else numbers)

@@ -1,5 +1,6 @@
 """Labels that differ only in case or spaces are one label."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import polars as pl
@@ -12,14 +13,19 @@ from .names import fold
 
 MOST_LABELS = 2000
 """Columns with more values are names or keys, in which case can matter."""
+GLANCE_ROWS = 100
 
 
 def few_labels(cells: pl.Series) -> list[str] | None:
     """The distinct cells, unless there are too many to be labels."""
-    if cells.head(4 * MOST_LABELS).n_unique() > MOST_LABELS:
-        return None
-    distinct = cells.unique().drop_nulls()
-    return distinct.to_list() if len(distinct) <= MOST_LABELS else None
+    head = cells.head(4 * MOST_LABELS)
+    distinct = head.unique().drop_nulls().to_list()
+    if len(head) < len(cells) and len(distinct) <= MOST_LABELS:
+        # One label often fills most rows, and comparing with it is much quicker than hashing.
+        usual = Counter(head.head(GLANCE_ROWS).to_list()).most_common(1)[0][0]
+        others = (cells if usual is None else cells.filter(cells != usual)).unique().head(MOST_LABELS + 2)
+        distinct = list({*distinct, *others.drop_nulls().to_list()})
+    return distinct if len(distinct) <= MOST_LABELS else None
 
 
 def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:

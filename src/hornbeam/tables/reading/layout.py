@@ -38,7 +38,7 @@ class Layout:
 
 
 def filled(row: Sequence[str]) -> int:
-    return sum(1 for cell in row if cell.strip(JUNK))
+    return len([cell for cell in row if cell.strip(JUNK)])
 
 
 def value_cells(rows: Rows) -> set[str]:
@@ -100,10 +100,11 @@ class _Head:
         self.rows = {place: [*row, *[""] * (width - len(row))] for place, row in rows.items()}
         padded = list(self.rows.values())
         self.values = value_cells(padded)
-        self.fullest = max(map(filled, padded))
+        self.filled = {place: filled(row) for place, row in rows.items()}
+        self.fullest = max(self.filled.values())
         self.counts = [Counter(column) for column in zip(*padded, strict=True)]
-        full_rows = [row for row in padded if filled(row) > min(self.fullest / 2, 1)]
-        wide_rows = [row for row in padded if filled(row) * 2 > self.fullest]
+        full_rows = [row for place, row in self.rows.items() if self.filled[place] > min(self.fullest / 2, 1)]
+        wide_rows = [row for place, row in self.rows.items() if self._is_wide(place)]
         # Footnotes may outnumber the rows of a short table, and the rows of a sparse one are not wide.
         body = (wide_rows if len(wide_rows) > MOST_HEADER_ROWS else full_rows)[1:] or padded[1:]
         lower_rows = body[len(body) // 3 :]  # the upper ones may be titles, names or units
@@ -112,8 +113,9 @@ class _Head:
         ]
 
     def _mostly_values(self, column: list[str]) -> bool:
-        cells = [cell for cell in column if not is_gap_cell(cell)]
-        return bool(cells) and sum(cell in self.values for cell in cells) >= MOSTLY_VALUES * len(cells)
+        values = sum(cell in self.values for cell in column)
+        words = sum(cell not in self.values and not is_gap_cell(cell) for cell in column)
+        return values > 0 and values >= MOSTLY_VALUES * (values + words)
 
     def _in_value_columns(self, place: int) -> list[str]:
         return [cell for cell, holds in zip(self.rows[place], self.holds_values, strict=True) if holds]
@@ -124,7 +126,7 @@ class _Head:
         return [(cell, counts) for cell, counts, holds in cells if not holds]
 
     def _is_wide(self, place: int) -> bool:
-        return filled(self.rows[place]) * 2 > self.fullest
+        return self.filled[place] * 2 > self.fullest
 
     def _is_data(self, place: int) -> bool:
         typed = [cell for cell in self._in_value_columns(place) if not is_gap_cell(cell)]
@@ -135,7 +137,7 @@ class _Head:
 
     def _names_in(self, place: int) -> int:
         """A header may lack one name, over an index, and so be less full than its units."""
-        return filled(self.rows[place]) + int(self._starts_blank(place))
+        return self.filled[place] + int(self._starts_blank(place))
 
     def past_titles(self) -> int:
         """The first row that is as wide as a table's: above the numbers, the fullest row of words."""
@@ -147,7 +149,7 @@ class _Head:
             above = [place for place in above if not self.rows[place][0].startswith("#")] or above
             if len(above) > 1 and self._heads(above[-2]):
                 return above[-2]
-            most = max(filled(self.rows[place]) for place in above)
+            most = max(self.filled[place] for place in above)
             best = next(place for place in above if self._names_in(place) >= most)
             if self._is_wide(best) or (best + 1 == data and self._starts_blank(best)):
                 return best - 1 if best - 1 in above and self._heads(best - 1) else best

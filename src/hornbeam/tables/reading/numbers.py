@@ -133,4 +133,4 @@ def without_decimal_mark(numbers: pl.Series) -> pl.Series:
 
 def as_decimals(cells: pl.Series) -> pl.Series:
     decimals = pl.Series(cells.name, singles.as_decimals(cells.to_numpy()))
-    return decimals.set(cells.is_null(), None)
+    return decimals.set(cells.is_null(), None) if cells.has_nulls() else decimals

@@ -70,6 +70,11 @@ class ReadOptions:
         if self.table and self.query:
             raise HornbeamError(f"Pass {option('table')} or {option('query')} but not both.")
 
+    @property
+    def all_missing(self) -> tuple[str, ...]:
+        """With the cells that meant missing in a model's training table."""
+        return (*self.missing, *self.habits.get("missing", ()))
+
 
 class Opened(NamedTuple):
     batches: Batches

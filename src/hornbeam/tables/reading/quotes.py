@@ -17,8 +17,8 @@ def _has_open_line(block: bytes) -> bool:
     if b'"' not in block:
         return False
     everything = np.frombuffer(block, np.uint8)
-    quotes, ends = np.flatnonzero(everything == ord('"')), np.flatnonzero(everything == ord("\n"))
-    return bool(len(quotes) % 2 or (np.searchsorted(quotes, ends) % 2).any())
+    starts = np.append(0, np.flatnonzero(everything == ord("\n")))
+    return bool(np.bitwise_xor.reduceat((everything == ord('"')).view(np.uint8), starts).any())
 
 
 def with_quotes_escaped(lines: list[str], separator: str, width: int | None = None) -> list[str]:

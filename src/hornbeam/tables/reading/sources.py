@@ -19,12 +19,13 @@ from ..frames import frame_of, is_frame
 from ..writing import as_series
 from .arrow import from_arrow
 from .choice import columns_to_read
-from .conversion import type_native, type_opened, with_natives_typed
+from .conversion import type_opened, with_natives_typed
 from .delimited import Delimited
 from .json_lines import is_json, read_json
 from .limits import require_room
 from .locations import Source, files_of, name_of, opener_of, path_of, root_of
 from .names import check_width
+from .native_types import type_native
 from .options import Opened, ReadOptions, Table
 from .parquet import PARQUET_MARK, scan_file, scan_files
 from .text_files import OPENING, TextFile

@@ -52,7 +52,9 @@ def stored_in_sqlite(written: pl.Series, typed: pl.Series) -> Stored:
         return stored
     if typed.dtype.is_numeric():  # most are plain, and need no trial
         is_plain = pl.col("cell").cast(pl.Float64, strict=False) == pl.col("value")
-        pairs = pairs.filter(~(is_plain & pl.col("cell").str.contains(r"\d")).fill_null(False))
+        pairs = pairs.filter(~(is_plain & pl.col("value").is_finite()).fill_null(False))
+        if pairs.is_empty():
+            return stored
     elif (
         typed.dtype != pl.Time
         and not pairs["value"].has_nulls()
