@@ -77,13 +77,13 @@ def test_a_threshold_can_be_dragged_against_costs_or_a_budget(show):
     page = show(hb.evaluate(y, scores > 0.5, scores))
 
     def threshold():
-        found = float(page.inner_text("#threshold code").split()[1])
+        found = float(page.inner_text("#threshold data"))
         selected = scores >= found
         assert page.inner_text("[data-fact=selected]").startswith(f"{selected.sum():,} (")
         assert page.inner_text("[data-fact=caught]").startswith(f"{(selected & y).sum():,} (")
         return found
 
-    assert threshold() == 0.5 and "Gains" in page.inner_text("main")
+    assert threshold() == 0.5 and "Gains" in page.inner_text("main") and "--" not in page.inner_text("main")
     page.fill("[name=miss]", "9")
     page.click("[name=cheapest]")
     selected = scores >= threshold()
@@ -121,6 +121,9 @@ def test_pages_name_the_class_the_row_the_gaps_and_the_periods(cli, churn, visit
     fitted = text_of("fit", churn, "--target", "churn", "--trees", 10, "-o", model, *terms)
     assert all(
         each in fitted for each in ('"churn" = "yes"', "PPV gap", 'probability of "yes"', "a tolerance of 3")
+    )
+    assert "Pass --threshold 0." in text_of(
+        "fit", churn, "--target", "churn", "--trees", 3, "-o", tmp_path / "plain"
     )
     explained = text_of("explain", model, churn, "--row", 7)
     assert "for row 7" in explained and 'of "yes"' in explained and 'threshold for "' in explained

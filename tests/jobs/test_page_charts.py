@@ -5,15 +5,12 @@ import datetime
 import numpy as np
 import polars as pl
 import pytest
+from pages import cut_off, on_paper
 
 import hornbeam as hb
 from hornbeam.explain.dependence import Dependence
 from hornbeam.report.charts import charts_of
 from hornbeam.report.labels import LONGEST_LABEL, shortened_apart
-
-A4_WIDTH = 688  # in pixels, less its margins
-CUT = """[document.documentElement, ...document.querySelectorAll('.scroll, figure')]
-    .filter((box) => box.scrollWidth > box.clientWidth + 1).map((box) => box.innerText.slice(0, 60))"""
 
 
 def figures_of(page):
@@ -32,6 +29,28 @@ def test_of_many_classes_those_that_move_most_are_drawn_and_counted(show):
     assert {row[0] for row in figures_of(page)} == set(labels[-8:]) and ["c25", "1", "34.1%"] in figures_of(
         page
     )
+
+
+def test_a_weak_column_is_drawn_on_the_scale_of_a_strong_one(cli, visit, tmp_path):
+    strong, weak = np.random.default_rng(0).random((2, 600))
+    pl.DataFrame({"strong": strong, "weak": weak, "y": 100 * strong + 20 * weak}).write_csv(
+        data := tmp_path / "t.csv"
+    )
+    cli(
+        "fit",
+        data,
+        "--target",
+        "y",
+        "--keep",
+        "strong",
+        "-o",
+        tmp_path / "m",
+        "--report",
+        tmp_path / "r.html",
+    )
+    lines = visit(tmp_path / "r.html").locator("[data-chart*=dependence] .mark-line path")
+    heights = lines.evaluate_all("lines => lines.map((line) => line.getBBox().height)")
+    assert heights[1] / heights[0] == pytest.approx(0.2, abs=0.07)
 
 
 def test_dates_are_drawn_as_written_in_any_zone(show):
@@ -80,12 +99,10 @@ def test_an_audit_fits_a_phone_and_paper_and_has_a_dark_theme(show):
         colour = page.locator(selector).first.evaluate(f"element => getComputedStyle(element).{style}")
         return int(colour.removeprefix("rgb(").split(",")[0])
 
-    assert page.evaluate(CUT) == []
+    assert cut_off(page) == []
     page.emulate_media(color_scheme="dark")
     assert lightness("body", "backgroundColor") < 50 and lightness("figure text", "fill") > 150
-    page.set_viewport_size({"width": A4_WIDTH, "height": 1000})
-    page.emulate_media(media="print")
-    assert page.evaluate(CUT) == []
+    assert cut_off(on_paper(page)) == []
     assert lightness("body", "backgroundColor") == 255 and lightness("figure text", "fill") < 110
 
 

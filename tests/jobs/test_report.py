@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from pages import cut_off, on_paper
 
 import hornbeam as hb
 
@@ -37,7 +38,9 @@ def hostile(churn):
         "forecast DATA --target HOSTILE --time t --horizon 5",
     ],
 )
-def test_every_report_draws_fits_a_phone_and_keeps_text_as_text(words, hostile, cli, visit, tmp_path):
+def test_every_report_draws_fits_a_phone_and_paper_and_keeps_text_as_text(
+    words, hostile, cli, visit, tmp_path
+):
     if "-o MODEL" not in words and "MODEL" in words:
         cli("fit", hostile, "--target", "churn", "--model", "tree", "-o", tmp_path / "m")
     cli(
@@ -53,6 +56,7 @@ def test_every_report_draws_fits_a_phone_and_keeps_text_as_text(words, hostile, 
     assert page.locator("figure svg").count() == page.locator("figure").count()
     assert HOSTILE in page.inner_text("main") or words.startswith(("compare", "rules DATA --target monthly"))
     assert page.evaluate("document.documentElement.scrollWidth") <= 390 and "C00002" not in page.content()
+    assert cut_off(on_paper(page)) == []
 
 
 def test_sliders_give_the_audits_counts(visit, tmp_path):
@@ -88,6 +92,9 @@ def test_rules_sort_and_offer_altair_charts(churn, visit, tmp_path):
     page.get_by_role("button", name="Coverage").press("Enter")
     number, widest = max(enumerate(rules.rules, 1), key=lambda entry: entry[1].rows)
     assert page.inner_text(".rules tbody td").startswith(f"{number}. {widest.text}")
+    coverage = page.locator("[data-label=covers]").first.inner_text()
+    assert coverage.startswith(f"{widest.share:.0%}") and f"{widest.rows:,} held-out rows" in coverage
+    assert "Every share is of the held-out rows" in page.inner_text("main")
     assert [row["rate"] for row in rules.charts()["rules"].to_dict()["datasets"].popitem()[1]] == [
         rule.rate for rule in rules.rules
     ]

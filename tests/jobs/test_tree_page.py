@@ -6,6 +6,7 @@ import re
 import numpy as np
 import polars as pl
 import pytest
+from pages import cut_off, on_paper
 from samples import mixed
 
 import hornbeam as hb
@@ -161,11 +162,8 @@ def test_a_large_tree_opens_folded_and_folds_by_mouse_and_keyboard(show, tmp_pat
 def test_long_names_keep_their_test_and_many_classes_share_no_colour_unsaid(show):
     name, cells = "a long question " * 12, np.arange(520) % 26
     page = show(hb.DecisionTreeClassifier().fit(pl.DataFrame({name: cells}), cells))
-    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins
-    page.emulate_media(media="print")
-    page.evaluate("dispatchEvent(new Event('beforeprint'))")
-    labels = page.locator(".node span").all_inner_texts()
+    labels = on_paper(page).locator(".node span").all_inner_texts()
     assert len(labels) == 51 and all(re.search(r"question +[<>]= \d+", label) for label in labels[1:])
-    assert page.evaluate("document.documentElement.scrollWidth") <= 688
+    assert cut_off(page) == []
     colours = page.locator(".legend i").evaluate_all("keys => keys.map((key) => key.style.background)")
     assert len(set(colours)) == len(colours) == 7 and "20 more" in page.inner_text(".legend")

@@ -16,6 +16,7 @@ from ..support import results, text
 from ..support.description import Block, Charts, Table, Text, View
 from ..support.errors import HornbeamError, quote, require_extra
 from ..support.files import replacing
+from ..support.interface import worded
 from .charts import charts_of
 from .tree_view import tree_data
 from .vega import Spec
@@ -116,6 +117,7 @@ def _environment() -> Any:
     environment.globals |= {
         "asset": _asset,
         "tree_data": tree_data,
+        "worded": worded,
         "least_width": _least_width,
         "PHONE_WIDTH": PHONE_WIDTH,
         "PAPER_WIDTH": PAPER_WIDTH,

@@ -94,11 +94,8 @@ def _tooltips(layers: list[Spec], rows: list[Spec]) -> list[Spec]:
         if channel.get("type") == "quantitative":
             tip |= {"type": "quantitative", "format": _format(channel, [row.get(field) for row in rows])}
         elif channel.get("type") == "temporal":
-            tip |= {
-                "type": "temporal",
-                "timeUnit": "utcyearmonthdatehoursminutes",
-                "format": "%Y-%m-%d %H:%M",
-            }
+            layout = channel["axis"].get("format", "%Y-%m-%d %H:%M")
+            tip |= {"type": "temporal", "timeUnit": "utcyearmonthdatehoursminutes", "format": layout}
         tips.append(tip)
     return sorted(tips, key=lambda tip: tip["type"] == "quantitative")
 
@@ -107,13 +104,9 @@ def _format(channel: Spec, cells: list[Any]) -> str:
     if channel.get("axis", {}).get("format") == "~%":
         return ".3~p"
     sizes = [abs(cell) for cell in cells if isinstance(cell, int | float) and cell]
-    return (
-        ",.1~f"
-        if min(sizes, default=0) >= WHOLE_FROM
-        else ",.6~r"
-        if max(sizes, default=0) >= WHOLE_FROM
-        else ".4~r"
-    )
+    if min(sizes, default=0) >= WHOLE_FROM:
+        return ",.1~f"
+    return ",.6~r" if max(sizes, default=0) >= WHOLE_FROM else ".4~r"
 
 
 def _legible(drawn: Spec, rows: list[Spec], tips: list[Spec]) -> Spec:
@@ -161,13 +154,13 @@ def clock_reading(date: object) -> int:
     return int(np.datetime64(str(date).removesuffix("+00:00"), "ms").astype(np.int64))
 
 
-def moment(field: str) -> Spec:
+def moment(field: str, layout: str | None = None) -> Spec:
     return {
         "field": field,
         "type": "temporal",
         "title": None,
         "scale": {"type": "utc"},
-        "axis": {"tickCount": 5},
+        "axis": {"tickCount": 5} | ({"format": layout} if layout else {}),
     }
 
 

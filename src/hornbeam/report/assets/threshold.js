@@ -21,7 +21,7 @@ function draw() {
   };
   for (const cell of form.querySelectorAll("[data-fact]")) cell.textContent = facts[cell.dataset.fact];
   place.previousElementSibling.textContent = place.ariaValueText = Number(thresholds[at].toPrecision(4));
-  form.querySelector("code").textContent = `--threshold ${thresholds[at]}`;
+  form.querySelector("data").textContent = thresholds[at];
   form.querySelector("[data-scale]").textContent =
     `The cost of errors per row, from 0 up to ${amount(most)}, for thresholds from ${amount(thresholds[0])} on the left to ${amount(thresholds[last])}, spread out where the rows are.`;
   plot.querySelector("polyline").setAttribute("points", all.map((cost, at) => [across(at), 1 - cost / (most || 1)]).join(" "));

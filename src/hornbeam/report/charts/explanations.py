@@ -1,10 +1,13 @@
 """Charts of what drives a model."""
 
+from typing import Any
+
 import numpy as np
 
 from ...explain.dependence import MOST_POINTS, Dependence
 from ...explain.explanation import MOST_SHOWN, Explanation, cell_text
 from ...explain.importance import Importances
+from ...jobs.drivers import Drivers
 from ..labels import shortened, shortened_apart
 from ..vega import (
     BLUE,
@@ -42,11 +45,23 @@ def of_importances(importances: Importances) -> dict[str, Spec]:
 
 
 @charts_of.register
-def of_dependence(dependence: Dependence) -> dict[str, Spec]:
+def of_drivers(drivers: Drivers) -> dict[str, Spec]:
+    """On one scale, or a weak column's noise would look as large as a strong one's effect."""
+    dependences = [each for each in drivers.dependences() if each.means.size]
+    ends = [float(end(each.means)) for each in dependences for end in (np.min, np.max)]
+    return {
+        name: spec
+        for each in dependences
+        for name, spec in of_dependence(each, domain=[min(ends), max(ends)], nice=True).items()
+    }
+
+
+@charts_of.register
+def of_dependence(dependence: Dependence, **scale: Any) -> dict[str, Spec]:
     shares, outputs = dependence.are_shares, dependence.outputs
     moves = dependence.means.max(axis=0, initial=-np.inf) - dependence.means.min(axis=0, initial=np.inf)
     drawn = np.sort(np.argsort(-moves, kind="stable")[:MOST_LINES])
-    values = list(map(clock_reading, dependence.values)) if dependence.kind == "date" else dependence.values
+    values, x = _along(dependence)
     rows = [
         {"value": value, "output": outputs[place], "mean": means[place]}
         for value, means in zip(values, dependence.means, strict=True)
@@ -54,7 +69,7 @@ def of_dependence(dependence: Dependence) -> dict[str, Spec]:
     ]
     notes = [f"The {len(drawn)} of {len(outputs):,} {'classes' if shares else 'quantiles'} that move most."]
     notes *= len(drawn) < len(outputs)
-    mean = amount("mean", f"mean {'probability' if shares else 'prediction'}", shares)
+    mean = amount("mean", f"mean {'probability' if shares else 'prediction'}", shares, **scale)
     colour = (
         {"color": label("output") | {"legend": {"columns": _legend_columns(outputs)}}}
         if len(outputs) > 1
@@ -62,16 +77,20 @@ def of_dependence(dependence: Dependence) -> dict[str, Spec]:
     )
     height = CURVE_HEIGHT
     if dependence.kind == "category":
-        marks = layer(
-            "circle", {"size": 70, "opacity": 1}, x=mean, y=label("value") | {"sort": "-x"}, **colour
-        )
+        marks = layer("circle", {"size": 70, "opacity": 1}, x=mean, y=x | {"sort": "-x"}, **colour)
         height = 19 * len(dependence.values)
         notes += [f"Its {MOST_POINTS} commonest levels."] * (len(dependence.values) == MOST_POINTS)
     else:
-        x = amount("value") if dependence.kind == "number" else moment("value")
         marks = layer("line", {"point": True}, x=x, y=mean, **colour)
     spec = chart(dependence.column, rows, marks, height=height, note=" ".join(notes))
     return {f"dependence: {dependence.column}": spec}
+
+
+def _along(dependence: Dependence) -> tuple[list[Any], Spec]:
+    """The column's values as they are drawn, and their axis."""
+    if dependence.kind == "date":
+        return list(map(clock_reading, dependence.values)), moment("value")
+    return dependence.values, amount("value") if dependence.kind == "number" else label("value")
 
 
 def _legend_columns(names: list[str]) -> int:

@@ -2,7 +2,6 @@
 
 from ...jobs.breakdown import Breakdown, main_measure
 from ...jobs.comparison import Comparison
-from ...jobs.drivers import Drivers
 from ...jobs.evaluate import ModelEvaluation
 from ...jobs.fit_result import Fit
 from ...metrics.class_measures import ClassificationMetrics
@@ -77,7 +76,8 @@ def of_amounts(metrics: RegressionMetrics) -> dict[str, Spec]:
     ends = [rows[0]["predicted"], rows[-1]["predicted"]]
     band = layer("area", {"opacity": 0.18}, x=x, y=y | {"field": "low"}, y2={"field": "high"})
     line = layer("line", {"point": True}, x=x, y=y)
-    spec = chart("Predicted against actual", rows, band, line, guide(ends, ends), height=300)
+    note = "On the dashed line, the two agree"
+    spec = chart("Predicted against actual", rows, band, line, guide(ends, ends), height=300, note=note)
     return {"predicted_against_actual": spec}
 
 
@@ -148,11 +148,6 @@ def of_breakdown(result: Breakdown) -> dict[str, Spec]:
         title, note = "Shift of the main columns since training", "Real shifts show their PSI"
         charts["shift"] = chart(title, indices, cells, marks, height=height, note=note)
     return charts
-
-
-@charts_of.register
-def of_drivers(drivers: Drivers) -> dict[str, Spec]:
-    return _of_parts(*drivers.dependences())
 
 
 @charts_of.register
