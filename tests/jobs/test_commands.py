@@ -200,8 +200,8 @@ def test_quantiles_are_measured_as_scikit_learn_measures_them(levels):
 
 
 def test_with_plenty_of_rows_a_fit_is_measured_and_not_repeated(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("hornbeam.jobs.learner.PLENTY_OF_ROWS", 1000)
-    monkeypatch.setattr("hornbeam.jobs.learner.TESTING_ROWS", 100)
+    monkeypatch.setattr("hornbeam.jobs.trials.PLENTY_OF_ROWS", 1000)
+    monkeypatch.setattr("hornbeam.jobs.trials.TESTING_ROWS", 100)
     x = np.random.default_rng(0).normal(size=(3, 1000))
     pl.DataFrame({"a": x[0], "b": x[1], "y": x.sum(axis=0) > 0}).write_csv(tmp_path / "data")
     fit = cli(

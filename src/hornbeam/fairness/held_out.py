@@ -6,11 +6,10 @@ import numpy as np
 
 from ..model.decision import Groups
 from ..train.outcome import Outcome
-from ..train.rows import cross_validation
+from ..train.rows import FOLDS, cross_validation
 from .policy import Policy
 from .threshold_search import Chooser
 
-FOLDS = 5
 ENOUGH_CASES = 5000
 """Of each class. One threshold for all rows gains nothing from further folds."""
 
@@ -26,13 +25,13 @@ def held_out_chooser(
     outcome: Outcome,
     groups: Groups,
     policy: Policy,
-    out_of_bag: np.ndarray | None,
+    scored: np.ndarray | None,
     refit: Refit,
     seed: int,
     folds: int = FOLDS,
 ) -> Chooser:
-    """The one way to thresholds. Rows that were out of no bag are scored by cross-validation."""
-    shares = np.full((len(outcome), 2), np.nan) if out_of_bag is None else out_of_bag.copy()
+    """The one way to thresholds. Cross-validation scores the rows that are NaN in `scored`."""
+    shares = np.full((len(outcome), 2), np.nan) if scored is None else scored.copy()
     is_scored = shares.sum(axis=1) > 0
     for training, testing in () if is_scored.all() else cross_validation(outcome, folds, seed):
         if not policy.is_by_group and has_enough_cases(outcome.values[is_scored]):

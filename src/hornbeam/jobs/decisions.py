@@ -22,9 +22,9 @@ from ..support.interface import option
 from ..support.progress import notify
 from ..support.threads import thread_count
 from ..tables.reading.names import resolve_names
-from ..train.trees.out_of_bag import Fitted
 from .fit_result import Fit, HeldOut
-from .learner import Learner, predict_rows, with_weighted_classes
+from .learner import Learner, predict_rows
+from .weighting import warn_of_unweighted, weighted_classes
 
 HELD_OUT = 0.3
 
@@ -41,6 +41,7 @@ def with_decisions(
         fit = with_one_threshold(fit, policy, _chooser_for_all(fit._held_out, learner, problem, policy))
     if not names:
         return fit
+    warn_of_unweighted(fit._model, "an audit counts")
     cells = {name: problem.cells(name) for name in resolve_names(names, problem.table.frame.columns)}
     groups, model, held_out = find_groups(cells, problem.rows, banded=True), fit._model, fit._held_out
     outcome = model.outputs.point(held_out.outcomes)
@@ -76,7 +77,9 @@ def with_one_threshold(fit: Fit, policy: Policy, chooser: Chooser | None = None)
         rule.thresholds[0], target.classes[target.positive], chooser.truth, chooser.scores, policy
     )
     metrics = measure_model(fit._model, held_out.actual, held_out.outcomes)
-    return with_weighted_classes(replace(fit, threshold_choice=choice, metrics=metrics))
+    weighted = weighted_classes(fit._model, held_out.actual, held_out.outcomes, held_out.weights, fit.weight)
+    warn_of_unweighted(fit._model, "the table of thresholds counts")
+    return replace(fit, threshold_choice=choice, metrics=metrics, weighted=weighted)
 
 
 def _chooser_for_all(held_out: HeldOut, learner: Learner, problem: Problem, policy: Policy) -> Chooser | None:
@@ -84,7 +87,7 @@ def _chooser_for_all(held_out: HeldOut, learner: Learner, problem: Problem, poli
     is_scored = len(held_out.rows) == problem.rows or has_enough_cases(held_out.actual)
     if is_scored or policy.threshold is not None:
         return None
-    return _chooser(learner, problem, np.arange(problem.rows), Groups.of_all(problem.rows), policy)
+    return _chooser_on_all_rows(held_out, learner, problem, Groups.of_all(problem.rows), policy)
 
 
 def _with_thresholds_by_group(
@@ -92,17 +95,18 @@ def _with_thresholds_by_group(
 ) -> Fit:
     """The thresholds come from all rows. What they cost is measured by repeating the steps on some of them."""
     holdout = hold_out(problem, HELD_OUT, learner.seed)
-    trial = learner.fit_with_bags(problem, holdout.training)
-    chooser = _chooser(learner, problem, holdout.training, groups, policy, trial)
+    trial, bags = learner.fit_with_bags(problem, holdout.training)
+    out_of_bag = bags.outcomes(thread_count()) if bags else None
+    chooser = _chooser(learner, problem, holdout.training, groups, policy, out_of_bag)
     # A group must be among the rows that choose the thresholds before they can be measured on it.
     testing = holdout.testing[np.isin(groups.of_row[holdout.testing], chooser.present)]
     if not len(testing):
         raise HornbeamError(
             f"{option('split_by')} holds out whole groups, which then have no threshold. Split by another column."
         )
-    shares = predict_rows(trial.model, problem, testing)
+    shares = predict_rows(trial, problem, testing)
     costs = trade_off(chooser, problem.target, problem.actual[testing], shares, groups.take(testing))
-    rule = _chooser(learner, problem, np.arange(problem.rows), groups, policy).choose()
+    rule = _chooser_on_all_rows(fit._held_out, learner, problem, groups, policy).choose()
     return replace(_deciding_by(fit, rule, policy), trade_off=costs)
 
 
@@ -111,19 +115,26 @@ def _deciding_by(fit: Fit, rule: GroupThresholds, policy: Policy) -> Fit:
     return replace(fit, thresholds=rule.by_name(), _model=model)
 
 
+def _chooser_on_all_rows(
+    held_out: HeldOut, learner: Learner, problem: Problem, groups: Groups, policy: Policy
+) -> Chooser:
+    """The rows that measured the fit keep their scores, except in time, where the folds are other ones."""
+    scored = np.full((problem.rows, 2), np.nan)
+    if problem.outcome().times is None:
+        scored[held_out.rows] = held_out.outcomes
+    return _chooser(learner, problem, np.arange(problem.rows), groups, policy, scored)
+
+
 def _chooser(
     learner: Learner,
     problem: Problem,
     rows: np.ndarray,
     groups: Groups,
     policy: Policy,
-    fitted: Fitted | None = None,
+    scored: np.ndarray | None,
 ) -> Chooser:
     def refit(training: np.ndarray, testing: np.ndarray) -> np.ndarray:
         return predict_rows(learner.fit(problem, rows[training]), problem, rows[testing])
 
-    if fitted is None and learner.method == "forest":
-        fitted = learner.fit_with_bags(problem, rows)
-    out_of_bag = fitted.out_of_bag.outcomes(thread_count()) if fitted and fitted.out_of_bag else None
     outcome = learner.outcome(problem, rows)
-    return held_out_chooser(outcome, groups.take(rows), policy, out_of_bag, refit, learner.seed)
+    return held_out_chooser(outcome, groups.take(rows), policy, scored, refit, learner.seed)

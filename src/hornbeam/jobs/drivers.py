@@ -27,7 +27,7 @@ class Drivers:
     def describe(self) -> Iterator[Block]:
         yield from self.importances.describe()
         if self.model.method == "scorecard":
-            yield from scorecard_sheet(self.model).describe()
+            yield from scorecard_sheet(self.model).beside_metrics()
         elif self.model.additive:
             yield from shapes_of(self.model).drawings()
         elif any(each.importance > 0 for each in self.importances.columns):

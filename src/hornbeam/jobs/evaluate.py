@@ -33,9 +33,9 @@ from ..train.exposure import exposed_rows, multipliers, times_exposure
 from .breakdown import Breakdown, break_down
 from .drivers import Drivers
 from .labelled import Labelled, labelled_rows, rows_apart, warn_of_training_rows
-from .learner import sampled_importances
 from .predict import exposure_in, with_threshold
 from .saved_rules import evaluate_rules, rules_in
+from .trials import sampled_importances
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,6 +20,7 @@ from .fit_in_parts import fit_large
 from .fit_result import Fit
 from .learner import Learner
 from .trends import better_leaves, latest_rows_of_a_trend
+from .trials import summed_up, train
 
 
 @with_notices
@@ -105,5 +106,5 @@ def _fit_whole(
         holdout = (
             None if problem.split_by else latest
         )  # rows picked at random would flatter any model of a trend
-    fit = learner.summed_up(problem, screening, learner.train(problem, holdout, is_audited=bool(groups)))
+    fit = summed_up(learner, problem, screening, train(learner, problem, holdout, is_audited=bool(groups)))
     return with_decisions(fit, learner, problem, groups, policy)

@@ -28,8 +28,9 @@ from ..train.fit_parts import fit_parts
 from ..train.outcome import Outcome
 from ..train.placement import Batches, Parts
 from .fit_result import Fit
-from .learner import TESTING_ROWS, Learner, tested
+from .learner import Learner
 from .trends import latest_rows_of_a_trend
+from .trials import TESTING_ROWS, summed_up, tested
 
 SAMPLE_ROWS = 100_000
 SAMPLE_CELLS = 4_000_000
@@ -69,7 +70,7 @@ def fit_large(
     if weight:
         weights = np.ones(len(actual)) if held.weights is None else held.weights
         trained = trained._replace(weights=weights * held.weight_unit)
-    return learner.summed_up(problem, screening, trained._replace(model=model))
+    return summed_up(learner, problem, screening, trained._replace(model=model))
 
 
 def _how_held_out(problem: Problem, held: Outcome) -> str:

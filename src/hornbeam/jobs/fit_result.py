@@ -18,6 +18,7 @@ from ..support.description import Block, Text
 from ..support.errors import count_of, quote
 from ..support.results import Result
 from .drivers import Drivers
+from .weighting import describe_measures
 
 NAMES = {
     "tree": "a tree",
@@ -81,9 +82,8 @@ class Fit(Result):
 
     def describe(self) -> Iterator[Block]:
         yield from Screening(self.left_out, self.suspects).describe()
-        how = f", weighted by {quote(self.weight)}" if self.weight and not self.weighted else ""
-        yield from self.weighted.describe() if self.weighted else ()
-        yield from self.metrics.describe(f"{self.headline}\nMeasured on {self.measured_on}{how}.")
+        heading = f"{self.headline}\nMeasured on {self.measured_on}"
+        yield from describe_measures(heading, self.metrics, self.weight, self.weighted)
         if self.threshold_choice:
             yield from self.threshold_choice.describe()
         yield from self._drivers.describe()

@@ -5,7 +5,7 @@ import numpy as np
 from ..metrics.statistics import correlation, ranks
 from ..problem.definition import Problem
 from ..problem.holdout import Holdout
-from ..problem.name_hints import is_named_as_time
+from ..problem.name_hints import is_named_as_passing_time
 from ..support.errors import quote
 from ..support.progress import notify
 from ..support.text import number
@@ -46,7 +46,9 @@ def latest_rows_of_a_trend(problem: Problem, learner: Learner) -> Holdout | None
 
 def _may_be_time(problem: Problem, name: str) -> bool:
     kind = problem.cells(name).kind
-    return kind == "date" or (kind == "number" and (is_named_as_time(name) or len(problem.inputs) == 1))
+    return kind == "date" or (
+        kind == "number" and (is_named_as_passing_time(name) or len(problem.inputs) == 1)
+    )
 
 
 def better_leaves(problem: Problem, learner: Learner, latest: Holdout) -> str:

@@ -14,6 +14,7 @@ from .outcome import Outcome
 
 SCATTER = np.uint64(0x9E3779B97F4A7C15)
 """2**64 over the golden ratio. Its multiples spread evenly, and fall in step with no period of the data."""
+FOLDS = 5
 HOLDOUT_FOLDS = 10
 MOST_FOLDS = 250
 LATEST_SHARE = 0.2

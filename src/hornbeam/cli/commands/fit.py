@@ -146,15 +146,6 @@ def fit(
     from ...model.storage import save_model
 
     check_output(out, data)
-    if quantile and len(quantile) > 1:
-        quantile = sorted({*quantile, 0.5})  # the median is the prediction
-    if quantile and not loss:
-        loss = "quantile"
-    method = model or ("forest" if criterion else "boosting")
-    if tweedie_power is not None and (loss := loss or "tweedie") != "tweedie":
-        raise HornbeamError("--tweedie-power needs --loss tweedie.")
-    if exposure and not loss and method in ("boosting", "additive"):
-        loss = "poisson"
     parameters = given(
         n_estimators=trees,
         max_depth=max_depth,
@@ -180,7 +171,9 @@ def fit(
         raise HornbeamError("--tolerance needs --constraint, such as equalized_odds.")
     job = given(columns, reading, keep=keep, split_by=split_by, groups=group, cluster=cluster)
     policy = Policy(**terms) if terms else None
-    learner = Learner(method, parameters, seed, Roles(weight, exposure, increasing or (), decreasing or ()))
+    learner = Learner.asked_for(
+        model, parameters, seed, Roles(weight, exposure, increasing or (), decreasing or ())
+    )
     result = fit_source(data, target, learner, policy=policy, **job)
     save_model(result._model, out)
     show(result, output)

@@ -20,7 +20,15 @@ from ..intervals.spread import with_intervals
 from ..options import AUTO
 from ..outcome import Outcome, outcome_of
 from ..trees.grower import shares
-from ..tuning.boosting_pilot import Fold, Trial, choose_depth, most_rounds, run_until_flat, validation_folds
+from ..tuning.boosting_pilot import (
+    Fold,
+    Trial,
+    choose_depth,
+    most_rounds,
+    pilot_options,
+    run_until_flat,
+    validation_folds,
+)
 from ..tuning.constants import (
     BLEND_LEAF_SHARE,
     BLEND_RATE,
@@ -28,7 +36,6 @@ from ..tuning.constants import (
     FURTHER_ON_ALL_ROWS,
     MOST_FINAL_ROUNDS,
     MOST_PILOT_ROUNDS,
-    PILOT_RATE,
     PLENTY_OF_ROWS,
     REFITTED_ERROR,
 )
@@ -103,11 +110,7 @@ class Booster:
         else:
             assert isinstance(rows, LocalRows)  # rows held elsewhere come with their validation rows
             folds = validation_folds(rows, asked, self.seed)
-        pilot = asked.settled(
-            subsample=0.8,
-            max_features=0.45 if rows.table.codes.columns > 8 else 1.0,
-            learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1),
-        )
+        pilot = pilot_options(asked, rows, loss)
         blends = self.frame is not None and asked.leaves_all_to_the_data and not given
         if blends:
             pilot = replace(

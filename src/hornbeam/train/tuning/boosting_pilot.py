@@ -23,6 +23,7 @@ from .constants import (
     LONG_DISTANCE,
     MOST_FOLDS_USED,
     NEGLIGIBLE_FOR_DEPTH,
+    PILOT_RATE,
 )
 
 
@@ -47,13 +48,21 @@ def validation_folds(rows: LocalRows, options: BoostingOptions, seed: int) -> li
         MOST_FOLDS_USED,
         -(-COLUMNS_IN_ALL_FOLDS // rows.table.codes.columns),
     )
-    return [_fold(rows, split) for split in tuning_splits(outcome, max(round(count / size), 2), seed, used)]
+    return [fold_of(rows, split) for split in tuning_splits(outcome, max(round(count / size), 2), seed, used)]
 
 
-def _fold(rows: LocalRows, split: Split) -> Fold:
+def fold_of(rows: LocalRows, split: Split) -> Fold:
     table, block = rows.table.divided(rows.outcome, split)
     training = LocalRows(table, rows.outcome.take(split.training), rows.threads)
     return Fold(training, Validation(block, rows.outcome.take(split.testing)), split)
+
+
+def pilot_options(asked: BoostingOptions, rows: TrainingRows, loss: Loss) -> BoostingOptions:
+    return asked.settled(
+        subsample=0.8,
+        max_features=0.45 if rows.table.codes.columns > 8 else 1.0,
+        learning_rate=PILOT_RATE * (2 if len(loss.start) > 1 else 1),
+    )
 
 
 def most_rounds(options: BoostingOptions, loss: Loss, for_one_output: int) -> int:

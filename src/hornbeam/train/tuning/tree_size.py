@@ -7,11 +7,10 @@ import numpy as np
 from ...kernels.depthwise.records import Settings
 from ...metrics.statistics import squared_errors
 from ...support.threads import in_order
-from ..rows import tuning_splits
+from ..rows import FOLDS, tuning_splits
 from ..trees.grower import Grower, predict_tree
 from .constants import EAGER_SET_PRICE, ENOUGH_HELD_OUT, SMALLEST_PRICE, WITHIN_NOISE
 
-FOLDS = 5
 MOST_HELD_OUT_CELLS = 2**23
 
 
