@@ -124,3 +124,76 @@ def test_constraints_speak_of_the_positive_class(cli, table, positive, option, s
 )
 def test_misuse_is_named(cli, table, words, complaint):
     assert complaint in cli("fit", "t.csv", "--target", "claims", *words, "-o", "m", status=2).err
+
+
+def test_a_weighted_model_is_evaluated_by_its_weights_or_says_that_it_is_not(cli, table):
+    fit = ["fit", "t.csv", "--weight", "w", "--model", "tree", "--only", "age"]
+    cli(*fit, "--target", "state", "--positive", "lapsed", "-o", "m")
+    model, weights = hb.load("m"), table["w"].to_numpy()
+    truth, shares = table["state"] == "lapsed", model.predict_proba(table)[:, 0]
+    expected = pytest.approx(metrics.brier_score_loss(truth, shares, sample_weight=weights))
+    measured = cli("evaluate", "m", "t.csv", "--json").json
+    assert measured["weighted"]["brier"] == expected and measured["rows"] == np.count_nonzero(weights)
+    assert hb.evaluate(model, table, table["state"]).weighted.brier == expected
+    assert hb.evaluate(model, table[["age"]], table["state"], weight=weights).weighted.brier == expected
+    assert hb.evaluate(model, table.rename({"w": "v"}), weight="v").weighted.brier == expected
+
+    bare = hb.evaluate(model, table.drop("w"))
+    assert bare.weighted is None and any("each row once" in notice for notice in bare.notices)
+    assert '"typo"' in cli("evaluate", "m", "t.csv", "--weight", "typo", status=2).err
+    assert (
+        "each row once" in cli("audit", "t.csv", "--target", "state", "--group", "region", "--model", "m").err
+    )
+
+    cli(*fit, "--target", "claims", "--task", "regression", "-o", "m")
+    north = table.filter(region="north")
+    error = metrics.mean_absolute_error(
+        north["claims"], hb.load("m").predict(north), sample_weight=north["w"]
+    )
+    measured = hb.evaluate("m", "t.csv", by="region")
+    assert measured.by.groups["north"].mae == pytest.approx(error) and 'weighted by "w"' in str(measured)
+
+
+def test_an_audit_multiplies_by_the_exposure(cli, table):
+    cli(
+        "fit", "t.csv", "--target", "claims", "--exposure", "years", "--only", "age", "--trees", 20, "-o", "m"
+    )
+    north = table.filter(pl.col("years") > 0, region="north")
+    errors = hb.load("m").predict(north, exposure=north["years"]) - north["claims"].to_numpy()
+    audit = cli("audit", "t.csv", "--target", "claims", "--group", "region", "--model", "m", "--json").json
+    assert audit["groups"]["north"]["mae"] == pytest.approx(np.abs(errors).mean())
+
+
+def test_evaluate_gives_the_cost_of_a_model_that_was_saved_with_costs(cli, table):
+    terms = ["--positive", "lapsed", "--false-negative-cost", 5, "--model", "tree"]
+    cli("fit", "t.csv", "--target", "state", "--only", "age", *terms, "-o", "m")
+    missed, alarms = (
+        ((table["state"] == actual).to_numpy() & (hb.load("m").predict(table) != actual)).mean()
+        for actual in ("lapsed", "renewed")
+    )
+    assert cli("evaluate", "m", "t.csv", "--json").json["cost"] == pytest.approx(5 * missed + alarms)
+
+
+def test_thresholds_reuse_the_folds_that_measured_the_fit(cli, table, monkeypatch):
+    fitted, fit = [], Learner.fit
+
+    def recorded(self, problem, rows=None):
+        fitted.append(None if rows is None else rows.tobytes())
+        return fit(self, problem, rows)
+
+    monkeypatch.setattr(Learner, "fit", recorded)
+    cli(
+        "fit",
+        "t.csv",
+        "--target",
+        "state",
+        "--drop",
+        "w",
+        "--model",
+        "tree",
+        "--false-negative-cost",
+        5,
+        "-o",
+        "m",
+    )
+    assert len(fitted) == len(set(fitted)) == 6

@@ -10,20 +10,17 @@ from ..fairness.comparing import Decisions, audit_classes
 from ..fairness.policy import fixed_threshold
 from ..fairness.proxies import find_proxies
 from ..model.fitted import Model
-from ..predict.predictions import predict_point
 from ..problem.positive import find_class
-from ..support.errors import HornbeamError, count_of, quote
-from ..support.progress import notify
+from ..support.errors import quote
 from ..support.results import with_notices
-from ..support.threads import thread_count
 from ..tables.cells import cells_of
 from ..tables.encoding import describe, encode
 from ..tables.reading.names import resolve_name, resolve_names
 from ..tables.reading.options import ReadOptions
 from ..tables.reading.sources import as_table
-from .evaluate import speaking_of
-from .labelled import groups_of_table, labelled_rows, warn_of_training_rows
-from .predict import with_threshold
+from .labelled import groups_of_table, labelled_rows, present_rows, warn_of_training_rows
+from .overrides import require_named_exposure, speaking_of, with_threshold
+from .weighting import warn_of_unweighted
 
 
 @with_notices
@@ -42,11 +39,7 @@ def audit_score(
     target = resolve_name(target, frame.columns)
     score = resolve_name(score, frame.columns)
     for name in (target, score):
-        if (missing := cells_of(frame[name], name).is_missing()).all():
-            raise HornbeamError(f"Column {quote(name)} is missing in every row.")
-        if missing.any():
-            notify(f"Left out {count_of(int(missing.sum()), 'row')} where {quote(name)} is missing.")
-            frame = frame.filter(~missing)
+        frame = frame.filter(present_rows(cells_of(frame[name], name), quote(name)))
     members = groups_of_table(replace(table, frame=frame), resolve_names(groups, frame.columns))
     truth, prediction = ((name, cells_of(frame[name], name)) for name in (target, score))
     others = (
@@ -73,13 +66,15 @@ def audit_model(
     reference: str | None,
     options: ReadOptions,
 ) -> Audit:
+    require_named_exposure(model)
     only = None if positive is None else find_class(model.target.classes, positive)
     is_one_of_many = only is not None and len(model.target.classes) > 2
     model = with_threshold(speaking_of(model, positive), None if is_one_of_many else threshold)
-    rows = labelled_rows(model, data, target, options, groups)
+    rows = labelled_rows(model, data, target, options, groups).counted(model.target.name)
     assert rows.groups is not None
     warn_of_training_rows(model, rows.matrix)
-    outcome = predict_point(model, rows.matrix, thread_count())
+    warn_of_unweighted(model, "an audit counts")
+    outcome = model.outputs.point(rows.outcome(model))
     if is_one_of_many and only is not None and threshold is not None:
         scores, own = outcome[:, only], fixed_threshold(threshold).for_rows(None)
         decisions = Decisions(model.target.classes[only], rows.actual == only, scores >= own, scores, own)

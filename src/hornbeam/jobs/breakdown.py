@@ -7,7 +7,6 @@ import numpy as np
 
 from ..fairness.rates import SMALL_GROUP, GroupRates
 from ..metrics.class_measures import ClassificationMetrics
-from ..metrics.evaluation import measure_model
 from ..metrics.measures import Evaluation, RegressionMetrics
 from ..metrics.shift import ColumnShift, Shift, measure_shift, with_indices
 from ..model.decision import Groups
@@ -16,6 +15,7 @@ from ..support.description import Block, Charts, Table, Text
 from ..support.errors import listing, quote
 from ..support.results import Result
 from ..support.text import is_defined, number
+from .labelled import Labelled
 
 MOST_SHOWN = 40
 
@@ -94,23 +94,11 @@ class Breakdown(Result):
         yield Charts(self)
 
 
-def break_down(
-    model: Model,
-    matrix: np.ndarray,
-    actual: np.ndarray,
-    outcome: np.ndarray,
-    deciding_groups: Groups | None,
-    groups: Groups,
-) -> Breakdown:
+def break_down(model: Model, rows: Labelled, outcome: np.ndarray, groups: Groups) -> Breakdown:
     members = groups.members()
-    watched = _largest({name: len(rows) for name, rows in members.items()}) if model.summary else ()
+    watched = _largest({name: len(own) for name, own in members.items()}) if model.summary else ()
     return Breakdown(
         [column.name for column in groups.columns],
-        {
-            name: measure_model(
-                model, actual[rows], outcome[rows], deciding_groups and deciding_groups.take(rows)
-            )
-            for name, rows in members.items()
-        },
-        {name: measure_shift(model, matrix[rows]) for name, rows in members.items() if name in watched},
+        {name: rows.take(own).measured(model, outcome[own]) for name, own in members.items()},
+        {name: measure_shift(model, rows.matrix[own]) for name, own in members.items() if name in watched},
     )

@@ -8,19 +8,24 @@ import numpy as np
 import polars as pl
 
 from ..fairness.groups import find_groups, group_columns
+from ..metrics.evaluation import measure_model
+from ..metrics.measures import Evaluation
 from ..model.decision import Groups
 from ..model.fitted import Model
-from ..model.schema import Column
-from ..support.errors import HornbeamError, count_of, quote
+from ..model.schema import Column, Target
+from ..predict.predictions import predict_outcome
+from ..support.errors import HornbeamError, quote
 from ..support.progress import notify
 from ..support.threads import thread_count
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import against_the_rest, encode_actual, encode_frame
 from ..tables.frames import frame_of
 from ..tables.reading.conversion import type_opened
-from ..tables.reading.names import resolve_name, resolve_names
+from ..tables.reading.names import find_name, resolve_name, resolve_names
 from ..tables.reading.options import Opened, ReadOptions, Table
-from .predict import deciding_groups, read_batches
+from ..train.exposure import exposed_rows, multipliers, times_exposure
+from .batches import deciding_groups, exposure_in, read_batches
+from .roles import kept_rows
 
 
 class Labelled(NamedTuple):
@@ -28,33 +33,75 @@ class Labelled(NamedTuple):
     actual: np.ndarray
     deciding_groups: Groups | None  # those that the model's thresholds go by
     groups: Groups | None  # those that were asked for
-    others: pl.DataFrame | None = None  # of a source: the target, and the further columns that were asked for
+    exposure: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Labelled":
+        matrix, actual, deciding, groups, *amounts = self
+        return Labelled(
+            matrix[rows],
+            actual[rows],
+            deciding and deciding.take(rows),
+            groups and groups.take(rows),
+            *(None if each is None else each[rows] for each in amounts),
+        )
+
+    def counted(self, target: str) -> "Labelled":
+        """Without the rows whose exposure or weight is zero or missing."""
+        rows = self
+        if rows.exposure is not None:
+            rows = rows._where(exposed_rows(rows.exposure, rows.actual, target), "exposure")
+        return rows if rows.weights is None else rows._where(rows.weights > 0, "weight")
+
+    def _where(self, is_counted: np.ndarray, role: str) -> "Labelled":
+        return (
+            self if kept_rows(is_counted, f"the {role}", "zero or missing").all() else self.take(is_counted)
+        )
+
+    def outcome(self, model: Model) -> np.ndarray:
+        return times_exposure(predict_outcome(model, self.matrix, thread_count()), self.exposure)
+
+    def measured(self, model: Model, outcome: np.ndarray) -> Evaluation:
+        return measure_model(model, self.actual, outcome, self.deciding_groups, self.weights, self.exposure)
 
 
-def rows_apart(model: Model, X: Any, y: Any, by: Any) -> Labelled:
+def rows_apart(model: Model, X: Any, y: Any, by: Any, exposure: Any, weight: Any) -> Labelled:
+    """`exposure` and `weight` are values. A `weight` may also name a column that X could have."""
     frame = frame_of(np.asarray(X) if isinstance(X, list) else X)
     matrix = encode_frame(model.schema, frame, thread_count())
     actual = encode_actual(model.target, cells_of(y, "y"))
-    if len(matrix) != len(actual):
-        raise HornbeamError(f"X has {len(matrix):,} rows but y has {len(actual):,}. They must match.")
+    if isinstance(weight, str):
+        weight = X[weight] if frame.named and weight in frame.names else None
+    exposure = exposure_in(model, X) if exposure is None else _multipliers(exposure, "exposure")
+    weights = None if weight is None else _multipliers(weight, "weight")
+    for name, values in {"y": actual, "exposure": exposure, "weight": weights}.items():
+        if values is not None and len(values) != len(matrix):
+            raise HornbeamError(
+                f"X has {len(matrix):,} rows but {name} has {len(values):,}. They must match."
+            )
     if isinstance(by, str):
         by = {by: frame.cells(frame.names.index(resolve_name(by, frame.names)))}
     groups = None if by is None else find_groups(group_columns(by), len(actual), banded=True)
-    return Labelled(matrix, actual, deciding_groups(model, X), groups)
+    return Labelled(matrix, actual, deciding_groups(model, X), groups, exposure, weights)
 
 
-def target_column(model: Model, name: str | None) -> Column:
-    return Column(
-        name or model.target.name, "category" if model.target.classes else "number", model.target.classes
-    )
+def _multipliers(values: Any, name: str) -> np.ndarray:
+    return multipliers(cells_of(values, name), f"The {name}", may_be_missing=True)
 
 
-def actual_of(model: Model, cells: Cells) -> np.ndarray:
-    """A table's outcomes in the model's encoding, NaN where they are missing."""
-    actual = np.full(len(cells.values), np.nan)
-    known = np.flatnonzero(~cells.is_missing())
-    actual[known] = encode_actual(model.target, against_the_rest(model.target, cells.take(known)))
-    return actual
+def target_column(target: Target, name: str | None) -> Column:
+    return Column(name or target.name, "category" if target.classes else "number", target.classes)
+
+
+def known_outcomes(target: Target, column: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have an outcome, and those outcomes as the target encodes them."""
+    cells = cells_of(column, column.name)
+    known = np.flatnonzero(present_rows(cells, f"the target {quote(column.name)}"))
+    return known, encode_actual(target, against_the_rest(target, cells.take(known)))
+
+
+def present_rows(cells: Cells, subject: str) -> np.ndarray:
+    return kept_rows(~cells.is_missing(), subject, "missing")
 
 
 def labelled_rows(
@@ -63,29 +110,41 @@ def labelled_rows(
     target: str | None,
     options: ReadOptions,
     by: Sequence[str] = (),
-    also: Sequence[str] = (),
+    weight: str | None = None,
 ) -> Labelled:
-    """The rows of a source that have a target. The columns `by` are crossed into groups, and those `also` kept."""
-    column = target_column(model, target)
+    """The rows of a source that have a target. The columns `by` are crossed into groups.
+
+    They have weights if the source has the column `weight`.
+    """
+    column = target_column(model.target, target)
     deciding = [each.name for each in model.thresholds.columns] if model.thresholds else []
-    matrices, others, grouping = [], [], []
+    expected = list(dict.fromkeys([column.name, *deciding, *filter(None, [model.exposure])]))
+    matrices, typed, grouping, weighing = [], [], [], []
     for batch in read_batches(model, data, options, [column]):
+        source = batch.source
         matrices.append(batch.matrix)
-        others.append(batch.typed[list(dict.fromkeys([column.name, *deciding, *also]))])
-        grouping.append(
-            pl.DataFrame([batch.source[name] for name in resolve_names(by, batch.source.columns)])
-        )
-    matrix, rest = np.concatenate(matrices), pl.concat(others, how="vertical_relaxed")
-    groups = None
-    if by:  # typed by their own cells: the model may know them otherwise, or not at all
-        opened = Opened(lambda: iter(grouping), batch.is_typed)
-        table = type_opened(opened, replace(options, drop=(), only=(), habits=model.reading))
+        typed.append(batch.typed[expected])
+        grouping.append(pl.DataFrame([source[name] for name in resolve_names(by, source.columns)]))
+        if weight and (found := find_name(weight, source.columns)) is not None:
+            weighing.append(source[[found]])
+
+    def as_table(batches: list[pl.DataFrame]) -> Table:
+        """Typed by their own cells: the model may know them otherwise, or not at all."""
+        opened = Opened(lambda: iter(batches), batch.is_typed)
+        return type_opened(opened, replace(options, drop=(), only=(), habits=model.reading))
+
+    rest, groups = pl.concat(typed, how="vertical_relaxed"), None
+    if by:
+        table = as_table(grouping)
         groups = groups_of_table(table, table.frame.columns, _categories(model))
-    actual = actual_of(model, cells_of(rest[column.name], column.name))
-    if not (known := known_rows(actual, column.name)).all():
-        matrix, actual, rest = matrix[known], actual[known], rest.filter(known)
-        groups = groups and groups.take(known)
-    return Labelled(matrix, actual, deciding_groups(model, rest), groups, rest)
+    weights = _multipliers(as_table(weighing).frame.to_series(), "weight") if weighing else None
+    known, actual = known_outcomes(model.target, rest[column.name])
+    rows = Labelled(np.concatenate(matrices), np.empty(rest.height), None, groups, None, weights)
+    if len(known) < rest.height:
+        rows, rest = rows.take(known), rest[known]
+    return rows._replace(
+        actual=actual, deciding_groups=deciding_groups(model, rest), exposure=exposure_in(model, rest)
+    )
 
 
 def _categories(model: Model) -> set[str]:
@@ -99,15 +158,6 @@ def groups_of_table(table: Table, names: Sequence[str], categorical: Collection[
         name: columns[name].as_category() for name in names if name in {*table.categorical, *categorical}
     }
     return find_groups(columns, table.frame.height, banded=True)
-
-
-def known_rows(actual: np.ndarray, name: str) -> np.ndarray:
-    known = ~np.isnan(actual)
-    if not known.any():
-        raise HornbeamError(f"The target {quote(name)} is missing in every row.")
-    if not known.all():
-        notify(f"Left out {count_of(int((~known).sum()), 'row')} where the target {quote(name)} is missing.")
-    return known
 
 
 def warn_of_training_rows(model: Model, matrix: np.ndarray) -> None:

@@ -1,9 +1,8 @@
 """Running a saved model over a table, a batch at a time."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,127 +10,24 @@ import polars as pl
 from ..explain.explanation import Explanation
 from ..explain.one_row import explain
 from ..explain.reasons import reasons
-from ..fairness.groups import find_groups
-from ..fairness.policy import fixed_threshold
 from ..metrics.ranking import Budget
 from ..metrics.shift import ShiftMeter
-from ..model.decision import Groups, decide
+from ..model.decision import decide
 from ..model.fitted import UNNAMED, Model
-from ..model.schema import Column
 from ..model.scorecard import total_points
 from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
-from ..predict.ranges import out_of_range
-from ..support.errors import HornbeamError, count_of, listing, quote
-from ..support.interface import option, worded
+from ..support.errors import HornbeamError, count_of
+from ..support.interface import option
 from ..support.progress import notify
 from ..support.results import with_notices
 from ..support.threads import thread_count
-from ..tables.cells import cells_of
-from ..tables.encoding import encode_frame
-from ..tables.frames import frame_of
-from ..tables.levels import UnseenLevels
-from ..tables.reading.conversion import type_by_schema
-from ..tables.reading.locations import name_of
-from ..tables.reading.names import find_name, resolve_names
+from ..tables.reading.names import resolve_names
 from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import as_polars, explained, open_source
-from ..train.exposure import multipliers, times_exposure
+from ..train.exposure import times_exposure
+from .batches import deciding_groups, exposure_in, read_batches
+from .overrides import require_two_classes
 from .selection import Scored, positives_by_rank, with_top_positive
-
-
-class Batch(NamedTuple):
-    source: pl.DataFrame  # as it was read: text stays text
-    typed: pl.DataFrame  # the expected columns
-    matrix: np.ndarray
-    first_row: int  # from 1
-    is_typed: bool  # whether the source has types of its own, so that its text is only text
-
-
-def read_batches(
-    model: Model, data: Any, options: ReadOptions, also: Sequence[Column] = ()
-) -> Iterator[Batch]:
-    """Type a source by the model's schema, and by `also`. At the end, report what the model had never seen."""
-    also = [*also, *(model.thresholds.columns if model.thresholds else ())]
-    also += [Column(model.exposure, "number")] if model.exposure else []
-    options = replace(
-        options,
-        expected={column.name: column for column in (*also, *model.schema.columns)},
-        habits=model.reading,
-    )
-    is_source = isinstance(data, str | os.PathLike)
-    unseen = UnseenLevels()
-    first_row, ranges = 1, None
-    with explained(data if is_source else "The data"):
-        opened = open_source(data, options) if is_source else None
-        for batch in opened.batches() if opened else [as_polars(data)]:
-            if not batch.height:
-                continue
-            if not model.schema.named and "x0" not in batch.columns:
-                raise HornbeamError(
-                    "The model was fitted on an array, so it knows its columns as "
-                    f"{listing(model.schema.names)}. Name them so."
-                )
-            as_asked = {
-                column.name: batch[found]
-                for column in also
-                if (found := find_name(column.name, batch.columns)) is not None
-            }
-            typed = type_by_schema(batch.with_columns(**as_asked), options, first_row)
-            matrix = encode_frame(
-                replace(model.schema, named=True), frame_of(typed), thread_count(), unseen=unseen
-            )
-            ranges = out_of_range(model, matrix) if ranges is None else ranges + out_of_range(model, matrix)
-            yield Batch(batch, typed, matrix, first_row, opened is None or opened.is_typed)
-            first_row += batch.height
-    if first_row == 1:
-        raise HornbeamError(f"{name_of(data)} has no rows.")
-    if ranges and ranges.beyond:
-        notify(str(ranges))
-    unseen.report()
-
-
-def groups_in(table: Any, names: Sequence[str]) -> Groups:
-    if absent := [name for name in names if name not in getattr(table, "columns", ())]:
-        raise HornbeamError(f"The model has thresholds by group, so the data needs {listing(absent)}.")
-    return find_groups({name: cells_of(table[name], name) for name in names}, len(table))
-
-
-def deciding_groups(model: Model, table: Any) -> Groups | None:
-    """The groups that the model's thresholds go by, if they go by any."""
-    columns = model.thresholds.columns if model.thresholds else ()
-    return groups_in(table, [column.name for column in columns]) if columns else None
-
-
-def exposure_in(model: Model, table: Any) -> np.ndarray | None:
-    """From the model's own column, if it has one. NaN where it is missing."""
-    if not (name := model.exposure):
-        return None
-    if name not in getattr(table, "columns", ()):
-        raise HornbeamError(f"The model multiplies by the exposure in {quote(name)}, which the data lacks.")
-    return multipliers(cells_of(table[name], name), f"The exposure {quote(name)}", may_be_missing=True)
-
-
-def with_threshold(model: Model, threshold: float | None) -> Model:
-    """The model as it decides with this threshold in place of its own."""
-    if threshold is None:
-        return model
-    _require_two_classes(model, "threshold")
-    if model.thresholds and model.thresholds.columns:
-        notify("The threshold takes the place of the model's thresholds by group.")
-    return replace(model, thresholds=fixed_threshold(threshold))
-
-
-def _require_two_classes(model: Model, name: str) -> None:
-    if len(model.target.classes) != 2:
-        holds = f"has {len(model.target.classes):,}" if model.target.classes else "predicts numbers"
-        remedy = worded(
-            command=" Fit it with --positive to set one against the rest.",
-            python=" Fit it to a target that sets one against the rest.",
-        )
-        raise HornbeamError(
-            f"{option(name)} needs a model of two classes, and this one {holds}.{remedy * bool(model.target.classes)}"
-        )
 
 
 @dataclass(frozen=True)
@@ -152,7 +48,7 @@ def predict_table(model: Model, data: Any, options: ReadOptions, wanted: Wanted)
     if model.exposure == UNNAMED:
         notify("The model names no column of exposure, so it predicts the amount for one unit of it.")
     if wanted.top or wanted.ranked:
-        _require_two_classes(model, "top" if wanted.top else "ranked")
+        require_two_classes(model, "top" if wanted.top else "ranked")
     if wanted.top and model.thresholds:
         notify(
             f"{option('top')} takes the place of the model's threshold"

@@ -58,11 +58,7 @@ class Roles:
             kept = (
                 values > 0 if role == "weight" else exposed_rows(values, problem.actual, problem.target.name)
             )
-            if not kept.any():
-                raise HornbeamError(f"The {role} {quote(name)} is zero or missing in every row.")
-            if not kept.all():
-                rows = count_of(int((~kept).sum()), "row")
-                notify(f"Left out {rows} where the {role} {quote(name)} is zero or missing.")
+            if not kept_rows(kept, f"the {role} {quote(name)}", "zero or missing").all():
                 problem = replace(problem, table=problem.table.filter(kept), actual=problem.actual[kept])
         return problem
 
@@ -97,6 +93,15 @@ class Roles:
                 )
         up = -1 if problem.target.classes and problem.target.positive == 0 else 1
         return [up * ((name in self.increasing) - (name in self.decreasing)) for name in problem.inputs]
+
+
+def kept_rows(is_kept: np.ndarray, subject: str, fault: str) -> np.ndarray:
+    """The same flags, after saying how many rows they leave out because the `subject` has the `fault`."""
+    if not is_kept.any():
+        raise HornbeamError(f"{subject[0].upper()}{subject[1:]} is {fault} in every row.")
+    if not is_kept.all():
+        notify(f"Left out {count_of(int((~is_kept).sum()), 'row')} where {subject} is {fault}.")
+    return is_kept
 
 
 def _directions() -> str:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from ..model.schema import Column, Level
+from ..model.schema import Level
 from ..rules.columns import first_matches
 from ..rules.examiner import Examiner
 from ..rules.rule import Coverage
@@ -18,12 +18,10 @@ from ..rules.segments import Segment, Segments
 from ..support.description import Block, Table, Text
 from ..support.errors import HornbeamError, count_of, quote
 from ..support.interface import option, worded
-from ..support.progress import notify
 from ..support.results import Result, with_notices
 from ..support.text import number, percent
-from ..tables.cells import cells_of
-from ..tables.encoding import against_the_rest, encode_actual
 from ..tables.reading.options import ReadOptions
+from .labelled import known_outcomes, target_column
 
 Verdict = Literal["holds", "weaker", "unclear", "fails"]
 FEWEST_ROWS = 10
@@ -103,18 +101,13 @@ def rules_in(model: Any, **for_trees_only: Any) -> Segments | None:
 def evaluate_rules(segments: Segments, data: Any, name: str | None, options: ReadOptions) -> RulesEvaluation:
     """`name` is the target's, if it has another here."""
     target = segments.target
-    column = Column(name or target.name, "category" if target.classes else "number", target.classes)
+    column = target_column(target, name)
     outcomes, matches = [], []
     for _, typed, masks in segments.matches(data, options, [column]):
         outcomes.append(typed[[column.name]])
         matches.append(np.array(masks, bool).reshape(len(masks), typed.height))
-    cells = cells_of(pl.concat(outcomes, how="vertical_relaxed").to_series(), column.name)
-    known = np.flatnonzero(~cells.is_missing())
-    if not len(known):
-        raise HornbeamError(f"The target {quote(column.name)} is missing in every row.")
-    if absent := len(cells.values) - len(known):
-        notify(f"Left out {count_of(absent, 'row')} where the target {quote(column.name)} is missing.")
-    examiner = Examiner(target, encode_actual(target, against_the_rest(target, cells.take(known))))
+    known, actual = known_outcomes(target, pl.concat(outcomes, how="vertical_relaxed").to_series())
+    examiner = Examiner(target, actual)
     masks = list(np.concatenate(matches, axis=1)[:, known])
     places = first_matches(masks, len(known))
     checks = [

@@ -39,7 +39,3 @@ def text_table(rows: Sequence[Sequence[object]], left: Sequence[int] = (0,), ind
         for row in cells
     )
     return "\n".join((indent + line).rstrip() for line in lines)
-
-
-def paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))

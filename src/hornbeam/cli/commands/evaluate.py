@@ -30,6 +30,9 @@ def evaluate(
     by: Annotated[
         str | None, Option(metavar="COL", help="Also measure each period, band or group of this column.")
     ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="COL", help="How much each row counts. By default, as in the fit.")
+    ] = None,
     categorical: Annotated[
         list[str] | None, Option(metavar="COL", help="Take the numbers of --by as codes, and not in bands.")
     ] = None,
@@ -38,6 +41,12 @@ def evaluate(
     from ...jobs.evaluate import evaluate
 
     options = given(
-        reading, target=target, positive=positive, threshold=threshold, by=by, categorical=categorical
+        reading,
+        target=target,
+        positive=positive,
+        threshold=threshold,
+        by=by,
+        weight=weight,
+        categorical=categorical,
     )
     show(evaluate(model, data, **options), output)

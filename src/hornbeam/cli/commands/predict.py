@@ -56,7 +56,8 @@ def predict(
     ] = None,
 ) -> None:
     """Add a model's predictions to every row of a table, in order."""
-    from ...jobs.predict import Wanted, predict_table, with_threshold
+    from ...jobs.overrides import with_threshold
+    from ...jobs.predict import Wanted, predict_table
     from ...jobs.saved_rules import rules_in
     from ...metrics.ranking import Budget
     from ...model.storage import load_model
