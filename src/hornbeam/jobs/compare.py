@@ -1,81 +1,77 @@
 """Cross-validating every contender on the same folds."""
 
 import math
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..metrics.statistics import squared_errors
 from ..model.decision import decide
-from ..model.fitted import Model
-from ..predict.predictions import predict_outcome
 from ..problem.definition import Problem, define_problem, split_columns
 from ..problem.holdout import how_split
 from ..screening.check import screen
 from ..support.errors import HornbeamError
-from ..support.progress import report
 from ..support.results import with_notices
 from ..support.text import percent
-from ..support.threads import in_order, thread_count
-from ..tables.encoding import encode_frame
-from ..train.additive.options import AdditiveOptions
-from ..train.binning.frames import code_frame
-from ..train.boosting.options import BoostingOptions
-from ..train.fit import coding_for, fit_model
 from ..train.options import TreeOptions
-from ..train.rows import cross_validation
-from ..train.trees.forest import ForestOptions
-from ..train.trees.tree import grow_single_tree
+from ..train.rows import FOLDS, Split, cross_validation
 from .comparison import Comparison, Contender
+from .contenders import Contenders, Predictions
+from .trials import rows_to_test
 
-FOLDS = 5
 MOST_ROWS, FEWEST_ROWS = 50_000, 2000
 MOST_CELLS = 3_000_000
+ENOUGH_TESTED_ROWS, ENOUGH_TESTED_CASES = 4000, 300
+"""Of all rows, and of the rarer of two classes. Further folds would only tell apart models that hardly differ."""
+ENOUGH_TESTED_GROUPS = 200
 LEAF_SIZES = (1, 5, 20, 50, 100, 200, 500)
 DEPTHS = (1, 2, 3, 4, 6, 8, 12)
-NOISE = 2 * math.sqrt(1 + FOLDS / (FOLDS - 1))
-"""In standard errors. Folds share their training rows, which Nadeau and Bengio's correction allows for."""
+NOISE = 2
+"""In standard errors."""
+NOTABLE = 0.01
+ENSEMBLES = ("forest", "boosting")
 
 
-@dataclass
+@dataclass(frozen=True)
+class Tested:
+    """The rows of one fold after another."""
+
+    actual: np.ndarray
+    groups: np.ndarray | None
+    folds: int
+
+    def standard_error(self, values: np.ndarray) -> float:
+        """Of their mean."""
+        deviations = values - values.mean()
+        if self.groups is not None:  # rows of one group err together
+            deviations = np.bincount(self.groups, deviations)
+        return float(np.linalg.norm(deviations)) / len(values)
+
+
+@dataclass(frozen=True)
 class Trial:
     name: str
     family: str
+    predictions: Predictions
+    tested: Tested
     options: TreeOptions | None = None
-    errors: list[np.ndarray] = field(default_factory=list)  # for each fold and row
-    hits: int = 0
-    nodes: int = 0
-    seconds: list[float] = field(default_factory=list)
-    tuned: dict[str, Any] = field(default_factory=dict)  # on the first fold
-    groups: np.ndarray | None = None  # of the rows that were tested
 
-    def record(self, outcome: np.ndarray, actual: np.ndarray) -> None:
-        self.errors.append(squared_errors(outcome, actual))
-        if outcome.ndim == 2:
-            self.hits += int((decide(outcome) == actual).sum())
-
-    def run(self, fit: Callable[[], Model], matrix: np.ndarray, actual: np.ndarray) -> None:
-        start = time.perf_counter()
-        model = fit()
-        self.seconds.append(time.perf_counter() - start)
-        self.tuned = self.tuned or model.tuned
-        self.nodes += len(model.ensemble.nodes)
-        self.record(predict_outcome(model, matrix, threads=1), actual)
+    @cached_property
+    def errors(self) -> np.ndarray:
+        return squared_errors(self.predictions.outcomes, self.tested.actual)
 
     @property
     def mean(self) -> float:
-        return float(np.concatenate(self.errors).mean())
+        return float(self.errors.mean())
 
     def is_worse_than(self, other: "Trial") -> bool:
-        excess = np.concatenate(self.errors) - np.concatenate(other.errors)
-        deviations = excess - excess.mean()
-        if self.groups is not None:  # rows of one group err together
-            deviations = np.bincount(self.groups, deviations)
-        return bool(excess.mean() > NOISE * np.linalg.norm(deviations) / len(excess) + 1e-12 * self.mean)
+        excess = self.errors - other.errors
+        # Folds share their training rows, which Nadeau and Bengio's correction allows for.
+        noise = NOISE * math.sqrt(1 + self.tested.folds / (FOLDS - 1))
+        return bool(excess.mean() > noise * self.tested.standard_error(excess) + 1e-12 * self.mean)
 
 
 @with_notices
@@ -98,34 +94,20 @@ def compare(
     if problem.rows < 2 * FOLDS:
         raise HornbeamError(f"Comparing needs at least {2 * FOLDS} rows, and there are {problem.rows}.")
     rows = problem.sample(min(MOST_ROWS, max(MOST_CELLS // len(problem.inputs), FEWEST_ROWS)), seed=seed)
-    is_class = bool(problem.target.classes)
-    trials = _trials(is_class, len(rows))
-    splits = cross_validation(problem.outcome(rows), FOLDS, seed)
-    if len(splits) < 2:
-        raise HornbeamError(
-            f"Comparing needs several folds, and the rows give one when split {how_split(problem)}."
-        )
-    for done, split in enumerate(splits, 1):
-        _run_fold(trials, problem, rows[split.training], rows[split.testing], seed)
-        report("Cross-validating", done, len(splits))
-    tested = rows[np.concatenate([split.testing for split in splits])]
-    groups = problem.outcome(tested).group_numbers
-    for trial in trials:
-        trial.groups = groups
-
+    contenders = Contenders(problem, rows, _splits(problem, rows, seed), seed)
+    trials, is_class = _trials(contenders), bool(problem.target.classes)
     best = _best_of(trials)
     recommended = _simplest_like(best, trials)
     return Comparison(
         target=problem.target.name,
         rows=problem.rows,
         sampled_rows=len(rows),
-        folds=len(splits),
+        tested_rows=len(contenders.tested),
+        folds=len(contenders.splits),
         split=how_split(problem),
         loss="Brier score" if is_class else "RMSE",
         score="accuracy" if is_class else "R\u00b2",
-        models=[
-            _contender(trial, best, len(problem.target.classes), problem.actual[tested]) for trial in trials
-        ],
+        models=[_contender(trial, best) for trial in trials],
         best=best.name,
         recommended=recommended.name,
         findings=_findings(trials, best, recommended),
@@ -134,35 +116,56 @@ def compare(
     )
 
 
-def _trials(is_class: bool, rows: int) -> list[Trial]:
-    """The baseline comes first."""
-    trials = [Trial("the majority" if is_class else "the mean", "baseline")]
-    criteria = ("gini", "entropy") if is_class else (None,)
-    for criterion in criteria:
-        name = f"{criterion} tree" if criterion else "tree"
-        for depth in DEPTHS:
-            options = TreeOptions(criterion, max_depth=depth, min_samples_leaf=1)
-            trials.append(Trial(f"{name}, depth {depth}", "tree", options))
-        trials += [
-            Trial(f"{name}, leaves of {size}", "tree", TreeOptions(criterion, min_samples_leaf=size))
-            for size in LEAF_SIZES
-            if size * 3 <= rows
-        ]
+def _splits(problem: Problem, rows: np.ndarray, seed: int) -> list[Split]:
+    splits = cross_validation(outcome := problem.outcome(rows), FOLDS, seed)
+    if len(splits) < 2:
+        raise HornbeamError(
+            f"Comparing needs several folds, and the rows give one when split {how_split(problem)}."
+        )
+    wanted = rows_to_test(problem, ENOUGH_TESTED_ROWS, ENOUGH_TESTED_CASES)
+    is_short = np.cumsum([len(split.testing) for split in splits]) < wanted
+    if (groups := outcome.groups) is not None:
+        is_short |= (
+            np.cumsum([len(np.unique(groups[split.testing])) for split in splits]) < ENOUGH_TESTED_GROUPS
+        )
+    return splits[: np.count_nonzero(is_short) + 1]
+
+
+def _trials(contenders: Contenders) -> list[Trial]:
+    problem, rows = contenders.problem, contenders.rows[contenders.tested]
+    tested = Tested(problem.actual[rows], problem.outcome(rows).group_numbers, len(contenders.splits))
+    is_class = bool(problem.target.classes)
+    kinds = _kinds_of_tree(is_class, len(contenders.rows))
+    trees = zip(kinds.items(), contenders.trees(list(kinds.values())), strict=True)
     return [
-        *trials,
-        Trial("additive model", "additive"),
-        Trial("forest", "forest"),
-        Trial("boosting", "boosting"),
+        Trial("the majority" if is_class else "the mean", "baseline", contenders.baseline(), tested),
+        *(Trial(name, "tree", predictions, tested, options) for (name, options), predictions in trees),
+        Trial("additive model", "additive", contenders.additive(), tested),
+        Trial("forest", "forest", contenders.forest(), tested),
+        Trial("boosting", "boosting", contenders.boosting(), tested),
     ]
 
 
-def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> Contender:
-    losses = np.array([trial.mean] + [errors.mean() for errors in trial.errors])
-    if not classes:
-        losses = np.sqrt(losses)
-    elif classes == 2:
-        losses /= 2  # by convention, only one of two classes counts
-    score = trial.hits / len(actual) if classes else 1 - trial.mean / actual.var()
+def _kinds_of_tree(is_class: bool, rows: int) -> dict[str, TreeOptions]:
+    kinds = {}
+    for criterion in ("gini", "entropy") if is_class else (None,):
+        name = f"{criterion} tree" if criterion else "tree"
+        for depth in DEPTHS:
+            kinds[f"{name}, depth {depth}"] = TreeOptions(criterion, max_depth=depth, min_samples_leaf=1)
+        for size in LEAF_SIZES:
+            if size * 3 <= rows:
+                kinds[f"{name}, leaves of {size}"] = TreeOptions(criterion, min_samples_leaf=size)
+    return kinds
+
+
+def _contender(trial: Trial, best: Trial) -> Contender:
+    (outcomes, nodes, seconds), actual = trial.predictions, trial.tested.actual
+    losses = trial.mean + np.array([0, trial.tested.standard_error(trial.errors)])
+    if outcomes.ndim == 1:
+        losses, score = np.sqrt(losses), 1 - trial.mean / actual.var()
+    else:
+        score = np.mean(decide(outcomes) == actual)
+        losses /= 2 if outcomes.shape[1] == 2 else 1  # by convention, only one of two classes counts
     tree = trial.options
     return Contender(
         name=trial.name,
@@ -171,49 +174,11 @@ def _contender(trial: Trial, best: Trial, classes: int, actual: np.ndarray) -> C
         min_samples_leaf=tree.min_samples_leaf if tree else None,
         max_depth=tree.max_depth if tree else None,
         loss=float(losses[0]),
-        spread=float(losses[1:].std(ddof=1)),
+        spread=float(losses[1] - losses[0]),
         score=float(score),
-        nodes=round(trial.nodes / len(trial.errors)),
-        # The first fold may load kernels, but only that one tunes boosting.
-        fit_seconds=trial.seconds[0] if trial.family == "boosting" else min(trial.seconds, default=0.0),
+        nodes=round(nodes),
+        fit_seconds=seconds,
         within_noise=not trial.is_worse_than(best),
-    )
-
-
-def _run_fold(
-    trials: list[Trial], problem: Problem, training: np.ndarray, testing: np.ndarray, seed: int
-) -> None:
-    threads = thread_count()
-    frame = problem.frame(training)
-    outcome = problem.outcome(training)
-    actual = problem.actual[testing]
-    table = code_frame(frame, outcome, coding_for(TreeOptions(), len(outcome)), threads).table
-    matrix = encode_frame(table.schema, problem.frame(testing), threads)
-    if outcome.class_count:
-        usual = np.bincount(outcome.values.astype(np.intp), minlength=outcome.class_count) / len(outcome)
-    else:
-        usual = problem.actual[training].mean()
-    baseline = trials[0]
-    baseline.record(np.broadcast_to(usual, (len(testing), *np.shape(usual))), actual)
-    baseline.nodes += 1
-
-    def run_tree(trial: Trial) -> None:
-        assert trial.options is not None
-        trial.run(partial(grow_single_tree, table, outcome, trial.options, seed, 1), matrix, actual)
-
-    list(in_order(run_tree, [trial for trial in trials if trial.options], threads))
-    additive, forest, boosting = trials[-3:]
-    additive.run(lambda: fit_model(frame, outcome, AdditiveOptions(), seed, threads).model, matrix, actual)
-    forest.run(lambda: fit_model(frame, outcome, ForestOptions(), seed, threads).model, matrix, actual)
-    # Plain boosting, and no blend. Tuning is most of its time, so later folds keep the first one's choices.
-    boosting.run(
-        lambda: (
-            fit_model(
-                frame, outcome, BoostingOptions(**boosting.tuned or {"subsample": 0.8}), seed, threads
-            ).model
-        ),
-        matrix,
-        actual,
     )
 
 
@@ -222,7 +187,9 @@ def _best_of(trials: list[Trial]) -> Trial:
 
 
 def _simplest_like(best: Trial, trials: list[Trial]) -> Trial:
-    return min((trial for trial in trials if not trial.is_worse_than(best)), key=lambda trial: trial.nodes)
+    """Any model that can be read is simpler than an ensemble."""
+    alike = (trial for trial in trials if not trial.is_worse_than(best))
+    return min(alike, key=lambda trial: (trial.family in ENSEMBLES, trial.predictions.nodes))
 
 
 def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]:
@@ -233,17 +200,18 @@ def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]
             "No model beats the baseline by more than noise: these columns do not predict the target."
         )
         return findings
-    findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.")
+
+    def cost_of(trial: Trial) -> str:
+        return f"Its squared error is {percent(trial.mean / (best.mean or 1e-300) - 1, 0)} higher."
+
+    cost = f" {cost_of(recommended)}" if recommended.mean > (1 + NOTABLE) * best.mean else ""
+    findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.{cost}")
     if recommended.family != "tree":
         tree = _simplest_like(_best_of(trees), trees)
-        excess = percent(tree.mean / (best.mean or 1e-300) - 1, 0)
-        findings.append(f"To read one tree, take: {tree.name}. Its squared error is {excess} higher.")
-    if recommended.family in ("forest", "boosting"):
+        findings.append(f"To read one tree, take: {tree.name}. {cost_of(tree)}")
+    if recommended.family in ENSEMBLES:
         additive = next(trial for trial in trials if trial.family == "additive")
-        excess = percent(additive.mean / (best.mean or 1e-300) - 1, 0)
-        findings.append(
-            f"To read a curve for each column, take the additive model. Its squared error is {excess} higher."
-        )
+        findings.append(f"To read a curve for each column, take the additive model. {cost_of(additive)}")
     return findings
 
 

@@ -9,6 +9,10 @@ from ..support.errors import count_of, quote
 from ..support.results import Result
 from ..support.text import number, percent
 
+QUICK_FORMS = (
+    "The last three are quick forms. Real fits take longer, and boosting then often errs a few percent less."
+)
+
 
 @dataclass(frozen=True)
 class Contender:
@@ -18,7 +22,7 @@ class Contender:
     min_samples_leaf: int | None
     max_depth: int | None
     loss: float  # the Brier score, or the root mean squared error
-    spread: float  # its standard deviation over the folds
+    spread: float  # its standard error
     score: float  # accuracy, or R squared
     nodes: int
     fit_seconds: float
@@ -30,7 +34,8 @@ class Comparison(Result):
     target: str
     rows: int
     sampled_rows: int
-    folds: int
+    tested_rows: int
+    folds: int  # those that were tested
     split: str  # how rows went into folds
     loss: str
     score: str
@@ -44,17 +49,20 @@ class Comparison(Result):
     def describe(self) -> Iterator[Block]:
         yield from Screening(self.left_out, self.suspects).describe()
         sample = f"a sample of {self.sampled_rows:,} of " if self.sampled_rows < self.rows else ""
+        how = f"by {self.folds}-fold cross-validation on"
+        if self.tested_rows < self.sampled_rows:
+            how = f"tested on {self.tested_rows:,} of"
         yield Text(
-            f"Models for {quote(self.target)}, by {self.folds}-fold cross-validation "
-            f"on {sample}{count_of(self.rows, 'row')}, split {self.split}.",
+            f"Models for {quote(self.target)}, {how} {sample}{count_of(self.rows, 'row')}, split {self.split}.",
             "headline",
         )
         yield Charts(self)
         yield Table(
             list(map(self._row, self.models)),
             ("model", self.loss, "spread", self.score, "nodes", "fit time", "against the best"),
-            caption=f"A lower {self.loss} is better.",
+            caption=f"A lower {self.loss} is better; its spread is a standard error.",
             left=(0, 6),
+            footnote=QUICK_FORMS,
             marked=[place for place, model in enumerate(self.models) if model.name == self.recommended],
         )
         yield Text("\n".join(self.findings))
