@@ -30,9 +30,10 @@ class Members:
 def further_members(
     frame: Frame, rows: LocalRows, folds: list[Fold], plain: Trial, loss: Loss, seed: int
 ) -> Members:
-    """Two, with random cuts, which are smoother than chosen ones and err in other ways.
+    """All have random cuts, which are smoother than chosen ones and err in other ways.
 
-    One is shallow and sees only the columns that proved useful, so noise cannot crowd them out. The other is deep.
+    One is shallow and sees only the columns that proved useful, so noise cannot crowd them out. One is deep.
+    Where plain trees soon overfit, a third is heavily penalised.
     """
     useful = _useful_columns(folds, plain, loss)
     crosses = candidate_crosses(rows.table, useful)
@@ -58,7 +59,11 @@ def further_members(
         features=_features_of(rows, useful),
         l2_regularization=random.l2_regularization * 3,
     )
-    return Members(rows, folds, [shallow, replace(random, max_depth=depth + 2, max_features=0.7)])
+    members = [shallow, replace(random, max_depth=depth + 2, max_features=0.7)]
+    if plain.distance <= constants.LONG_DISTANCE:
+        penalty = random.l2_regularization * constants.CAUTIOUS_PENALTY
+        members.append(replace(random, max_depth=max(depth, 4), max_features=0.25, l2_regularization=penalty))
+    return Members(rows, folds, members)
 
 
 def _useful_columns(folds: list[Fold], plain: Trial, loss: Loss) -> list[int]:

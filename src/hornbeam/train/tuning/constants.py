@@ -90,13 +90,15 @@ BLEND_LEAF_SHARE = 0.4
 """Of the usual leaf. Small leaves reach into the tails, and the other members even out their noise."""
 RANDOM_LEAF_SHARE = 0.25
 """Of that again. A random cut does not chase a few rows' luck, so leaves can be smaller."""
+CAUTIOUS_PENALTY = 30.0
+"""Times the usual. A leaf then needs many rows to move far, which suits a noisy target."""
 CLEARLY_USEFUL = 1.5
 """In standard errors of the loss that shuffling a column adds."""
-CROSSED_NUMBERS, CROSSED_CATEGORIES = 6, 5
-MOST_CROSSES = 10
+CROSSED_NUMBERS, CROSSED_CATEGORIES = 6, 8
+MOST_CROSSES = 16
 """More mostly repeat these, and crowd out the columns themselves."""
 CROSS_TRIAL_ROWS, CROSS_TRIAL_ROUNDS = 20_000, 40
-PULL_TO_EVEN_WEIGHTS = 6.0
+PULL_TO_EVEN_WEIGHTS = 15.0
 """In rows' worth of loss. Few validation rows leave the members about equal."""
 WEIGHT_STEPS = (0.2, 0.2, 0.2, 0.1, 0.1, 0.1, 0.05, 0.05)
 
