@@ -14,8 +14,8 @@ from hornbeam.kernels.depthwise.scratch import new_scratch
 from hornbeam.kernels.depthwise.summary import padded, summarise
 from hornbeam.kernels.depthwise.tally import pack_rows, tally_rows
 from hornbeam.kernels.levelwise import scores
+from hornbeam.kernels.levelwise.bundled import fill_bundles
 from hornbeam.kernels.levelwise.records import Objective
-from hornbeam.kernels.levelwise.shards import fill_bundles
 from hornbeam.kernels.levelwise.splits import new_search
 from hornbeam.kernels.runtime.vectors import CODE_LANES, LANES
 from hornbeam.kernels.split.cut import best_cut
@@ -106,13 +106,18 @@ def test_a_histogram_holds_each_buckets_sums(classes, tallied):
             assert moment == pytest.approx(expected, abs=0.005 if tallied else 1e-9)
 
 
-@pytest.mark.parametrize(("rows", "chosen", "bundles"), [(1, 1, 1), (300, 300, 4), (300, 40, 7), (9, 0, 2)])
+@pytest.mark.parametrize(
+    ("rows", "chosen", "bundles"),
+    [(1, 1, 1), (300, 300, 4), (300, 40, 7), (9, 0, 2), (257, 129, 8), (4000, 300, 75)],
+)
 def test_a_packed_histogram_holds_each_cells_sum(rows, chosen, bundles):
     random, pitch = np.random.default_rng(rows), 24
     bundled = random.integers(pitch, size=(rows, bundles), dtype=np.uint8)
     packed, members = random.integers(-(2**50), 2**50, rows), np.sort(random.permutation(rows)[:chosen])
     histogram, expected = np.empty(bundles * pitch, np.int64), np.zeros((bundles, pitch), np.int64)
-    fill_bundles(members.astype(np.uint32), bundled.ravel(), packed, bundles, pitch, histogram)
+    fill_bundles(
+        members.astype(np.uint32), np.pad(bundled.ravel(), (0, 8)), packed, bundles, pitch, histogram
+    )
     for row in members:
         expected[np.arange(bundles), bundled[row]] += packed[row]
     assert (histogram == expected.ravel()).all()

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.intrinsics import ROUNDER, as_bits, as_float, lowest_bit, nearest_integer, next_step
+from ..runtime.intrinsics import ROUNDER, as_bits, as_float, eight_at, lowest_bit, nearest_integer, next_step
 from ..runtime.jit import inline
 from ..runtime.vectors import (
     CODE_LANES,
@@ -99,8 +99,9 @@ def place_rows(keys: np.ndarray, node: Any, scratch: Scratch) -> np.uint64:
 @inline
 def add_rows(cells: np.ndarray, packed: np.ndarray, first: int, last: int, tallies: np.ndarray) -> None:
     while first < last:
+        places = eight_at(cells, first)
         for turn in range(CODE_LANES):
-            tallies[cells[np.uint64(first + turn)]] += packed[np.uint64(first + turn)]
+            tallies[places[turn]] += packed[np.uint64(first + turn)]
         first = next_step(first + CODE_LANES - 1)
 
 

@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from ..runtime.vectors import has_avx2
+
 TILE = 256
 """Eight registers of AVX2's sixteen."""
 TABLE_BYTES = 16
@@ -55,7 +57,7 @@ def _spread(builder: Any, word: Any) -> Any:
 
 
 def _look_up(context: Any, builder: Any, table: Any, places: Any) -> Any:
-    if "+avx2" in context.codegen().magic_tuple()[2]:
+    if has_avx2(context):
         kind = ir.FunctionType(_BYTES, [_BYTES, _BYTES])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.pshuf.b")
         return builder.call(function, [_shuffle(builder, table, table, [*range(TABLE_BYTES)] * 2), places])

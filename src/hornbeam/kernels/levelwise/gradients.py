@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..runtime.intrinsics import ROUNDER, as_bits, as_float, nearest_integer
+from ..runtime.intrinsics import ROUNDER, as_bits, as_float, nearest_integer, select
 from ..runtime.jit import inline, kernel
 from .records import (
     BLOCK,
@@ -36,8 +36,9 @@ def exp(x: float) -> float:
     power = min(max(x, -60.0), 60.0) * LOG2_E
     whole = power + ROUNDER
     r = (power - (whole - ROUNDER)) * LN_2
-    tail = 1 / 24 + r * (1 / 120 + r * (1 / 720 + r * (1 / 5040)))
-    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * tail)))
+    square = r * r  # terms go in pairs, which do not wait for each other
+    tail = (1 / 24 + r * (1 / 120)) + square * (1 / 720 + r * (1 / 5040))
+    series = ((1 + r) + square * (1 / 2 + r * (1 / 6))) + square * square * tail
     return series * as_float((as_bits(whole) + np.uint64(1023)) << np.uint64(52))
 
 
@@ -50,17 +51,37 @@ def scramble(row: int, key: int) -> np.uint32:
 
 
 @inline
-def prepare_softmax(scores: np.ndarray, start: int, tops: np.ndarray, scales: np.ndarray) -> None:
+def draw_chances(first_row: int, key: int, subsample: float, dithers: np.ndarray, masks: np.ndarray) -> None:
+    """Rounding up by chance keeps sums unbiased, however few bits a row has. A mask is all ones if its row is kept."""
+    kept_below = np.uint32(min(subsample * 2.0**32, 2.0**32 - 1))
+    for i in range(len(dithers)):
+        bits = scramble(first_row + i, key)
+        dithers[i] = np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998
+        masks[i] = as_float(np.uint64(-np.int64(bits <= kept_below)))
+
+
+@inline
+def prepare_softmax(scores: np.ndarray, start: int, odds: np.ndarray, shares: np.ndarray) -> None:
+    """A class's chance is its `odds` x the row's `shares`."""
+    tops = shares
     for i in range(len(tops)):
-        tops[i], scales[i] = -1e300, 0.0
+        tops[i] = -1e300
     for output in range(len(scores)):
         own = scores[output][start:]
         for i in range(len(tops)):
-            tops[i] = max(tops[i], own[i])
+            tops[i] = select(own[i] > tops[i], own[i], tops[i])
     for output in range(len(scores)):
-        own = scores[output][start:]
+        own, own_odds = scores[output][start:], odds[output]
         for i in range(len(tops)):
-            scales[i] += exp(own[i] - tops[i])
+            own_odds[i] = exp(own[i] - tops[i])
+    for i in range(len(shares)):
+        shares[i] = odds[0, i]
+    for output in range(1, len(scores)):
+        own_odds = odds[output]
+        for i in range(len(shares)):
+            shares[i] += own_odds[i]
+    for i in range(len(shares)):
+        shares[i] = 1 / shares[i]
 
 
 @inline
@@ -71,6 +92,7 @@ def derivatives(
     targets: np.ndarray,
     scores: np.ndarray,
     given: tuple[np.ndarray, np.ndarray],
+    odds: np.ndarray,
     block: np.ndarray,
 ) -> int:
     """Fill the block's gradients (downhill) and Hessians. Return the statistic that chooses the next width.
@@ -80,16 +102,16 @@ def derivatives(
     """
     gradients = block[0]
     hessians = block[1]
-    tops = block[2]
-    sums = block[3]
+    shares = block[2]
     statistic = 0
     if objective.loss == LOGISTIC:
         for i in range(len(targets)):
             chance = 1 / (1 + exp(-scores[i]))
             gradients[i], hessians[i] = targets[i] - chance, chance * (1 - chance)
     elif objective.loss == SOFTMAX:
+        own_odds = odds[output]
         for i in range(len(targets)):
-            chance = exp(scores[i] - tops[i]) / sums[i]
+            chance = own_odds[i] * shares[i]
             gradients[i], hessians[i] = np.float64(targets[i] == output) - chance, chance * (1 - chance)
     elif objective.loss == POISSON:
         for i in range(len(targets)):
@@ -132,7 +154,6 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
     gradient_scale = shard.scales[GRADIENT]
     hessian_scale = shard.scales[HESSIAN]
     key = scramble(round_number, objective.seed)
-    kept_below = np.uint32(min(objective.subsample * 2.0**32, 2.0**32 - 1))
     hessian_shift = objective.count_bits & 63
     gradient_shift = objective.gradient_shift & 63
     for output in range(outputs):
@@ -140,13 +161,21 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
             sums[output, place] = 0
     for start in range(0, rows, BLOCK):
         targets = shard.targets[start : start + BLOCK]
-        first = shard.first_row + start
+        dithers, masks = block[3][: len(targets)], block[4]
+        draw_chances(shard.first_row + start, key, objective.subsample, dithers, masks)
         if objective.loss == SOFTMAX:
-            prepare_softmax(shard.scores, start, block[2][: len(targets)], block[3])
+            prepare_softmax(shard.scores, start, shard.odds, block[2][: len(targets)])
         for output in range(outputs):
             given = (shard.given[0, output][start:], shard.given[1, output][start:])
             sums[output, WIDTH] += derivatives(
-                objective, output, shard.scales[WIDTH], targets, shard.scores[output][start:], given, block
+                objective,
+                output,
+                shard.scales[WIDTH],
+                targets,
+                shard.scores[output][start:],
+                given,
+                shard.odds,
+                block,
             )
             gradients = block[0]
             hessians = block[1]
@@ -157,10 +186,7 @@ def pack_gradients(shard: Shard, objective: Objective, round_number: int, sums: 
                     gradients[i], hessians[i] = gradients[i] * weights[i], hessians[i] * weights[i]
             gradient_sum, hessian_sum, heaviest = 0, 0, np.int32(0)
             for i in range(len(targets)):
-                # Rounding up by chance keeps the sums unbiased, however few bits a row has.
-                bits = scramble(first + i, key)
-                dither = np.int32(bits & np.uint32(0xFFF)) * (1 / 4096) - 0.4998
-                kept = -np.int64(bits <= kept_below)
+                dither, kept = dithers[i], np.int64(as_bits(masks[i]))
                 gradient = nearest_integer(
                     min(max(gradients[i] * gradient_scale + dither, -LARGEST_TERM), LARGEST_TERM)
                 )

@@ -88,7 +88,7 @@ NONE_STORED = StoredCells(
 
 class Shard(NamedTuple):
     table: Codes  # uint8, by column
-    bundled: np.ndarray  # uint8 (rows x bundles), by row
+    bundled: np.ndarray  # uint8 (rows x bundles), by row, and then a spare word
     stored: StoredCells
     first_row: int  # among all shards' rows
     targets: np.ndarray  # float64
@@ -99,7 +99,8 @@ class Shard(NamedTuple):
     scales: np.ndarray  # float64 (4,)
     members: np.ndarray  # uint32: the rows of each node, in two halves
     codes: np.ndarray  # uint32
-    block: np.ndarray  # float64 (4, BLOCK)
+    block: np.ndarray  # float64 (5, BLOCK)
+    odds: np.ndarray  # float64 (outputs, BLOCK): for softmax
 
 
 def new_shard(
@@ -127,7 +128,8 @@ def new_shard(
         scales=scales,
         members=np.empty(2 * padded, np.uint32),
         codes=np.empty(padded, np.uint32),
-        block=np.empty((4, BLOCK)),
+        block=np.empty((5, BLOCK)),
+        odds=np.empty((len(scores) if loss == SOFTMAX else 1, BLOCK)),
     )
 
 

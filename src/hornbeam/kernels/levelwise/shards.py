@@ -2,56 +2,16 @@
 
 import numpy as np
 
-from ..runtime.intrinsics import next_step, prefetch, select
+from ..runtime.intrinsics import select
 from ..runtime.jit import inline, kernel
 from ..split.gather import gather_padded
 from ..split.partition import first_place, mark_sides, move_rows
 from ..split.records import LEAF
 from ..split.wide_sets import is_wide, mark_levels
+from .bundled import fill_bundles
 from .records import APPLYING, NODES, Bundles, Growth, Objective, Plan, Shard
 from .sparse import fill_stored, gather_stored
 from .wide import fill_levels
-
-AHEAD = 12
-GROUP = 4
-
-
-@kernel
-def fill_bundles(
-    members: np.ndarray,
-    bundled: np.ndarray,
-    packed: np.ndarray,
-    count: int,
-    pitch: int,
-    histogram: np.ndarray,
-) -> None:
-    for cell in range(len(histogram)):
-        histogram[cell] = 0
-    whole, step = count & -GROUP, np.uint64(pitch)
-    is_scattered = len(members) * 4 < len(packed)
-    for i in range(len(members)):
-        if is_scattered and i + AHEAD < len(members):
-            prefetch(bundled, np.int64(members[i + AHEAD]) * count)
-            prefetch(bundled, np.int64(members[i + AHEAD]) * count + count - 1)
-            prefetch(packed, members[i + AHEAD])
-        row = bundled[np.uint64(members[i]) * np.uint64(count) :]
-        value = packed[members[i]]
-        cells = np.uint64(0)
-        first = 0
-        while first < whole:
-            a = row[first]
-            b = row[first + 1]
-            c = row[first + 2]
-            d = row[first + 3]
-            histogram[cells + a] += value
-            histogram[cells + step + b] += value
-            histogram[cells + step + step + c] += value
-            histogram[cells + step + step + step + d] += value
-            cells = cells + np.uint64(GROUP) * step
-            first = next_step(first + GROUP - 1)
-        while first < count:
-            histogram[cells + row[first]] += value
-            cells, first = cells + step, next_step(first)
 
 
 @inline
@@ -72,9 +32,9 @@ def fill_histogram(
 
 
 @inline
-def add_steps(members: np.ndarray, sides: np.ndarray, left: float, right: float, scores: np.ndarray) -> None:
+def add_steps(members: np.ndarray, sides: np.ndarray, steps: np.ndarray, scores: np.ndarray) -> None:
     for i in range(len(members)):
-        scores[members[i]] += right * sides[i] + left * (1 - np.int64(sides[i]))
+        scores[members[i]] += steps[sides[i]]
 
 
 @kernel
@@ -124,13 +84,10 @@ def advance_shard(
         spans[right, 0] = start + left_rows
         spans[right, 1] = rows - left_rows
         if node.depth + 1 == growth.max_depth:  # leaves need their steps, not their rows in order
-            add_steps(
-                own[:rows],
-                shard.codes,
-                plan.nodes[left].mean * growth.learning_rate,
-                plan.nodes[right].mean * growth.learning_rate,
-                scores,
-            )
+            steps = shard.block[0]
+            for side in range(2):
+                steps[side] = plan.nodes[left + side].mean * growth.learning_rate
+            add_steps(own[:rows], shard.codes, steps, scores)
             continue
         moved = shard.members[first_place(shard.members, node.depth + 1, start) :]
         move_rows(shard.codes, rows, left_rows, own, moved, None)

@@ -13,10 +13,10 @@ from ..runtime.jit import inline, kernel
 from ..runtime.random import random_below
 from ..split.cut import Criterion, best_monotone_score, score_cuts
 from ..split.records import MISSING
+from .bundled import fill_bundles
 from .gradients import choose_scales, pack_gradients
 from .records import GRADIENT, HEAVIEST_HESSIAN, HESSIAN, Growth, Objective, Shard
 from .scores import LEAST_HESSIAN, PackedHistogram, gradient_of, hessian_of
-from .shards import fill_bundles
 from .splits import Search
 
 NUMBER, LEVELS, PAIR = range(3)

@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 
 from .jit import inline
 
+WORD_BYTES = 8
 ROUNDER = 1.5 * 2.0**52
 """Adding this to a float leaves its nearest integer in the low bits, and it vectorises."""
 ROUNDER_BITS = int(np.float64(ROUNDER).view(np.int64))
@@ -57,6 +58,30 @@ def as_float(typing: Any, bits: Any) -> Any:
 @intrinsic
 def as_bits(typing: Any, value: Any) -> Any:
     return types.uint64(types.float64), lambda _, builder, __, args: builder.bitcast(args[0], ir.IntType(64))
+
+
+@intrinsic
+def word_at(typing: Any, array: Any, position: Any) -> Any:
+    """The WORD_BYTES bytes from one element of a flat array on, with the first element in the low bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        own, word = context.make_array(array)(context, builder, args[0]), ir.IntType(8 * WORD_BYTES)
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(word.width // array.dtype.bitwidth - 1))
+            cgutils.do_boundscheck(context, builder, last, own.nitems)
+        address = builder.bitcast(builder.gep(own.data, [args[1]]), word.as_pointer())
+        return builder.load(address, align=1, typ=word)
+
+    return types.uint64(array, types.int64), generate
+
+
+@inline
+def eight_at(indices: np.ndarray, first: int) -> tuple[np.uint64, ...]:
+    """Eight uint32, in half as many loads."""
+    low, high = np.uint64(0xFFFFFFFF), np.uint64(32)
+    a, b = word_at(indices, first), word_at(indices, first + 2)
+    c, d = word_at(indices, first + 4), word_at(indices, first + 6)
+    return a & low, a >> high, b & low, b >> high, c & low, c >> high, d & low, d >> high
 
 
 @intrinsic

@@ -35,6 +35,10 @@ class _VectorModel(models.PrimitiveModel):
 _FLOATS, _CODES = _Vector(types.float64), _Vector(types.uint32)
 
 
+def has_avx2(context: Any) -> bool:
+    return "+avx2" in context.codegen().magic_tuple()[2]
+
+
 def _vector_of(element: Any) -> _Vector:
     return _FLOATS if isinstance(element, types.Float) else _CODES
 
@@ -132,6 +136,33 @@ def where_above(typing: Any, left: Any, right: Any, if_above: Any, otherwise: An
         return builder.select(_compare(builder, left, ">", *args[:2]), *args[2:])
 
     return left(left, left, left, left), generate
+
+
+@intrinsic
+def odd_lanes(typing: Any, codes: Any) -> Any:
+    """A bit for each lane that holds an odd number."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.trunc(args[0], ir.VectorType(ir.IntType(1), CODE_LANES))
+        return builder.zext(builder.bitcast(flags, ir.IntType(CODE_LANES)), ir.IntType(64))
+
+    return types.int64(_CODES), generate
+
+
+@intrinsic
+def reorder(typing: Any, codes: Any, order: Any) -> Any:
+    """Lane i gets lane `order[i]` of the codes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if has_avx2(context):
+            kind = ir.FunctionType(args[0].type, [each.type for each in args])
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd"), args
+            )
+        places = (builder.extract_element(args[1], _INT32(lane)) for lane in range(CODE_LANES))
+        return _assemble(builder, _CODES, [builder.extract_element(args[0], place) for place in places])
+
+    return _CODES(_CODES, _CODES), generate
 
 
 @intrinsic

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.intrinsics import next_step
+from ..runtime.intrinsics import eight_at, next_step
 from ..runtime.jit import inline
 from ..runtime.vectors import (
     CODE_LANES,
@@ -40,8 +40,10 @@ def gather(table: Codes, feature: int, members: np.ndarray, rows: int, codes: np
     # A long, dense run is quicker copied cell by cell; a short one, assembled in a register.
     copied = rows > LONG_RUN and stride == 1 and not len(table.wide)
     while copied and part < vectors_for(rows):
+        a, b, c, d, e, f, g, h = eight_at(members, part * CODE_LANES)
+        cells = (narrow[a], narrow[b], narrow[c], narrow[d], narrow[e], narrow[f], narrow[g], narrow[h])
         for i in range(CODE_LANES):
-            codes[np.uint64(part * CODE_LANES + i)] = narrow[members[np.uint64(part * CODE_LANES + i)]]
+            codes[np.uint64(part * CODE_LANES + i)] = cells[i]
         part = next_step(part)
     part = 0
     while part < vectors_for(rows):

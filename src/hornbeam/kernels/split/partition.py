@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.intrinsics import bit, next_step, select
+from ..runtime.intrinsics import count_bits, next_step, select
 from ..runtime.jit import inline
 from ..runtime.vectors import (
     CODE_LANES,
@@ -14,12 +14,22 @@ from ..runtime.vectors import (
     load,
     maximum,
     minimum,
+    odd_lanes,
+    reorder,
     splat,
     store,
     vectors_for,
     where_above,
 )
 from .records import MISSING
+
+EVERY_LANE = 2**CODE_LANES - 1
+MARKED_FIRST = (
+    np.argsort(~np.arange(EVERY_LANE + 1)[:, None] >> np.arange(CODE_LANES) & 1, kind="stable")
+    .astype(np.uint32)
+    .reshape(-1)
+)
+"""For each set of lanes, as bits: the order that puts those lanes first."""
 
 
 @inline
@@ -28,20 +38,18 @@ def mark_sides(node: Any, is_set: bool, codes: np.ndarray, rows: int) -> tuple[i
 
     Return how many go right and, for a threshold, the codes that lie next to it on the left and the right.
     """
-    if is_set:
-        levels, right_rows, i = node.right_levels, 0, 0
-        while i < rows:
-            codes[i] = (levels & bit(codes[i])) != 0
-            right_rows, i = right_rows + codes[i], next_step(i)
-        return right_rows, MISSING, MISSING
     cut, zero, none = splat(node.cut), splat(0), splat(0xFFFFFFFF)
     missing_side = splat(np.int64(node.missing_side > 0))
+    low_levels, high_levels = splat(node.right_levels), splat(node.right_levels >> np.uint64(32))
     under, over, right, part = zero, none, zero, 0
     while part < vectors_for(rows):
         code = load(codes, part)
-        under = maximum(under, where_above(code, cut, zero, code))
-        over = minimum(over, where_above(code, cut, code, none))
-        side = where_above(code, cut, splat(1), where_above(code, zero, zero, missing_side))
+        if is_set:
+            side = (where_above(code, splat(31), high_levels, low_levels) >> (code & splat(31))) & splat(1)
+        else:
+            under = maximum(under, where_above(code, cut, zero, code))
+            over = minimum(over, where_above(code, cut, code, none))
+            side = where_above(code, cut, splat(1), where_above(code, zero, zero, missing_side))
         store(codes, part, side)
         right, part = right + side, next_step(part)
     above = select(lane_min(over) == 0xFFFFFFFF, MISSING, np.int64(lane_min(over)))
@@ -64,6 +72,14 @@ def move_rows(
     """
     left, right = np.uint64(0), np.uint64(left_rows)
     i = 0
+    # Whole vectors are written, so this stops while each side still has room for one.
+    while carried is None and min(left_rows - np.int64(left), rows - np.int64(right)) >= CODE_LANES:
+        members, going_right = load(source, i >> 3), odd_lanes(load(sides, i >> 3))
+        store(destination[left:], 0, reorder(members, load(MARKED_FIRST, EVERY_LANE ^ going_right)))
+        store(destination[right:], 0, reorder(members, load(MARKED_FIRST, going_right)))
+        right += np.uint64(count_bits(going_right))
+        left += np.uint64(CODE_LANES - count_bits(going_right))
+        i = next_step(i + CODE_LANES - 1)
     while i < rows:
         side = np.uint64(sides[i])
         place = select(side != 0, right, left)

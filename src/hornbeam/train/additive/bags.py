@@ -6,6 +6,7 @@ import numpy as np
 
 from ...kernels.levelwise.records import GRADIENT, HESSIAN
 from ...kernels.levelwise.terms import Layout, Pace, Work, boost_terms
+from ...kernels.runtime.intrinsics import WORD_BYTES
 from ...support.errors import HornbeamError
 from ...support.memory import require_memory
 from ...support.progress import report
@@ -79,7 +80,7 @@ class Bag:
     def start_terms(self, codes: np.ndarray) -> None:
         """From (all rows, terms) bytes. Earlier terms stay in the scores, as they are."""
         self.shard, terms = (
-            self.shard._replace(bundled=codes.take(self.rows, axis=0).reshape(-1)),
+            self.shard._replace(bundled=np.pad(codes.take(self.rows, axis=0).reshape(-1), (0, WORD_BYTES))),
             codes.shape[1],
         )
         self.tables = np.zeros((len(self.loss.start), terms, PITCH))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...kernels.levelwise.records import NONE_STORED, Bundles, StoredCells
+from ...kernels.runtime.intrinsics import WORD_BYTES
 from ..binning.bins import BYTE_VALUES
 from ..binning.coded_table import CodedTable
 from ..binning.sparse import SparseTable
@@ -45,13 +46,13 @@ def bundle_columns(table: CodedTable, rows: int, features: np.ndarray) -> Bundle
 def lay_out(table: CodedTable, rows: slice, bundles: Bundles) -> tuple[np.ndarray, StoredCells]:
     """Some rows' bundled bytes and stored cells."""
     if not isinstance(table, SparseTable):
-        return _bundled(table.by_column[:, rows], bundles).reshape(-1), NONE_STORED
+        return _bundled(table.by_column[:, rows], bundles), NONE_STORED
     size = rows.stop - rows.start
     by_column = table.stored if size == table.codes.rows else table.stored[rows]
     by_row = by_column.tocsr()
     cells = table.codes.first_value.astype(np.uint32)[by_row.indices]
     cells += by_row.data
-    return np.zeros(size, np.uint8), StoredCells(
+    return np.zeros(size + WORD_BYTES, np.uint8), StoredCells(
         row_starts=by_row.indptr.astype(np.int64),
         cells=cells,
         column_starts=by_column.indptr.astype(np.int64),
@@ -61,9 +62,10 @@ def lay_out(table: CodedTable, rows: slice, bundles: Bundles) -> tuple[np.ndarra
 
 
 def _bundled(by_column: np.ndarray, bundles: Bundles) -> np.ndarray:
-    """(rows, bundles) bytes, from (columns, rows) codes."""
+    """Each row's bundles and then a spare word, from (columns, rows) codes."""
     rows = by_column.shape[1]
-    bundled = np.empty((rows, bundles.count), np.uint8)
+    flat = np.zeros(rows * bundles.count + WORD_BYTES, np.uint8)
+    bundled = flat[:-WORD_BYTES].reshape(rows, bundles.count)
     for start in range(0, rows, BUNDLING_ROWS):
         some = slice(start, start + BUNDLING_ROWS)
         digits = by_column[:, some] - bundles.first_code.astype(np.uint8)[:, None]
@@ -72,4 +74,4 @@ def _bundled(by_column: np.ndarray, bundles: Bundles) -> np.ndarray:
         for column, bundle in enumerate(bundles.bundle.tolist()):
             joined[bundle] += digits[column]
         bundled[some] = joined.T
-    return bundled
+    return flat
