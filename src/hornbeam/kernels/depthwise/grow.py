@@ -64,15 +64,17 @@ def grow_tree(
     settings: Settings,
     sample: Sample,
     size: int,
+    bounds: tuple[float, float],
     scratch: Scratch,
     nodes: np.ndarray,
     stop: np.ndarray,
 ) -> int:
     """Grow a tree on the first `size` rows of `sample` into `nodes`, and return how many it made.
 
-    Children follow their parent. Setting `stop[0]` from another thread abandons the tree.
+    Children follow their parent. `bounds` hold for the root's value.
+    Setting `stop[0]` from another thread abandons the tree.
     """
-    return grow(table, settings, False, sample, size, scratch, nodes, stop)
+    return grow(table, settings, False, sample, size, bounds, scratch, nodes, stop)
 
 
 @kernel
@@ -81,12 +83,13 @@ def grow_extra_tree(
     settings: Settings,
     sample: Sample,
     size: int,
+    bounds: tuple[float, float],
     scratch: Scratch,
     nodes: np.ndarray,
     stop: np.ndarray,
 ) -> int:
     """The same with random cuts. It is compiled apart, since its code would slow the other's loops."""
-    return grow(table, settings, True, sample, size, scratch, nodes, stop)
+    return grow(table, settings, True, sample, size, bounds, scratch, nodes, stop)
 
 
 @inline
@@ -96,6 +99,7 @@ def grow(
     random_cuts: bool,
     sample: Sample,
     size: int,
+    bounds: tuple[float, float],
     scratch: Scratch,
     nodes: np.ndarray,
     stop: np.ndarray,
@@ -103,7 +107,7 @@ def grow(
     for feature in range(table.columns):
         scratch.features[feature] = feature
         scratch.constant_in[feature, 0], scratch.constant_in[feature, 1] = 0, 0
-    start_node(nodes[0], 0, size, 0, -np.inf, np.inf)
+    start_node(nodes[0], 0, size, 0, bounds[0], bounds[1])
     scratch.stack[0], scratch.set_words[0] = 0, 0
     count, unsearched, unsplit = 1, 1, 0
     while not read_shared(stop, 0):

@@ -17,6 +17,7 @@ from ..binning.wide_levels import finish_sets
 from ..outcome import Outcome
 
 UNWEIGHTED = np.empty(0)
+UNBOUNDED = (-np.inf, np.inf)
 LONGEST_LOG_TABLE = 2**24
 LEVEL_SMOOTHING = 10.0
 """For ensembles: how far a rare level's statistic is pulled toward its node's."""
@@ -63,9 +64,14 @@ class Grower(threading.local):
     def grow(self, settings: Settings, counts: np.ndarray, weights: np.ndarray | None) -> None:
         """Grow a tree in which each row counts `counts` x `weights` times."""
         weights = UNWEIGHTED if weights is None else weights
-        rows = load_sample(counts, weights, self.outcome.values, self.sample)
+        self.grow_loaded(settings, load_sample(counts, weights, self.outcome.values, self.sample), UNBOUNDED)
+
+    def grow_loaded(self, settings: Settings, rows: int, bounds: tuple[float, float]) -> None:
+        """Grow a tree on the first `rows` of the sample."""
         grow = grow_extra_tree if settings.random_cuts else grow_tree
-        self.size = grow(self.table.codes, settings, self.sample, rows, self.scratch, self.grown, self.stop)
+        self.size = grow(
+            self.table.codes, settings, self.sample, rows, bounds, self.scratch, self.grown, self.stop
+        )
         if self.stop[0]:
             raise InterruptedError
 

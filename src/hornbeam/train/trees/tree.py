@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from ...model.fitted import Model
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
@@ -11,6 +9,7 @@ from ..linear.trend import Trend, find_trend
 from ..options import TreeOptions
 from ..outcome import Outcome
 from ..tuning.tree_size import choose_size
+from .branches import grow_whole
 from .grower import Grower, Grown, shares
 from .shrinkage import never_certain
 
@@ -34,8 +33,7 @@ def grow_on_trend(
         tuned = {"min_samples_leaf": settings.min_leaf, "ccp_alpha": price * outcome.unit * outcome.unit}
 
     def grow(_: None) -> Grown:
-        grower.seed(seed)
-        grower.grow(settings, np.ones(len(outcome), np.uint32), outcome.weights)
+        grow_whole(grower, settings, seed, threads)
         if price:
             grower.prune(price)
         tree, gains = grower.finish(outcome.weight_unit)
