@@ -1,10 +1,16 @@
 """Shrinking a node toward its parent, and trying that on out-of-bag rows."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from ..runtime.jit import kernel
-from ..runtime.vectors import add_to, load, splat, store
+from ..runtime.intrinsics import next_step, select
+from ..runtime.jit import inline, kernel
+from ..runtime.vectors import LANES, add_to, load, splat, store
 from .walk import goes_right
+
+STACK = 34
+"""Each pending node halves the rows that are still followed."""
 
 
 @kernel
@@ -25,45 +31,102 @@ def shrink_downward(
                 shrunk[child, output] = shrunk[index, output] + trust * step
 
 
+class Trials(NamedTuple):
+    """Some rows' votes, under each cut-off node size and each of four strengths of shrinkage."""
+
+    cutoffs: np.ndarray  # int64, falling
+    strengths: np.ndarray  # float64: one vector
+    sums: np.ndarray  # float64 (cut-offs, rows, outputs, 4)
+    squares: np.ndarray  # float64 (cut-offs, rows, 4): summed over outputs too
+    pending: np.ndarray  # int64 (STACK, 4): a node, its first and last row, and the cut-offs reached above it
+    values: np.ndarray  # float64 (STACK, outputs x 4): each pending node's shrunk value
+    aside: np.ndarray  # uint32 (rows,)
+
+
+def new_trials(rows: int, outputs: int, cutoffs: np.ndarray, strengths: np.ndarray) -> Trials:
+    return Trials(
+        cutoffs,
+        strengths,
+        sums=np.zeros((len(cutoffs), rows, outputs, LANES)),
+        squares=np.zeros((len(cutoffs), rows, LANES)),
+        pending=np.empty((STACK, 4), np.int64),
+        values=np.empty((STACK, outputs * LANES)),
+        aside=np.empty(rows, np.uint32),
+    )
+
+
+@inline
+def add_votes(value: np.ndarray, rows: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
+    width, square, i = sums.shape[1], splat(0.0), 0
+    for output in range(width):
+        square = square + load(value, output) * load(value, output)
+    while i < len(rows):
+        add_to(squares, rows[i], square)
+        output = 0
+        while output < width:
+            add_to(sums, rows[i] * width + output, load(value, output))
+            output = next_step(output)
+        i = next_step(i)
+
+
+@inline
+def divide_rows(node: Any, sets: np.ndarray, cells: np.ndarray, rows: np.ndarray, aside: np.ndarray) -> int:
+    """Put the rows that go left first, and return how many they are."""
+    left, right, i = np.uint64(0), np.uint64(0), 0
+    while i < len(rows):
+        row = rows[i]
+        side = np.uint64(goes_right(node, cells[row], sets))
+        rows[left], aside[right] = row, row
+        left, right, i = left + np.uint64(1) - side, right + side, next_step(i)
+    i = 0
+    while i < np.int64(right):
+        rows[left + np.uint64(i)] = aside[i]
+        i = next_step(i)
+    return np.int64(left)
+
+
 @kernel
 def try_regularisers(
     nodes: np.ndarray,
     stats: np.ndarray,
     sets: np.ndarray,
     means: np.ndarray,
-    matrix: np.ndarray,
+    by_column: np.ndarray,
     rows: np.ndarray,
-    cutoffs: np.ndarray,
-    strengths: np.ndarray,
-    running: np.ndarray,
-    sums: np.ndarray,
-    squares: np.ndarray,
+    trials: Trials,
 ) -> None:
-    """Add one tree's predictions for `rows` under every cut-off and shrinkage, in one walk each.
-
-    A cut-off stops the walk at the first node with fewer rows; they are in descending order. The four
-    `strengths` share a vector. `sums` is (rows, cut-offs, outputs, 4) and `squares` (rows, cut-offs, 4).
-    """
-    width = means.shape[1]
-    for i in range(len(rows)):
-        row, at, reached = rows[i], 0, 0
-        for output in range(width):
-            store(running, output, splat(means[0, output]))
-        while True:
-            node, size = nodes[at], np.float64(stats[at].rows)
-            while reached < len(cutoffs) and (size < cutoffs[reached] or node.child == at):
-                cell, square = row * len(cutoffs) + reached, splat(0.0)
-                for output in range(width):
-                    value = load(running, output)
-                    add_to(sums, cell * width + output, value)
-                    square = square + value * value
-                add_to(squares, cell, square)
-                reached += 1
-            if reached == len(cutoffs):
-                break
-            child = np.int64(node.child) + np.int64(goes_right(node, matrix[row, node.feature], sets))
-            trust = splat(size) / (splat(size) + load(strengths, 0))
-            for output in range(width):
-                step = splat(means[child, output] - means[at, output])
-                add_to(running, output, trust * step)
-            at = child
+    """Add one tree's votes for `rows`, which it reorders. A cut-off stops them at the first node with fewer rows."""
+    pending, values, cutoffs = trials.pending, trials.values, trials.cutoffs
+    for output in range(means.shape[1]):
+        store(values[0], output, splat(means[0, output]))
+    at, first, last, reached, top = 0, 0, len(rows), 0, 0
+    while True:
+        node, size, own = nodes[at], stats[at].rows, rows[first:last]
+        while reached < len(cutoffs) and (size < cutoffs[reached] or node.child == at):
+            add_votes(values[top], own, trials.sums[reached], trials.squares[reached])
+            reached += 1
+        if reached == len(cutoffs):
+            top -= 1
+            if top < 0:
+                return
+            at, first, last, reached = pending[top, 0], pending[top, 1], pending[top, 2], pending[top, 3]
+            continue
+        middle = first + divide_rows(node, sets, by_column[node.feature], own, trials.aside)
+        # The side with fewer rows goes first, which bounds the stack.
+        is_left_less = middle - first < last - middle
+        less, more = node.child + np.int64(not is_left_less), node.child + np.int64(is_left_less)
+        trust = splat(np.float64(size)) / (splat(np.float64(size)) + load(trials.strengths, 0))
+        for output in range(means.shape[1]):
+            value, mean = load(values[top], output), means[at, output]
+            store(values[top], output, value + trust * splat(means[more, output] - mean))
+            store(values[top + 1], output, value + trust * splat(means[less, output] - mean))
+        if first < middle < last:
+            pending[top, 0], pending[top, 3] = more, reached
+            pending[top, 1], pending[top, 2] = (
+                select(is_left_less, middle, first),
+                select(is_left_less, last, middle),
+            )
+            first, last = select(is_left_less, first, middle), select(is_left_less, middle, last)
+            at, top = less, top + 1
+        else:
+            at = more

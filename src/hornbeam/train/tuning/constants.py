@@ -50,6 +50,8 @@ MOST_SHRUNK_CLASSES = 32
 """Shrinkage gives every leaf every class, which beyond this costs more memory than it is worth."""
 PILOT_TREES = 12
 """They leave each row out about four times, which is enough to estimate the whole forest."""
+FURTHER_WITH_MORE_COLUMNS = 2
+"""How much smaller a cut-off may suit trees that try more columns."""
 NEGLIGIBLE_FOR_SIZE = 0.001
 """Within this share of the best loss, the smaller forest wins."""
 WORTH_MORE_COLUMNS = 0.01

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...kernels.depthwise.records import Settings
 from ...kernels.inference.node_values import node_values
-from ...kernels.inference.shrinkage import try_regularisers
+from ...kernels.inference.shrinkage import Trials, new_trials, try_regularisers
 from ...kernels.runtime.vectors import LANES
 from ...model.ensemble import Tree
 from ...support.threads import in_order
@@ -19,6 +19,7 @@ from ..rows import Bagging, sample_rows
 from ..trees.grower import Grower
 from .constants import (
     CUTOFFS,
+    FURTHER_WITH_MORE_COLUMNS,
     MOST_SHRUNK_CLASSES,
     NEGLIGIBLE_FOR_SIZE,
     PILOT_TREES,
@@ -26,7 +27,7 @@ from .constants import (
     WORTH_MORE_COLUMNS,
 )
 
-SCORED_CELLS = 60_000
+SCORED_CELLS = 24_000
 FEWEST_SCORED_ROWS = 1000
 DECODED_CELLS = 2**22
 PILOT_CELLS = 50_000_000
@@ -52,7 +53,7 @@ class Pilot:
         scored = min(wanted, DECODED_CELLS // grower.table.codes.columns + 500)
         among = np.arange(len(outcome)) if bagging.latest is None else bagging.latest
         self.rows = among[sample_rows(len(among), scored, random)]
-        self.block = grower.table.decode(self.rows)
+        self.by_column = np.ascontiguousarray(grower.table.decode(self.rows).T)
         # Pilot trees hold every class at every node, so with very many classes they see fewer rows.
         self.seen_rows = None
         if len(outcome) * self.outputs > PILOT_CELLS:
@@ -70,40 +71,29 @@ class Pilot:
 
     def choose(self, settings: Settings, candidates: list[int]) -> Choice:
         """Try the numbers of columns in order, for as long as the loss keeps falling."""
-        best = self.score(settings._replace(max_features=candidates[0]))
+        best = self.score(settings._replace(max_features=candidates[0]), CUTOFFS)
         for max_features in candidates[1:]:
-            trial = self.score(settings._replace(max_features=max_features))
+            # Trees that choose among more columns overfit sooner, so they need not be grown much further.
+            cutoffs = CUTOFFS[best.min_split <= CUTOFFS * FURTHER_WITH_MORE_COLUMNS]
+            trial = self.score(settings._replace(max_features=max_features), cutoffs)
             if trial.loss > best.loss * (1 - WORTH_MORE_COLUMNS):
                 break
             best = trial
         return best
 
-    def score(self, settings: Settings) -> Choice:
+    def score(self, settings: Settings, cutoffs: np.ndarray) -> Choice:
         can_shrink = self.outputs <= MOST_SHRUNK_CLASSES and not settings.monotone.any()
         strengths = STRENGTHS if can_shrink else np.zeros(LANES)
-        sums = np.zeros((len(self.rows), len(CUTOFFS), self.outputs, LANES))
-        squares = np.zeros((len(self.rows), len(CUTOFFS), LANES))
+        settings = settings._replace(min_split=max(settings.min_split, int(cutoffs[-1])))
+        trials = new_trials(len(self.rows), self.outputs, cutoffs, strengths)
         votes = np.zeros(len(self.rows))
-        running = np.empty(LANES * self.outputs)
         trees = in_order(
             lambda seed: self._grow(settings, seed), self.seeds, self.threads, "Tuning", self.grower.stop
         )
         for tree, means, unseen in trees:
-            try_regularisers(
-                tree.nodes,
-                tree.stats,
-                tree.sets,
-                means,
-                self.block,
-                unseen,
-                CUTOFFS,
-                strengths,
-                running,
-                sums,
-                squares,
-            )
             votes[unseen] += 1
-        losses = self._losses(sums, squares, votes)
+            try_regularisers(tree.nodes, tree.stats, tree.sets, means, self.by_column, unseen, trials)
+        losses = self._losses(trials, votes)
         is_good = losses <= losses.min() + abs(losses.min()) * NEGLIGIBLE_FOR_SIZE
         cutoff = int(is_good.any(axis=1).argmax())
         # The Brier score hardly minds a probability too near 0, so classes take the most shrinkage that is good.
@@ -129,14 +119,14 @@ class Pilot:
         means = node_values(tree, self.outputs)
         means /= grower.outcome.unit
         means -= self._centre
-        return tree, means, np.flatnonzero(grower.counts[self.rows] == 0)
+        return tree, means, np.flatnonzero(grower.counts[self.rows] == 0).astype(np.uint32)
 
     @property
     def _centre(self) -> float:
         outcome = self.grower.outcome
         return 0.0 if outcome.class_count else float(outcome.values[0])
 
-    def _losses(self, sums: np.ndarray, squares: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    def _losses(self, trials: Trials, votes: np.ndarray) -> np.ndarray:
         """(cut-offs, strengths): the squared error that the whole forest should have.
 
         Products of different trees' votes estimate the error of an endless forest without bias. The
@@ -147,17 +137,26 @@ class Pilot:
         if outcome.weights is not None:
             weights *= outcome.weights[self.rows]
         if not weights.any():
-            return np.where(CUTOFFS == 2, 0.0, 1.0)[:, None].repeat(LANES, axis=1)
+            return np.where(trials.cutoffs == 2, 0.0, 1.0)[:, None].repeat(LANES, axis=1)
         weights, votes = weights / weights.sum(), np.maximum(votes, 2)
         actual = outcome.values[self.rows] - self._centre
+        sums, pairs = trials.sums, weights / (votes * (votes - 1))
         if self.outputs == 1:
-            hits = np.einsum("i,icl->cl", weights * actual / votes, sums[:, :, 0])
-            constant = np.sum(weights * actual**2)
+            own, hit_weights, constant = sums[:, :, 0], weights * actual / votes, np.sum(weights * actual**2)
         else:
-            own_class = sums[np.arange(len(actual)), :, actual.astype(np.intp)]
-            hits = np.einsum("i,icl->cl", weights / votes, own_class)
-            constant = 1.0
-        products = np.einsum("icol,icol->icl", sums, sums) - squares
-        between = np.einsum("i,icl->cl", weights / (votes * (votes - 1)), products)
-        within = np.einsum("i,icl->cl", weights / votes, squares)
+            own, hit_weights, constant = (
+                sums[:, np.arange(len(actual)), actual.astype(np.intp)],
+                weights / votes,
+                1.0,
+            )
+        hits = _weighted(hit_weights, own)
+        sums *= sums
+        between = _weighted(pairs, sums) - _weighted(pairs, trials.squares)
+        within = _weighted(weights / votes, trials.squares)
         return between + (within - between) / self.trees - 2 * hits + constant
+
+
+def _weighted(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """(cut-offs, strengths), from values for each cut-off, row and perhaps output, and strength."""
+    totals = np.einsum("i,cik->ck", weights, values.reshape(len(values), len(weights), -1))
+    return totals.reshape(len(values), -1, LANES).sum(axis=1)
