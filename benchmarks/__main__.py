@@ -14,7 +14,7 @@ SECTIONS = {
     "losses": ["log_link", "sparse_matrices"],
     "additive": ["additive", "scorecards", "large_additive"],
     "one_row": ["one_row"],
-    "accuracy": ["default_boosting", "forest_accuracy", "large_defaults"],
+    "accuracy": ["default_boosting", "forest_accuracy", "awkward_defaults", "large_defaults"],
     "hard_tables": ["hard_tables", "intervals"],
     "scoring": ["batch_prediction", "forest_prediction", "bulk_shap"],
     "explaining": ["regression"],

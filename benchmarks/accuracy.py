@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 import hornbeam as hb
 
 from .measure import Sheet
-from .tables import load, manifest, synthetic
+from .tables import Table, load, manifest, synthetic
 
 NEARLY_PERFECT = ("mushroom", "nursery", "skin_segmentation")  # ratios of losses near zero mean nothing
 MOST_ROWS = 20_000
@@ -145,6 +145,22 @@ def forest_accuracy():
     Sheet("The default forest against scikit-learn's best leaf size", "table", "loss ratio").fill(
         map(row, suite())
     )
+
+
+def awkward_tables():
+    yield synthetic(2500, columns=2000)
+    table = synthetic(10_000, classify=False)
+    yield Table("100 classes", table.frame, table.y.argsort().argsort() // 100, classify=True)
+
+
+def awkward_defaults():
+    def row(table):
+        loss, seconds = measured(table, hb.GradientBoostingClassifier(random_state=0, n_jobs=1))
+        standard, standard_seconds = kept(cat_boost, table)
+        return table.name, seconds, standard_seconds, standard_seconds / seconds, float(loss / standard)
+
+    columns = ("table", "CPU s", "CatBoost CPU s", "times faster", "loss / CatBoost")
+    Sheet("Default boosting on many columns or classes", *columns).fill(map(row, awkward_tables()))
 
 
 def large_defaults():
