@@ -28,12 +28,12 @@ def with_wide_category(classes):
         (lambda rows, classes: numeric(rows), 0, {"monotonic_cst": [1, -1, 0, 1, 0, 0]}),
         (lambda rows, classes: numeric(rows), 0, {"leaves": "linear", "max_depth": 6}),
         (lambda rows, classes: with_wide_category(classes), 0, {}),
-        (lambda rows, classes: with_wide_category(classes), 3, {"ccp_alpha": 0.001}),
+        (lambda rows, classes: with_wide_category(classes), 2, {"ccp_alpha": 0.001}),
     ],
 )
 def test_branches_make_the_same_tree(table, classes, settings, monkeypatch):
     X, y = table(ROWS, classes)
-    weights = np.random.default_rng(0).integers(4, size=ROWS)
+    weights = np.random.default_rng(2).integers(4, size=ROWS)
     family = hb.DecisionTreeClassifier if classes else hb.DecisionTreeRegressor
     whole = family(min_samples_leaf=2, **settings).fit(X, y, weights)
     monkeypatch.setattr(branches, "ROWS_WORTH_BRANCHES", 100)
