@@ -23,7 +23,7 @@ def with_wide_category(classes):
     [
         (mixed, 0, {}),
         (mixed, 2, {"max_depth": 5}),
-        (mixed, 4, {"ccp_alpha": 0.002}),
+        (lambda rows, classes: numeric(rows, classes=classes), 4, {"ccp_alpha": 0.002}),
         (mixed, 0, {"min_impurity_decrease": 0.003, "min_samples_split": 300}),
         (lambda rows, classes: numeric(rows), 0, {"monotonic_cst": [1, -1, 0, 1, 0, 0]}),
         (lambda rows, classes: numeric(rows), 0, {"leaves": "linear", "max_depth": 6}),
