@@ -113,6 +113,14 @@ def test_each_curve_is_one_flat_case():
     assert all(len(term.values) <= 40 for term in model.model_.additive.terms)
 
 
+def test_sql_puts_each_level_beside_its_printed_value():
+    model = fitted(pl.DataFrame({"home": list("abcdef") * 50}), np.arange(300) % 6 + 0.5, False)
+    written = re.findall(r"WHEN '(\w)' THEN \(?([-.e\d]+)", model.to_sql("data", "duckdb"))
+    assert {level: float(value) for level, value in written} == {
+        re.search(r'"(\w)"', entry.text)[1]: entry.values[0] for entry in model.shapes()["home"].entries
+    }
+
+
 def test_printed_terms_add_up_to_the_prediction():
     X, y = numeric(2000)
     model = fitted(X, y, False)

@@ -64,14 +64,13 @@ def test_a_scorecards_auc_on_noise_is_a_half():
     assert hb.Scorecard(random_state=0).fit(X, random.random(2000) < 0.4).sheet().auc < 0.55
 
 
-def test_a_reason_code_for_a_gap_names_no_range_and_text_names_the_class():
+def test_a_reason_code_for_a_gap_names_no_range():
     random = np.random.default_rng(0)
     x = random.normal(size=(1500, 1))
     model = hb.AdditiveClassifier(random_state=0).fit(
         x, np.where(random.logistic(size=1500) < x[:, 0], "a", "b")
     )
     assert "x0 is missing" in model.scorecard().reasons([[np.nan]], 1).item()
-    assert 'a higher score means "b"' in model.to_text()
     with pytest.raises(hb.HornbeamError, match="sample_weight"):
         hb.evaluate(model, x, model.predict(x), sample_weight=np.ones(1500))
 
@@ -97,6 +96,13 @@ def test_printed_ranges_meet_and_hold_for_fractions(loans):
     for place, end in enumerate(ends[::2]):
         assert ages[place] in card.explain([{"age": end}]).lines
         assert ages[place + 1] in card.explain([{"age": end + 0.25}]).lines
+
+
+def test_text_speaks_of_the_positive_class_as_the_shapes_do(loans):
+    model, card = loans[0], loans[0].scorecard()
+    late = re.search(r"(?m)^  late is 1 +(\S+)", model.to_text())[1]
+    assert float(late) > 1 and f'log-odds of "{card.sheet().positive}"' in model.to_text()
+    assert card.to_text() == str(card)
 
 
 def test_every_level_can_be_read(loans):

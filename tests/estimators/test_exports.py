@@ -76,6 +76,20 @@ def test_sql_equals_predict(execute, family, classes, gaps):
     assert_same(execute(model, strangers(classes)), model.predict(strangers(classes)))
 
 
+@pytest.mark.parametrize("gaps", [False, True])
+def test_sql_for_an_additive_model_with_pairs(execute, gaps):
+    X, y = mixed(3000)
+    odd_level, odd_wide = (X[name].rank("dense").fill_null(0) % 2 for name in ("level", "wide"))
+    y += (
+        4
+        * (odd_level * (X[AWKWARD_NAME].fill_null(0) > 0) + odd_wide * X["flag"].fill_null(False)).to_numpy()
+    )
+    kept = X.select(pl.all_horizontal(pl.all().is_not_null()) | gaps).to_series().to_numpy()
+    model = hb.AdditiveRegressor(random_state=0).fit(X.filter(kept), y[kept])
+    assert any(" & " in name and "level" in name for name in model.term_names_)
+    assert_same(execute(model, strangers(0)), model.predict(strangers(0)))
+
+
 def test_sql_for_a_thousand_trees(execute):
     X, y = numeric(100, 3)
     X = pl.DataFrame(X)

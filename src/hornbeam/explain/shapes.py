@@ -87,6 +87,25 @@ class Shapes(Result):
         return max(len(np.format_float_positional(value).partition(".")[2]) for value in values)
 
     def describe(self) -> Iterator[Block]:
+        yield from self._tables()
+        if self._long_lines():
+            yield Text(f"To read every level of the long lines, {_way_to_read_all()}.")
+
+    def in_full(self) -> str:
+        """As it prints, and then every level of the lines that name only some."""
+        return as_text([*self._tables(), *map(Text, self._long_lines())])
+
+    def _long_lines(self) -> list[str]:
+        lines = (
+            f"{own.as_trained()} in full: {levels}."
+            for shape in self.terms
+            for entry in shape.entries
+            for own in entry.conditions
+            if (levels := all_levels(own))
+        )
+        return list(dict.fromkeys(lines))  # a pair's entries repeat their levels
+
+    def _tables(self) -> Iterator[Block]:
         pairs, decimals = sum(len(shape.columns) > 1 for shape in self.terms), self.decimals
         size = count_of(len(self.terms) - pairs, "curve") + (
             f" and {count_of(pairs, 'pair')}" if pairs else ""
@@ -100,8 +119,6 @@ class Shapes(Result):
         yield Charts(self)
         tables = [shape.table(self.outputs, decimals) for shape in self.terms]
         yield View("term_tables", tables, as_text(tables))
-        if any(all_levels(own) for shape in self.terms for each in shape.entries for own in each.conditions):
-            yield Text(f"To read every level of the long lines, {_way_to_read_all()}.")
         yield Text(
             "Each table averages 0 over the training rows, and \u00b1 gives a 95% band for each line. "
             "Columns that say the same thing share their effect, so a curve is not a cause. "

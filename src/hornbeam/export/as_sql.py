@@ -1,6 +1,7 @@
 """A model as one query that adds `prediction`, with its probabilities or quantiles, to a table's rows."""
 
 from collections.abc import Callable
+from functools import partial
 
 from ..model.condition import Condition
 from ..model.decision import GroupThresholds
@@ -9,16 +10,17 @@ from ..model.outputs import LOWEST_LOG_ODDS
 from ..model.schema import LARGEST_FLOAT, Column
 from ..model.sql import dialect_named, extreme, grouped, identifier, literal, looked_up, table_name
 from ..model.sql_values import Values, finite
-from ..model.term_trees import with_chains
 from .sql_card import card_steps
+from .sql_inputs import Inputs
 from .sql_steps import Steps
+from .sql_terms import term_cases
 from .sql_trees import Trees
 
 
 def to_sql(model: Model, table: str, dialect: str = "postgresql") -> str:
     # The table's name makes a misspelt column an error; alone, SQLite would read it as a string.
     values = Values(dialect_named(dialect), model.reading, for_any_rows=True, prefix="t.")
-    return _Writer(with_chains(model), values).select(table_name(table))
+    return _Writer(model, values).select(table_name(table))
 
 
 class _Writer:
@@ -26,13 +28,13 @@ class _Writer:
 
     def __init__(self, model: Model, values: Values) -> None:
         self.model, self.values, self.steps = model, values, Steps(values.dialect)
-        self.trees = Trees(model, values, self.steps)
+        self.inputs = Inputs(values, self.steps)
 
     def select(self, table: str) -> str:
         model, target = self.model, self.model.target
         threshold = self._threshold(model.thresholds) if model.thresholds else None
         scores, extras = (
-            card_steps(model, self.trees) if model.method == "scorecard" else (self._scores(), {})
+            card_steps(model, self.inputs) if model.method == "scorecard" else (self._scores(), {})
         )
         outcome = self._outcome(self._step("score", scores))
         if target.classes:
@@ -58,15 +60,23 @@ class _Writer:
         return [self.steps.name(hint, value) for value in values]
 
     def _scores(self) -> list[str]:
-        slopes = self.model.slopes
-        sums = [self.trees.sum(output) for output in range(len(self.model.ensemble.base))]
+        model, slopes = self.model, self.model.slopes
+        cases = partial(term_cases, model, self.inputs) if model.additive else Trees(model, self.inputs).cases
+        sums = [self._sum(cases(output), base) for output, base in enumerate(model.ensemble.base)]
         if not slopes:
             return sums
         terms = sums[:1]
         for slope, place, centre in zip(sums[1:], slopes.columns, slopes.centres, strict=True):
-            value = finite(self.values.number(self.model.schema.columns[place]))
-            terms.append(f"{slope} * coalesce({value} - {self.trees.real(centre)}, 0)")
+            value = finite(self.values.number(model.schema.columns[place]))
+            terms.append(f"{slope} * coalesce({value} - {self.inputs.real(centre)}, 0)")
         return [grouped(terms, "(", "\n    + ")]
+
+    def _sum(self, cases: list[str], base: float) -> str:
+        ensemble = self.model.ensemble
+        total = grouped(cases or [self.inputs.real(0.0)], "(", "\n    + ")
+        if ensemble.averaged and len(ensemble) > 1:
+            total = f"{total} / {len(ensemble)}"
+        return f"({total} + {self.inputs.real(base)})" if base else total
 
     def _outcome(self, scores: list[str]) -> list[str]:
         link, classes = self.model.link, len(self.model.target.classes)
@@ -106,7 +116,7 @@ class _Writer:
     def _threshold(self, rule: GroupThresholds) -> str:
         """NULL for a group that has none."""
         if rule.shared is not None:
-            return self.trees.real(rule.shared)
+            return self.inputs.real(rule.shared)
         whens = []
         for key, threshold in zip(rule.keys, rule.thresholds, strict=True):
             members = [
@@ -114,7 +124,7 @@ class _Writer:
                 for column, code in zip(rule.columns, key, strict=True)
             ]
             whens.append(
-                f"WHEN {' AND '.join(map(self.trees.holds, members))} THEN {self.trees.real(threshold)}"
+                f"WHEN {' AND '.join(map(self.inputs.holds, members))} THEN {self.inputs.real(threshold)}"
             )
         return f"CASE {' '.join(whens)} END"
 

@@ -1,12 +1,10 @@
 """A model as an indented outline, or as Graphviz DOT."""
 
-from collections.abc import Iterator
-
+from ..explain.scorecard import scorecard_sheet
+from ..explain.shapes import shapes_of
 from ..model.fitted import Model
 from ..model.paths import walk
-from ..model.term_text import all_levels, entry_text, is_reachable
-from ..model.terms import Term
-from ..support.errors import count_of, printable, quote
+from ..support.errors import printable, quote
 from .nodes import NodeFacts
 
 DEEPEST_INDENT = 40
@@ -16,27 +14,30 @@ def preamble(model: Model) -> list[str]:
     """What a reader needs besides the trees."""
     ensemble, lines = model.ensemble, []
     if not ensemble.averaged and not model.slopes:
-        base = ", ".join(str(value) if model.additive else f"{value:.6g}" for value in ensemble.base)
-        added = "one line of each term" if model.additive else "the leaves reached"
-        lines.append(f"score = {base} + {added}; link: {model.link}")
+        base = ", ".join(f"{value:.6g}" for value in ensemble.base)
+        lines.append(f"score = {base} + the leaves reached; link: {model.link}")
         if classes := model.target.classes[model.link == "logistic" :]:
             lines.append(
                 f"a higher score means {', '.join(map(quote, classes))}" + ", in turn" * (len(classes) > 1)
             )
-    if model.thresholds:
-        positive = quote(model.target.classes[model.target.positive])
-        for name, threshold in model.thresholds.by_name().items():
-            who = printable(name) if model.thresholds.columns else "all rows"
-            lines.append(f"{who}: decide {positive} from a probability of {threshold}")
-    return lines
+    return lines + _threshold_lines(model)
+
+
+def _threshold_lines(model: Model) -> list[str]:
+    if not (rule := model.thresholds):
+        return []
+    positive = quote(model.target.classes[model.target.positive])
+    return [
+        f"{printable(name) if rule.columns else 'all rows'}: decide {positive} from a probability of {threshold}"
+        for name, threshold in rule.by_name().items()
+    ]
 
 
 def to_text(model: Model) -> str:
-    lines = preamble(model)
     if model.additive:
-        for term in model.additive.terms:
-            lines += _term_lines(model, term)
-        return "\n".join(lines)
+        tables = str(scorecard_sheet(model)) if model.additive.scale else shapes_of(model).in_full()
+        return "\n\n".join([tables, *_threshold_lines(model)])
+    lines = preamble(model)
     for number in range(len(model.ensemble)):
         facts = NodeFacts(model, number)
         if len(model.ensemble) > 1:
@@ -44,21 +45,6 @@ def to_text(model: Model) -> str:
         for step in walk(model, facts.tree, with_paths=False):
             lines.append(f"{indent(step.depth)}{step.rule}: {facts.caption(step.node)}")
     return "\n".join(lines)
-
-
-def _term_lines(model: Model, term: Term) -> Iterator[str]:
-    yield printable(term.name(model.schema))
-    listed = set[str]()  # a pair's entries repeat their levels
-    cells = zip(term.conditions(model.schema), term.values.tolist(), term.errors, term.rows, strict=True)
-    for conditions, values, errors, rows in cells:
-        if is_reachable(conditions):
-            bands = (f" \u00b1{error:.2g}" if error else "" for error in errors)
-            added = ", ".join(f"{value:+}{band}" for value, band in zip(values, bands, strict=True))
-            yield f"{indent(1)}{entry_text(conditions)}: {added} ({count_of(int(rows), 'row')})"
-            for condition in conditions:
-                if (levels := all_levels(condition)) and levels not in listed:
-                    listed.add(levels)
-                    yield f"{indent(2)}{printable(condition.column.name)} in full: {levels}"
 
 
 def indent(depth: int) -> str:

@@ -5,14 +5,17 @@ from collections.abc import Iterable
 from ..model.fitted import Model
 from ..model.reason_codes import USUAL_REASONS, CodedCard, Line
 from ..model.sql import extreme, grouped, literal, looked_up
-from .sql_trees import Trees
+from .sql_inputs import Inputs
 
 
-def card_steps(model: Model, trees: Trees) -> tuple[list[str], dict[str, str]]:
+def card_steps(model: Model, inputs: Inputs) -> tuple[list[str], dict[str, str]]:
     """The score, and the names of the steps' values that are added to the table, by their labels."""
     assert model.additive and model.additive.scale
-    card, scale, steps = CodedCard(model), model.additive.scale, trees.steps
-    cases = [_line_code(list(lines.values()), trees) for lines in card.lines]
+    card, scale, steps = CodedCard(model), model.additive.scale, inputs.steps
+    cases = [
+        inputs.look_up([(line.condition, literal(line.code)) for line in lines.values()])
+        for lines in card.lines
+    ]
     steps.next()
     codes = [steps.name("line", case) for case in cases]
     points, ranks = [], []
@@ -31,14 +34,8 @@ def card_steps(model: Model, trees: Trees) -> tuple[list[str], dict[str, str]]:
     for label in list(added)[1:]:
         added[label] = steps.name("code", looked_up(added[label], reasons, "NULL"))
     sign = 1 if model.target.positive else -1  # the score is the second class's
-    slope, even = trees.real(sign / scale.points_per_log_odds), trees.real(scale.points(0.0))
+    slope, even = inputs.real(sign / scale.points_per_log_odds), inputs.real(scale.points(0.0))
     return [f"({even} - {added['points']}) * {slope}"], added
-
-
-def _line_code(lines: list[Line], trees: Trees) -> str:
-    *tried, last = lines
-    whens = " ".join(f"WHEN {trees.holds(line.condition)} THEN {literal(line.code)}" for line in tried)
-    return f"CASE {whens} ELSE {literal(last.code)} END" if whens else literal(last.code)
 
 
 def _by_code(code: str, numbers: Iterable[tuple[Line, int]]) -> str:

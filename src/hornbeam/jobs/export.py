@@ -41,7 +41,7 @@ def _rules_as(format: str, rules: Segments, table: str, dialect: str) -> str:
 
 
 def _model_as(format: str, model: Model, table: str, dialect: str, as_page: bool) -> str:
-    if format == "scorecard" or (format == "text" and model.method == "scorecard"):
+    if format == "scorecard":
         sheet = scorecard_sheet(as_scorecard(model))
         return sheet.to_html() if as_page else str(sheet)
     if format == "sql":

@@ -2,33 +2,24 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from .ensemble import NODE, STAT, Ensemble, EnsembleBuilder, Tree
-from .fitted import Model
 from .terms import Axis, Term
 
 LEAST_SHARE = 1e-15
 """Of a term's weight, for a cell that no training row has: a tree's nodes may not be empty."""
 
 
-def ensemble_of(terms: Sequence[Term], base: np.ndarray, chained: bool = False) -> Ensemble:
-    """A tree halves its entries, as a binary search does. A `chained` one tries them in turn, as one CASE does."""
+def ensemble_of(terms: Sequence[Term], base: np.ndarray) -> Ensemble:
+    """A tree halves its entries, as a binary search does."""
     trees = EnsembleBuilder(len(terms) * len(base))
     for term in terms:
-        nodes, stats, leaves = _layout(term, chained)
+        nodes, stats, leaves = _layout(term)
         for output, values in enumerate(term.values.T):
             trees.add(Tree(nodes, stats, np.full(len(leaves), output, np.uint16), values[leaves]))
     return trees.build(base, averaged=False)
-
-
-def with_chains(model: Model) -> Model:
-    """The same model, with each term as a chain if it has terms."""
-    if not model.additive:
-        return model
-    return replace(model, ensemble=ensemble_of(model.additive.terms, model.ensemble.base, chained=True))
 
 
 def _split(axis: Axis, first_right: int) -> tuple[int, bool, bool]:
@@ -43,7 +34,7 @@ def _bits(threshold: float) -> int:
     return int(np.float64(threshold).view(np.uint64))
 
 
-def _layout(term: Term, chained: bool) -> tuple[np.ndarray, np.ndarray, list[int]]:
+def _layout(term: Term) -> tuple[np.ndarray, np.ndarray, list[int]]:
     """A tree's nodes and their statistics, and the cell of each leaf."""
     cells = len(term.values)
     inner = cells // term.axes[0].size  # the cells in each of the first axis's entries
@@ -55,7 +46,7 @@ def _layout(term: Term, chained: bool) -> tuple[np.ndarray, np.ndarray, list[int
             leaves.append(first)
             continue
         place, stride = (0, inner) if last - first > inner else (1, 1)
-        middle = first + (1 if chained else (last - first) // stride // 2) * stride
+        middle = first + (last - first) // stride // 2 * stride
         cut, missing_right, is_set = splits[place][(middle % inner if place else middle // inner) - 1]
         nodes.append((cut, len(spans), term.axes[place].feature, missing_right, is_set))
         spans += [(first, middle), (middle, last)]
