@@ -28,10 +28,12 @@ class Dependence(Result):
     outputs: list[str]
     means: np.ndarray  # (values, outputs)
     are_shares: bool
+    _clock_times: tuple[str, ...] = ()  # the values as people read them, if they are times of day
 
     def describe(self) -> Iterator[Block]:
         yield Charts(self)
-        rows = [(value, *map(number, row)) for value, row in zip(self.values, self.means, strict=True)]
+        values = self._clock_times or self.values
+        rows = [(value, *map(number, row)) for value, row in zip(values, self.means, strict=True)]
         yield Table(rows, (self.column, *self.outputs))
 
 
@@ -57,6 +59,7 @@ def partial_dependence(
         outputs=[outputs[each] for each in spoken],
         means=means[:, spoken],
         are_shares=bool(target.classes),
+        _clock_times=tuple(map(column.spell, values)) if column.clock else (),
     )
 
 
