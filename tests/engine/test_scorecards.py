@@ -98,6 +98,24 @@ def test_printed_ranges_meet_and_hold_for_fractions(loans):
         assert ages[place + 1] in card.explain([{"age": end + 0.25}]).lines
 
 
+def test_cuts_lie_on_the_round_numbers_that_amounts_pile_up_on():
+    random = np.random.default_rng(0)
+    amount = random.choice([0, 18, 950, 1000, 1020, 1300], 3000)
+    y = random.logistic(size=3000) < 2 * (amount > 0) + 2 * (amount > 1000) - 2
+    card = hb.Scorecard(max_ranges=3, random_state=0).fit(pl.DataFrame({"amount": amount}), y)
+    assert [line.condition.high for line in card.sheet().lines] == [0, 1000, None]
+
+
+def test_lines_of_equal_points_are_one(loans):
+    model, X = loans
+    fine, card = model.scorecard(), model.scorecard(points_to_double=1)
+    for column in card.sheet().columns:
+        lines = [line for line in card.sheet().lines if line.column == column]
+        assert np.diff([line.points for line in lines]).all() and sum(line.rows for line in lines) == len(X)
+    assert len(card.sheet().lines) < len(fine.sheet().lines)
+    assert np.abs(card.points(X) - 600 - (fine.points(X) - 600) / 20).max() < 2.5
+
+
 def test_text_speaks_of_the_positive_class_as_the_shapes_do(loans):
     model, card = loans[0], loans[0].scorecard()
     late = re.search(r"(?m)^  late is 1 +(\S+)", model.to_text())[1]

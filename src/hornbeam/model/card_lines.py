@@ -1,6 +1,7 @@
 """Making a scorecard's lines fit to be applied by hand: every cell has one, and an unknown cell earns no favour."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -21,6 +22,23 @@ def with_whole_cuts(term: Term, schema: Schema) -> Term:
     if not counts_whole_numbers(schema.features[axis.feature]):
         return term
     return replace(term, axes=(replace(axis, cuts=tuple(np.floor(axis.cuts).tolist())),))
+
+
+def with_equal_lines_joined(term: Term, points: np.ndarray) -> tuple[Term, np.ndarray]:
+    """Levels, or neighbouring ranges, that earn the same points share a line. Also the lines' points."""
+    (axis,) = term.axes
+    if axis.of_level:
+        lines = np.unique(points, return_inverse=True)[1]
+        axis = replace(axis, of_level=tuple(lines[list(axis.of_level)].tolist()))
+    else:
+        differs = np.diff(points) != 0
+        differs[len(axis.cuts) :] = True  # missing cells keep their own line
+        lines = np.append(0, np.cumsum(differs))
+        axis = replace(axis, cuts=tuple(compress(axis.cuts, differs)))
+    firsts = np.unique(lines, return_index=True)[1]
+    rows, weights = np.bincount(lines, term.rows).astype(np.int64), np.bincount(lines, term.weights)
+    axis = replace(axis, missing=int(lines[axis.missing]))
+    return Term((axis,), term.values[firsts], term.errors[firsts], rows, weights), points[firsts]
 
 
 def with_cautious_unknowns(term: Term, points: np.ndarray, schema: Schema) -> tuple[Term, Schema]:

@@ -8,7 +8,7 @@ import numpy as np
 from ..support.checks import check, is_amount, is_whole
 from ..support.errors import HornbeamError, quote
 from ..support.interface import option, worded
-from .card_lines import with_cautious_unknowns, with_whole_cuts
+from .card_lines import with_cautious_unknowns, with_equal_lines_joined, with_whole_cuts
 from .fitted import Model
 from .schema import Target
 from .term_trees import ensemble_of
@@ -83,7 +83,7 @@ def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | N
     draft, sign = model.additive.drafts[:max_columns][-1], 1 if model.target.positive else -1
     start, by_term = _points(draft.terms, draft.base, scale, model.target)
     terms, average, schema = list[Term](), float(start), model.schema
-    for drafted, points in zip(draft.terms, by_term, strict=True):
+    for drafted, points in map(with_equal_lines_joined, draft.terms, by_term):
         if points.any() or not terms:
             term, schema = with_cautious_unknowns(with_whole_cuts(drafted, schema), points, schema)
             mean = np.average(points, weights=term.weights)

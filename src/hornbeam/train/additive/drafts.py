@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...kernels.levelwise.ranges import short_thresholds
 from ...metrics.statistics import auc
 from ...model.fitted import Model
 from ...model.terms import Draft, Term
@@ -17,7 +16,8 @@ from ..outcome import Outcome
 from ..rows import sample_rows
 from . import constants as c
 from .bags import Bags
-from .groupings import Grouping, cell_weights, joined
+from .card_ranges import coarse, round_cuts
+from .groupings import Grouping, cell_weights
 from .options import AdditiveOptions
 from .tables import Curve
 
@@ -77,7 +77,7 @@ class _Drafter:
         self.chances = _chance(scores)
         self.weights = np.ones(len(self.rows)) if outcome.weights is None else outcome.weights[self.rows]
         strongest = np.argsort([-part.var() for part in parts], kind="stable")[: 2 * options.max_columns + 4]
-        self.columns = [_coarse(curves[at], tables[at], options.max_ranges, tidy) for at in strongest]
+        self.columns = [coarse(curves[at], tables[at], options.max_ranges, tidy) for at in strongest]
         self.starts = np.cumsum([0] + [each.size for each in self.columns])
         self.signs = [signs[each.feature] for each in self.columns]
         self.design = self._design(self.rows)
@@ -141,7 +141,7 @@ class _Drafter:
 
     def _blank(self, column: Grouping) -> tuple[Term, np.ndarray]:
         """A term with no values yet, and the group of each of its entries."""
-        axis, entries = column.axis()
+        axis, entries = column.axis(round_cuts)
         order, nothing = np.argsort(entries), np.zeros((axis.size, 1))
         weights = cell_weights((column,), self.outcome.weights) * self.outcome.weight_unit
         return Term((axis,), nothing, nothing, column.sizes[order].astype(np.int64), weights[order]), order
@@ -153,43 +153,6 @@ def _chance(scores: np.ndarray) -> np.ndarray:
 
 def _rising(values: np.ndarray) -> np.ndarray:
     return (np.maximum.accumulate(values) + np.minimum.accumulate(values[::-1])[::-1]) / 2
-
-
-def _coarse(curve: Curve, values: np.ndarray, most: int, tidy: bool) -> Grouping:
-    (fine,) = curve.groupings
-    order, alone = fine.in_order(values)
-    weights, own = curve.weights[order], values[order] - np.average(values, weights=curve.weights)
-    labels = joined(own[:, None], weights, alone, most, c.CARD_JOINING_ERROR * (weights @ own**2))
-    labels[alone:] = alone + _without_small_lines(labels[alone:] - alone, own[alone:], weights[alone:])
-    if tidy and not fine.is_set:
-        labels[alone:] = alone + _at_round_cuts(fine, order[alone:], labels[alone:] - alone)
-    return fine.regrouped(fine.spread_over_all(order, labels, labels[np.abs(own).argmin()]))
-
-
-def _without_small_lines(labels: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each joins its likest neighbour."""
-    while len(sizes := np.bincount(labels, weights)) > 1 and sizes.min() < c.SMALLEST_LINE * sizes.sum():
-        steps = np.abs(np.diff(np.bincount(labels, weights * values) / np.maximum(sizes, 1e-300)))
-        line, steps = int(sizes.argmin()), np.pad(steps, 1, constant_values=np.inf)
-        labels = labels - (labels > line - (steps[line] <= steps[line + 1]))
-    return labels
-
-
-def _at_round_cuts(fine: Grouping, codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Move each cut past a few rows, if that makes it shorter to write."""
-    cuts = np.empty(len(codes) - 1)
-    short_thresholds(fine.bins.highest[codes[:-1]], fine.bins.lowest[codes[1:]], cuts)
-    below = np.cumsum(fine.rows[codes]) / fine.rows[codes].sum()
-    starts = np.zeros(len(codes), np.intp)
-    for gap in np.flatnonzero(np.diff(labels)):
-        reach = min(c.CUT_LEEWAY, below[gap] / 4, (1 - below[gap]) / 4)
-        near = np.flatnonzero(np.abs(below[:-1] - below[gap]) <= reach)
-        starts[1 + min(near, key=lambda at: (_digits(float(cuts[at])), abs(at - gap)))] = 1
-    return np.cumsum(starts)
-
-
-def _digits(value: float) -> int:
-    return len(np.format_float_scientific(abs(value)).partition("e")[0])
 
 
 def _calibration(scores: np.ndarray, chances: np.ndarray, weights: np.ndarray) -> tuple[float, float]:

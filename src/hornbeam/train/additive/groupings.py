@@ -1,6 +1,7 @@
 """How the codes of a feature fall into groups: the cells that are boosted, and later a table's entries."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,7 +89,15 @@ class Grouping:
             labels[alone:] = alone + np.unique((middles * (most - alone)).astype(int), return_inverse=True)[1]
         return self.regrouped(self.spread_over_all(order, labels, _heaviest(labels, self.sizes[order])))
 
-    def axis(self) -> tuple[Axis, np.ndarray]:
+    def cuts_after(self, codes: np.ndarray) -> tuple[float, ...]:
+        """Near the middle of the gap between each code and the next."""
+        cuts = np.empty(len(codes))
+        short_thresholds(self.bins.highest[codes], self.bins.lowest[codes + 1], cuts)
+        return tuple(cuts.tolist())
+
+    def axis(
+        self, cuts_after: Callable[["Grouping", np.ndarray], tuple[float, ...]] = cuts_after
+    ) -> tuple[Axis, np.ndarray]:
         """The groups as a table's entries, and each group's entry."""
         entries = np.arange(self.size)
         if self.is_set:
@@ -97,10 +106,8 @@ class Grouping:
             ), entries
         if self.in_order()[1]:
             entries = np.roll(entries, 1)  # missing cells come last
-        lasts = 1 + np.flatnonzero(np.diff(self.of_code[1:]))
-        cuts = np.empty(len(lasts))
-        short_thresholds(self.bins.highest[lasts], self.bins.lowest[lasts + 1], cuts)
-        return Axis(self.feature, int(entries[self.of_code[MISSING]]), tuple(cuts.tolist())), entries
+        cuts = cuts_after(self, 1 + np.flatnonzero(np.diff(self.of_code[1:])))
+        return Axis(self.feature, int(entries[self.of_code[MISSING]]), cuts), entries
 
 
 def _heaviest(labels: np.ndarray, weights: np.ndarray) -> int:
