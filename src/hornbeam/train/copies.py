@@ -32,7 +32,7 @@ def with_copies_grouped(frame: Frame, outcome: Outcome, out_of: int | None = Non
     differing = np.count_nonzero(values != values[first][sets]) / surplus
     pairs_by_chance = chance * len(outcome) * (out_of or len(outcome)) / 2
     if pairs_by_chance > MOST_FROM_CHANCE * surplus or differing > MOST_FROM_CHANCE * (
-        1 - _chance_of_a_match(outcome.values)
+        1 - _chance_of_a_match(_glance(outcome.values))
     ):
         return outcome
     groups = np.arange(len(outcome))
@@ -43,15 +43,18 @@ def with_copies_grouped(frame: Frame, outcome: Outcome, out_of: int | None = Non
 def _repeated_rows(frame: Frame, outcome: Outcome) -> tuple[np.ndarray, np.ndarray, float]:
     """The rows that have a twin, their hashes, and the chance that two rows match if columns are independent."""
     rows, hashes, chance = np.arange(len(outcome)), np.zeros(len(outcome), np.uint64), 1.0
+    glanced = _glance(rows)
     for place in range(len(frame.names)):
-        values = _comparable(frame.cells(place).take(outcome.rows))
-        chance *= _chance_of_a_match(values)
-        hashes = (hashes ^ values[rows]) * SCATTER
+        cells = frame.cells(place).take(outcome.rows)
+        chance *= _chance_of_a_match(_comparable(cells.take(glanced)))
+        hashes = (hashes ^ _comparable(cells.take(rows))) * SCATTER
         hashes ^= hashes >> np.uint64(32)
         # Once most rows should be told apart, only the others are followed further.
         if chance * len(rows) < 1 or place == len(frame.names) - 1:
-            ordered = np.sort(hashes)
-            has_twin = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+            order = np.argsort(hashes)
+            pairs = np.flatnonzero(np.diff(hashes[order]) == 0)
+            has_twin = np.zeros(len(rows), bool)
+            has_twin[order[pairs]] = has_twin[order[pairs + 1]] = True
             rows, hashes = rows[has_twin], hashes[has_twin]
         if not len(rows):
             break
@@ -64,6 +67,10 @@ def _comparable(cells: Cells) -> np.ndarray:
     return np.where(cells.is_missing(), SCATTER, bits)
 
 
+def _glance(values: np.ndarray) -> np.ndarray:
+    return values[:: len(values) // GLANCE_ROWS + 1]
+
+
 def _chance_of_a_match(values: np.ndarray) -> float:
-    counts = np.unique(values[:: len(values) // GLANCE_ROWS + 1], return_counts=True)[1]
+    counts = np.unique(values, return_counts=True)[1]
     return float(np.sum((counts / counts.sum()) ** 2))

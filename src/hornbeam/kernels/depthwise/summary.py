@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..runtime.intrinsics import next_step
+from ..runtime.intrinsics import next_step, select
 from ..runtime.jit import inline
 from ..runtime.vectors import (
     LANES,
@@ -22,6 +22,9 @@ from ..runtime.vectors import (
 from ..split.gain import BITS_PER_NAT, two_class_entropy, x_log_x
 from .records import SUM, WEIGHT, Sample, Settings
 from .scratch import Scratch
+
+EARLY_ROWS = 32
+"""Whether one of a node's first rows brings a new class cannot be foreseen, so they take no branch on it."""
 
 
 class Extent(NamedTuple):
@@ -79,10 +82,10 @@ def summarise_classes(own: Sample, rows: int, scratch: Scratch) -> int:
     while i < rows:
         label = np.uint64(np.int64(own.targets[i]))
         slot = np.int64(scratch.slot_of[label])
-        if slot < 0:
-            slot = classes
+        if i < EARLY_ROWS or slot < 0:
+            slot = select(slot < 0, classes, slot)
             scratch.slot_of[label], scratch.class_at[np.uint64(slot)] = slot, label
-            classes += 1
+            classes += np.int64(slot == classes)
         scratch.slots[i] = slot
         i = next_step(i)
     for extra in range(LANES - 1):

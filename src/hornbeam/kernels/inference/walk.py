@@ -9,13 +9,13 @@ from ..runtime.jit import inline, kernel
 
 SET_START_BITS = 40
 """As in `model.ensemble`."""
-BATCH = 128
+BATCH = 256
 """Rows that walk together: enough to overlap cache misses, few enough to stay in the nearest cache."""
 AHEAD = 12
 NODES_PER_LINE = 4
 NODES_PER_ROW = 16
 """A tree with fewer nodes than this for each row is cheaper to stream in than to fetch node by node."""
-STEPS = 4
+STEPS = 3
 """Rows take this many steps between the checks that retire those at a leaf."""
 
 
