@@ -32,7 +32,7 @@ def measured(table, model, convert=lambda part: part, **options):
     start = time.process_time()
     model.fit(X, table.y_train, **options)
     seconds = time.process_time() - start
-    return table.loss(model, convert(held_out)), seconds
+    return table.loss(model, held_out), seconds
 
 
 def kept(peer, table):

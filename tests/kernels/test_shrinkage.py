@@ -23,6 +23,7 @@ def test_votes_under_every_cutoff_and_strength(classes):
     tree, outputs = ensemble.tree(0), len(ensemble.base)
     means, block, rows = node_values(tree, outputs), X[400:], np.arange(0, 100, 2, dtype=np.uint32)
     trials = new_trials(len(block), outputs, np.array([512, 64, 8, 2]), np.array([0.0, 1.0, 10.0, 100.0]))
+    trials = trials.cleared(4)
     try_regularisers(tree.nodes, tree.stats, tree.sets, means, block.T.copy(), rows.copy(), trials)
     expected = np.zeros_like(trials.sums)
     for place, cutoff in enumerate(trials.cutoffs):

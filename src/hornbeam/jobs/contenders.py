@@ -136,7 +136,9 @@ class Contenders:
             [fold_of(coded, split) for split in self.splits],
             most_rounds(asked, loss, MOST_PILOT_ROUNDS),
         )
-        trials = [Trial.of(pilot_options(member, coded, loss), folds, most, self.seed) for member in MEMBERS]
+        trials = Trial.of_each(
+            [(pilot_options(member, coded, loss), self.seed) for member in MEMBERS], folds, most
+        )
         scores, held = np.array([trial.scores(folds) for trial in trials]), coded.outcome.take(self.tested)
         blended = np.einsum("m,mor->ro", blend_weights(loss, scores, held.values * held.unit, None), scores)
         return Predictions(

@@ -42,13 +42,20 @@ class Trials(NamedTuple):
     values: np.ndarray  # float64 (STACK, outputs x 4): each pending node's shrunk value
     aside: np.ndarray  # uint32 (rows,)
 
+    def cleared(self, cutoffs: int) -> "Trials":
+        """With no votes, and only the first few cut-offs."""
+        sums, squares = self.sums[:cutoffs], self.squares[:cutoffs]
+        sums.fill(0)
+        squares.fill(0)
+        return self._replace(cutoffs=self.cutoffs[:cutoffs], sums=sums, squares=squares)
+
 
 def new_trials(rows: int, outputs: int, cutoffs: np.ndarray, strengths: np.ndarray) -> Trials:
     return Trials(
         cutoffs,
         strengths,
-        sums=np.zeros((len(cutoffs), rows, outputs, LANES)),
-        squares=np.zeros((len(cutoffs), rows, LANES)),
+        sums=np.empty((len(cutoffs), rows, outputs, LANES)),
+        squares=np.empty((len(cutoffs), rows, LANES)),
         pending=np.empty((STACK, 4), np.int64),
         values=np.empty((STACK, outputs * LANES)),
         aside=np.empty(rows, np.uint32),

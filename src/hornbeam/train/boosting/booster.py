@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ from ..tuning.constants import (
 )
 from .balance import balanced
 from .blocks import dense_columns, renumbered
-from .executor import LocalRows, TrainingRows, start_boosting
+from .executor import LocalRows, TrainingRows, side_by_side, start_boosting
 from .losses import Loss, loss_for
 from .options import DEFAULT_ROUNDS, BoostingOptions
 from .rounds import Run, Validation, run
@@ -121,10 +122,8 @@ class Booster:
         if blends and self.frame and isinstance(rows, LocalRows):
             members = further_members(self.frame, rows, folds, trials[0], loss, self.seed)
             rows, folds = members.rows, members.folds
-            trials += [
-                Trial.of(each, folds, most, self.seed + place)
-                for place, each in enumerate(members.options, 1)
-            ]
+            seeded = [(each, self.seed + place) for place, each in enumerate(members.options, 1)]
+            trials += Trial.of_each(seeded, folds, most)
         held = Outcome.joined([fold.validation.outcome for fold in folds])
         scores, weights = np.array([trial.scores(folds) for trial in trials]), np.ones(1)
         if len(trials) > 1:
@@ -136,9 +135,11 @@ class Booster:
             rows, finals = folds[0].training, [(trial.options, trial.best_runs[0]) for trial in kept]
         else:
             rate = FINAL_RATE if len(kept) == 1 else BLEND_RATE
-            finals = [
-                self._final(rows, asked, trial, rate, loss, given, place) for place, trial in enumerate(kept)
+            fits = [
+                (rows, partial(self._final, asked, trial, rate, loss, given, place))
+                for place, trial in enumerate(kept)
             ]
+            finals = side_by_side(fits, asked, "Boosting")
         model = _model(rows.table.schema, loss, [result for _, result in finals], weights[weights > 0])
         curve = finals[0][1].curve if given else trials[0].curve
         model = replace(model, tuned=_choices(finals, weights[weights > 0]), curve=curve.tolist())
@@ -158,13 +159,13 @@ class Booster:
 
     def _final(
         self,
-        rows: TrainingRows,
         asked: BoostingOptions,
         trial: Trial,
         least_rate: float,
         loss: Loss,
         given: Validation | None,
         member: int,
+        rows: TrainingRows,
     ) -> tuple[BoostingOptions, Run]:
         """Smaller steps trace nearly the same path, a little better, in proportionally more rounds."""
         distance = trial.distance * (1 if given else FURTHER_ON_ALL_ROWS)

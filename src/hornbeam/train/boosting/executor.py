@@ -1,7 +1,8 @@
 """Who does the rounds. Here the shards are threads."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,10 @@ from .losses import loss_for, starting_stride
 from .options import BoostingOptions
 from .workspace import BoostingConfig, configure
 
+ROWS_WORTH_SHARING = 50_000
+"""With fewer, threads that share one fit mostly wait for each other."""
+Result = TypeVar("Result")
+
 
 class Executor(Protocol):
     config: BoostingConfig
@@ -24,9 +29,10 @@ class Executor(Protocol):
 
 
 class ThreadExecutor:
-    def __init__(self, config: BoostingConfig, table: CodedTable, outcome: Outcome, threads: int) -> None:
+    def __init__(self, config: BoostingConfig, rows: "LocalRows") -> None:
         self.config = config
-        self.shards = config.shards(table, outcome, threads)
+        self.stop = stop_flag() if rows.stop is None else rows.stop
+        self.shards = config.shards(rows.table, rows.outcome, rows.threads)
         self.scales = self.shards[0].scales
         self.plan = config.plan()
         self.searches = [config.search() for _ in self.shards]
@@ -48,7 +54,7 @@ class ThreadExecutor:
 
     def _grow(self, first_round: int, rounds: int, buffer: TreeBuffer) -> None:
         config = self.config
-        barrier = new_barrier(len(self.shards), stop_flag())
+        barrier = new_barrier(len(self.shards), self.stop)
 
         def work(thread: int) -> None:
             settings = (config.bundles, config.objective, config.growth, config.loss.step_unit)
@@ -64,6 +70,8 @@ class ThreadExecutor:
             )
 
         list(in_order(work, range(len(self.shards)), len(self.shards), stop=barrier.stop))
+        if self.stop[0]:
+            raise InterruptedError
 
 
 class TrainingRows(Protocol):
@@ -92,6 +100,7 @@ class LocalRows:
     table: CodedTable
     outcome: Outcome
     threads: int
+    stop: np.ndarray | None = None  # a flag that fits beside this one share
 
     @property
     def count(self) -> int:
@@ -106,7 +115,7 @@ class LocalRows:
         return self.outcome.values.min(), self.outcome.values.max()
 
     def executor(self, config: BoostingConfig) -> Executor:
-        return ThreadExecutor(config, self.table, self.outcome, self.threads)
+        return ThreadExecutor(config, self)
 
 
 def start_boosting(rows: TrainingRows, options: BoostingOptions, seed: int) -> Executor:
@@ -114,3 +123,24 @@ def start_boosting(rows: TrainingRows, options: BoostingOptions, seed: int) -> E
     return rows.executor(
         configure(options, loss_for(options, sample, rows.ends[0]), rows.table, sample, rows.count, seed)
     )
+
+
+def side_by_side(
+    fits: Sequence[tuple[TrainingRows, Callable[[TrainingRows], Result]]],
+    options: BoostingOptions,
+    label: str,
+) -> list[Result]:
+    """Apply each fit to its rows. Small ones run at once, unless they call the user's functions."""
+    first = fits[0][0]
+    may_overlap = first.count < ROWS_WORTH_SHARING and not options.is_customised
+    threads = first.threads if may_overlap and isinstance(first, LocalRows) else 1
+    if (at_once := min(threads, len(fits))) == 1:
+        return [fit(rows) for rows, fit in fits]
+    stop = stop_flag()
+
+    def on_its_share(place: int) -> Result:
+        rows, fit = fits[place]
+        assert isinstance(rows, LocalRows)
+        return fit(replace(rows, threads=threads // at_once, stop=stop))
+
+    return list(in_order(on_its_share, range(len(fits)), at_once, label, stop))

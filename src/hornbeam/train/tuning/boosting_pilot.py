@@ -1,15 +1,18 @@
 """Holding rows out, and choosing boosting's depth and rounds on them."""
 
 import math
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ...support.errors import HornbeamError
 from ..boosting.blocks import scores_of
-from ..boosting.executor import Executor, LocalRows, TrainingRows, start_boosting
+from ..boosting.executor import Executor, LocalRows, TrainingRows, side_by_side, start_boosting
 from ..boosting.losses import Loss
 from ..boosting.options import DEFAULT_DEPTH, BoostingOptions
 from ..boosting.rounds import Run, Validation, run
@@ -101,11 +104,22 @@ class Trial:
     curve: np.ndarray  # the mean of theirs
 
     @classmethod
-    def of(cls, options: BoostingOptions, folds: list[Fold], most: int, seed: int) -> "Trial":
-        runs = [
-            run_until_flat(start_boosting(fold.training, options, seed), options, fold.validation, most)
-            for fold in folds
+    def of_each(
+        cls, members: Sequence[tuple[BoostingOptions, int]], folds: list[Fold], most: int
+    ) -> list["Trial"]:
+        """Each member is its options and its seed."""
+
+        def fit(options: BoostingOptions, seed: int, validation: Validation, rows: TrainingRows) -> Run:
+            return run_until_flat(start_boosting(rows, options, seed), options, copy(validation), most)
+
+        fits = [
+            (fold.training, partial(fit, *member, fold.validation)) for member in members for fold in folds
         ]
+        runs = iter(side_by_side(fits, members[0][0], "Tuning"))
+        return [cls._of_runs(options, list(islice(runs, len(folds)))) for options, _ in members]
+
+    @classmethod
+    def _of_runs(cls, options: BoostingOptions, runs: list[Run]) -> "Trial":
         longest = max(len(each.curve) for each in runs)
         return cls(
             options,
@@ -135,7 +149,7 @@ def choose_depth(options: BoostingOptions, folds: list[Fold], most: int, seed: i
     """Step from the usual depth toward shallower or deeper trees, for as long as that helps."""
 
     def attempt(depth: int | None) -> Trial:
-        return Trial.of(replace(options, max_depth=depth), folds, most, seed)
+        return Trial.of_each([(replace(options, max_depth=depth), seed)], folds, most)[0]
 
     if options.max_depth != AUTO:
         return attempt(options.max_depth)

@@ -71,21 +71,22 @@ class Pilot:
 
     def choose(self, settings: Settings, candidates: list[int]) -> Choice:
         """Try the numbers of columns in order, for as long as the loss keeps falling."""
-        best = self.score(settings._replace(max_features=candidates[0]), CUTOFFS)
+        can_shrink = self.outputs <= MOST_SHRUNK_CLASSES and not settings.monotone.any()
+        trials = new_trials(
+            len(self.rows), self.outputs, CUTOFFS, STRENGTHS if can_shrink else np.zeros(LANES)
+        )
+        best = self.score(settings._replace(max_features=candidates[0]), trials.cleared(len(CUTOFFS)))
         for max_features in candidates[1:]:
             # Trees that choose among more columns overfit sooner, so they need not be grown much further.
-            cutoffs = CUTOFFS[best.min_split <= CUTOFFS * FURTHER_WITH_MORE_COLUMNS]
-            trial = self.score(settings._replace(max_features=max_features), cutoffs)
+            cutoffs = np.count_nonzero(best.min_split <= CUTOFFS * FURTHER_WITH_MORE_COLUMNS)
+            trial = self.score(settings._replace(max_features=max_features), trials.cleared(int(cutoffs)))
             if trial.loss > best.loss * (1 - WORTH_MORE_COLUMNS):
                 break
             best = trial
         return best
 
-    def score(self, settings: Settings, cutoffs: np.ndarray) -> Choice:
-        can_shrink = self.outputs <= MOST_SHRUNK_CLASSES and not settings.monotone.any()
-        strengths = STRENGTHS if can_shrink else np.zeros(LANES)
-        settings = settings._replace(min_split=max(settings.min_split, int(cutoffs[-1])))
-        trials = new_trials(len(self.rows), self.outputs, cutoffs, strengths)
+    def score(self, settings: Settings, trials: Trials) -> Choice:
+        settings = settings._replace(min_split=max(settings.min_split, int(trials.cutoffs[-1])))
         votes = np.zeros(len(self.rows))
         trees = in_order(
             lambda seed: self._grow(settings, seed), self.seeds, self.threads, "Tuning", self.grower.stop
@@ -105,7 +106,7 @@ class Pilot:
             loss=float(losses.min()),
             max_features=settings.max_features,
             min_split=int(CUTOFFS[cutoff] * growth),
-            shrinkage=float(strengths[strength] * growth),
+            shrinkage=float(trials.strengths[strength] * growth),
         )
 
     def _grow(self, settings: Settings, seed: int) -> tuple[Tree, np.ndarray, np.ndarray]:
