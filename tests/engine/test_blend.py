@@ -5,11 +5,12 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from samples import into_sqlite
+from samples import into_sqlite, numeric, outcome
 
 import hornbeam as hb
 from hornbeam.model.schema import Target
 from hornbeam.train.blending.weights import blend_weights
+from hornbeam.train.boosting import booster
 from hornbeam.train.boosting.losses import loss_for
 from hornbeam.train.boosting.options import BoostingOptions
 from hornbeam.train.outcome import outcome_of
@@ -108,3 +109,29 @@ def test_weights_come_near_the_best_and_drop_a_useless_member():
     scores = actual + random.normal(size=(3, 1, 5000)) * np.array([1, 2, 30])[:, None, None]
     loss = loss_for(BoostingOptions(), outcome_of(Target("y"), actual), actual.min())
     assert blend_weights(loss, scores, actual, None) == pytest.approx([0.8, 0.2, 0], abs=0.05)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_curves_join_the_blend_where_the_truth_is_a_sum_of_slopes(classes, tmp_path):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(2600, 10))
+    y = 50 + X.sum(axis=1) + random.normal(size=len(X))
+    y = np.digitize(y, [49, 52]) if classes else y
+    family = hb.GradientBoostingClassifier if classes else hb.GradientBoostingRegressor
+    model, plain = (family(random_state=0, **more).fit(X[:600], y[:600]) for more in ({}, {"subsample": 0.8}))
+    assert model.tuned_["members"][-1]["additive"] and model.tuned_["members"][-1]["weight"] > 0.3
+    assert 1 - model.score(X[600:], y[600:]) < 0.9 * (1 - plain.score(X[600:], y[600:]))
+    model.save(tmp_path / "m")
+    assert (outcome(hb.load(tmp_path / "m"), X) == outcome(model, X)).all()
+    *_, last = model.staged_predict(X[:50])
+    assert last == pytest.approx(model.predict(X[:50]))
+    scores = model.decision_function(X[:50]) if classes else model.predict(X[:50])
+    assert model.shap_values(X[:50]).sum(axis=1) + model.expected_value_ == pytest.approx(scores)
+
+
+def test_a_blend_may_be_curves_alone(monkeypatch):
+    monkeypatch.setattr(booster, "blend_weights", lambda loss, scores, *_: np.eye(len(scores))[-1])
+    X, y = numeric(400)
+    model = hb.GradientBoostingRegressor(random_state=0).fit(X, 100 + y)
+    assert model.tuned_["members"] == [{"n_estimators": 6, "additive": True, "weight": 1.0}]
+    assert model.predict(X).mean() == pytest.approx(100 + y.mean(), abs=0.1)

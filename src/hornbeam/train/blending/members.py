@@ -60,7 +60,7 @@ def further_members(
         l2_regularization=random.l2_regularization * 3,
     )
     members = [shallow, replace(random, max_depth=depth + 2, max_features=0.7)]
-    if plain.distance <= constants.LONG_DISTANCE:
+    if plain.soon_overfits:
         penalty = random.l2_regularization * constants.CAUTIOUS_PENALTY
         members.append(replace(random, max_depth=max(depth, 4), max_features=0.25, l2_regularization=penalty))
     return Members(rows, folds, members)

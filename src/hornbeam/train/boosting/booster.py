@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from ...model.schema import Schema
 from ...tables.encoding import encode_frame
 from ...tables.frames import Frame
 from ..binning.sparse import SparseFrame
+from ..blending.curves import curves_beside
 from ..blending.members import further_members
 from ..blending.weights import blend_weights
 from ..exposure import as_rates
@@ -83,6 +84,20 @@ class GivenRows:
         )
 
 
+class Member(NamedTuple):
+    options: BoostingOptions | None  # None for a blend's additive model
+    run: Run
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        chosen = {name: getattr(self.options, name) for name in TUNED} if self.options else {}
+        return chosen | {"n_estimators": len(self.run.gains)}
+
+    @property
+    def kind(self) -> dict[str, bool]:
+        return {"random_cuts": self.options.random_cuts} if self.options else {"additive": True}
+
+
 @dataclass(frozen=True)
 class Booster:
     rows: TrainingRows
@@ -119,30 +134,33 @@ class Booster:
             )
         most = most_rounds(asked, loss, MOST_PILOT_ROUNDS)
         trials = [choose_depth(pilot, folds, most, self.seed)]
+        curves = None
         if blends and self.frame and isinstance(rows, LocalRows):
+            curves = curves_beside(trials[0], rows, folds, asked, loss, self.seed)
             members = further_members(self.frame, rows, folds, trials[0], loss, self.seed)
             rows, folds = members.rows, members.folds
             seeded = [(each, self.seed + place) for place, each in enumerate(members.options, 1)]
             trials += Trial.of_each(seeded, folds, most)
         held = Outcome.joined([fold.validation.outcome for fold in folds])
-        scores, weights = np.array([trial.scores(folds) for trial in trials]), np.ones(1)
-        if len(trials) > 1:
-            weights = blend_weights(loss, scores, held.values * held.unit, held.weights)
+        scores = np.array([trial.scores(folds) for trial in trials] + ([curves.scores] if curves else []))
+        weights = blend_weights(loss, scores, held.values * held.unit, held.weights) if blends else np.ones(1)
 
         is_plenty = rows.count >= PLENTY_OF_ROWS and asked.validation != "latest" and held.times is None
-        kept = [trial for trial, weight in zip(trials, weights, strict=True) if weight]
+        kept = [trial for trial, weight in zip(trials, weights, strict=False) if weight]
         if is_plenty or (given and asked.learning_rate != AUTO):
-            rows, finals = folds[0].training, [(trial.options, trial.best_runs[0]) for trial in kept]
+            rows, finals = folds[0].training, [Member(trial.options, trial.best_runs[0]) for trial in kept]
         else:
             rate = FINAL_RATE if len(kept) == 1 else BLEND_RATE
             fits = [
                 (rows, partial(self._final, asked, trial, rate, loss, given, place))
                 for place, trial in enumerate(kept)
             ]
-            finals = side_by_side(fits, asked, "Boosting")
-        model = _model(rows.table.schema, loss, [result for _, result in finals], weights[weights > 0])
-        curve = finals[0][1].curve if given else trials[0].curve
-        model = replace(model, tuned=_choices(finals, weights[weights > 0]), curve=curve.tolist())
+            finals = side_by_side(fits, asked, "Boosting") if fits else []
+        if curves and weights[-1]:
+            finals.append(Member(None, curves.run))
+        model = _model(rows.table.schema, loss, [each.run for each in finals], weights[weights > 0])
+        curve = finals[0].run.curve if given else trials[0].curve
+        model = replace(model, tuned=_choices(finals, weights[weights > 0], trials[0]), curve=curve.tolist())
         if loss.link == "exp" and isinstance(rows, LocalRows) and not given:
             model = balanced(model, rows)
         if loss.target.classes or held.volumes is not None:  # a rate's errors depend on the exposure
@@ -166,7 +184,7 @@ class Booster:
         given: Validation | None,
         member: int,
         rows: TrainingRows,
-    ) -> tuple[BoostingOptions, Run]:
+    ) -> Member:
         """Smaller steps trace nearly the same path, a little better, in proportionally more rounds."""
         distance = trial.distance * (1 if given else FURTHER_ON_ALL_ROWS)
         most = most_rounds(asked, loss, round(MOST_FINAL_ROUNDS * FINAL_RATE / least_rate))
@@ -175,8 +193,9 @@ class Booster:
         executor = start_boosting(rows, options, self.seed + member)
         if given:
             final = run_until_flat(executor, options, given, most)
-            return options, final.first_rounds(final.best_round)
-        return options, run(executor, min(max(round(distance / options.learning_rate), 1), most), "Boosting")
+            return Member(options, final.first_rounds(final.best_round))
+        rounds = min(max(round(distance / options.learning_rate), 1), most)
+        return Member(options, run(executor, rounds, "Boosting"))
 
     def _with_intervals_from_few_columns(
         self, model: Model, blocks: list[Any], held: Outcome, predicted: np.ndarray
@@ -210,19 +229,13 @@ def _model(schema: Schema, loss: Loss, runs: list[Run], weights: np.ndarray) -> 
     return Model("boosting", schema, loss.target, ensemble, importances, loss.link, variance_power=loss.power)
 
 
-def _choices(finals: list[tuple[BoostingOptions, Run]], weights: np.ndarray) -> dict[str, Any]:
-    """The heaviest member's settings, with the rounds of all."""
-    members = [
-        {name: getattr(options, name) for name in TUNED} | {"n_estimators": len(result.gains)}
-        for options, result in finals
-    ]
-    tuned = members[int(weights.argmax())] | {"n_estimators": sum(each["n_estimators"] for each in members)}
-    if len(members) == 1 and not finals[0][0].random_cuts:
+def _choices(members: list[Member], weights: np.ndarray, plain: Trial) -> dict[str, Any]:
+    """The heaviest member's settings, or else the plain trial's, with the rounds of all."""
+    heaviest, rounds = members[int(weights.argmax())], sum(len(each.run.gains) for each in members)
+    tuned = Member(plain.options, plain.runs[0]).settings | heaviest.settings | {"n_estimators": rounds}
+    if len(members) == 1 and heaviest.options and not heaviest.options.random_cuts:
         return tuned
-    listed = zip(members, finals, weights.tolist(), strict=True)
+    listed = zip(members, weights.tolist(), strict=True)
     return tuned | {
-        "members": [
-            each | {"random_cuts": options.random_cuts, "weight": round(weight, 3)}
-            for each, (options, _), weight in listed
-        ]
+        "members": [each.settings | each.kind | {"weight": round(weight, 3)} for each, weight in listed]
     }

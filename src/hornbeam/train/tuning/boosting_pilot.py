@@ -135,6 +135,10 @@ class Trial:
     def distance(self) -> float:
         return self.best_round * self.options.learning_rate
 
+    @property
+    def soon_overfits(self) -> bool:
+        return self.distance <= LONG_DISTANCE
+
     @cached_property
     def best_runs(self) -> list[Run]:
         return [each.first_rounds(self.best_round) for each in self.runs]
@@ -156,7 +160,7 @@ def choose_depth(options: BoostingOptions, folds: list[Fold], most: int, seed: i
     place = start = DEPTHS.index(DEFAULT_DEPTH)
     best = attempt(DEFAULT_DEPTH)
     # Trees that keep learning for long are short of depth; those that soon overfit have too much.
-    first_way = 1 if best.curve.argmin() * options.learning_rate > LONG_DISTANCE else -1
+    first_way = -1 if best.soon_overfits else 1
     margin = NEGLIGIBLE_FOR_DEPTH if options.scoring else _margin(best.curve.min(), folds)
     for way in (first_way, -first_way):
         while 0 <= place + way < len(DEPTHS):

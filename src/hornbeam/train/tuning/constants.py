@@ -94,6 +94,8 @@ RANDOM_LEAF_SHARE = 0.25
 """Of that again. A random cut does not chase a few rows' luck, so leaves can be smaller."""
 CAUTIOUS_PENALTY = 30.0
 """Times the usual. A leaf then needs many rows to move far, which suits a noisy target."""
+MOST_BLENDED_CURVES = 200
+"""An additive member visits every column in every round, so it is left out of a wider blend."""
 CLEARLY_USEFUL = 1.5
 """In standard errors of the loss that shuffling a column adds."""
 CROSSED_NUMBERS, CROSSED_CATEGORIES = 6, 8
