@@ -138,12 +138,14 @@ def _repeats(key: pl.Series, sizes: np.ndarray) -> Repeats | None:
 
 
 def _constant_columns(frame: pl.DataFrame, repeats: Repeats) -> list[str]:
-    constant, seconds = [], frame[repeats.second]
-    for one, other, stranger in zip(frame[repeats.first], seconds, seconds.reverse(), strict=True):
-        within, between = one.ne_missing(other).sum(), one.ne_missing(stranger).sum()
-        if between >= FEWEST_CHANGES and within <= STRAY_SHARE * int(between):
-            constant.append(one.name)
-    return constant
+    ones, others = pl.all().gather(repeats.first), pl.all().gather(repeats.second)
+    within = frame.select(ones.ne_missing(others).sum()).row(0)
+    between = frame.select(ones.ne_missing(others.reverse()).sum()).row(0)
+    return [
+        name
+        for name, strays, changes in zip(frame.columns, within, between, strict=True)
+        if changes >= FEWEST_CHANGES and strays <= STRAY_SHARE * changes
+    ]
 
 
 def _is_another_name(trait: pl.Series) -> bool:

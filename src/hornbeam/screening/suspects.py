@@ -82,7 +82,7 @@ def _best_pair(amounts: list[Profile], scores: dict[str, float], judge: Judge) -
 def _finalists(amounts: list[Profile], scores: dict[str, float], judge: Judge) -> list[Pair]:
     """The pairs that best sort the target into bands, on a few rows."""
     rows = _pair_rows(judge)
-    signal = judge.signals[0][rows]
+    signal = judge.signal[rows]
     values = np.array([profile.values[rows] for profile in amounts])
     pairs, spreads = [], []
     for first, second in _pairs(values, np.array([scores[profile.name] for profile in amounts])):
@@ -99,7 +99,7 @@ def _finalists(amounts: list[Profile], scores: dict[str, float], judge: Judge) -
 
 
 def _pair_rows(judge: Judge) -> np.ndarray:
-    signal, random = judge.signals[0], np.random.default_rng(0)
+    signal, random = judge.signal, np.random.default_rng(0)
     priority = random.random(len(signal))
     if judge.is_class:  # a rare outcome needs its share of the few rows
         priority *= np.where(signal > 0, signal.mean(), 1 - signal.mean())
