@@ -12,7 +12,7 @@ from hornbeam.jobs import fit as fitting
 from hornbeam.predict.predictions import predict_point
 from hornbeam.tables.cells import Cells, cells_of
 from hornbeam.tables.frames import frame_of
-from hornbeam.tables.reading import sources
+from hornbeam.tables.reading import parquet
 from hornbeam.train import part_rows
 from hornbeam.train.binning.part_summary import Part
 from hornbeam.train.boosting.options import BoostingOptions
@@ -140,7 +140,7 @@ def test_no_row_is_scored_by_its_own_group(monkeypatch):
 
 def fit_large(cli, monkeypatch, table, path, *words):
     monkeypatch.setattr(fitting, "LARGE_CELLS", 0)
-    monkeypatch.setattr(sources, "BATCH_CELLS", 1)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 1)
     monkeypatch.delattr(fitting, "_fit_whole")
     (table.write_csv if path.suffix == ".csv" else table.write_parquet)(path)
     return cli("fit", path, "--target", "y", "--json", "-o", path.with_name("model"), *words).json

@@ -14,7 +14,7 @@ from hornbeam.predict.predictions import predict_point
 from hornbeam.support import memory
 from hornbeam.tables.cells import cells_of
 from hornbeam.tables.frames import frame_of
-from hornbeam.tables.reading import sources
+from hornbeam.tables.reading import parquet
 from hornbeam.train import part_rows
 from hornbeam.train.binning.part_summary import Part
 from hornbeam.train.boosting.options import BoostingOptions
@@ -65,7 +65,7 @@ def test_a_wide_category_of_noise_does_not_leak():
 def test_large_csv_and_parquet_give_the_same_model(cli, tmp_path, monkeypatch, model):
     monkeypatch.setattr(fitting, "LARGE_CELLS", 0)
     monkeypatch.setattr(large, "SAMPLE_ROWS", 5000)
-    monkeypatch.setattr(sources, "BATCH_CELLS", 1)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 1)
     X, y = mixed(9000, 3)
     X = X.select("count", "wide", "flag", "day", amount=X[:, 0])
     table = X.with_columns(id=pl.int_range(9000), y=pl.Series(y).scatter([3, 4], None))

@@ -94,12 +94,40 @@ def test_a_table_in_a_random_dialect_reads_back_equal(read, seed):
 
 @pytest.mark.parametrize(
     ("last", "expected"),
-    [("2.5", 2.5), ("NA", None), ("01234", "01234"), ('"1,234.5"', 1234.5), ("9" * 25, "9" * 25)],
+    [
+        ("2.5", 2.5),
+        ("NA", None),
+        ("01234", "01234"),
+        ("  0123", "0123"),
+        ('"1,234.5"', 1234.5),
+        ("9" * 25, "9" * 25),
+    ],
 )
 def test_a_late_cell_counts_as_much_as_an_early_one(read, last, expected, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK", 40_000)
     table = read("a,b\n" + "".join(f"{row},x\n" for row in range(50_000)) + f"{last},x\n")
     assert table.height == 50_001 and table["a"][-1] == expected and str(table["a"][7]) in ("7", "7.0")
+
+
+def test_a_late_code_keeps_its_zeros_after_a_padded_separator(read):
+    assert read("a, zip\n" + "1, 12345\n" * 300 + "2, 00123\n")["zip"].tail(2).to_list() == ["12345", "00123"]
+
+
+@pytest.mark.parametrize("hours_ahead", [None, 0, -8, 5.5])
+@pytest.mark.parametrize(
+    "layout", ["%Y-%m-%dT%H:%M:%S.%f", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M", "%m/%d/%Y %I:%M:%S %p"]
+)
+def test_times_that_differ_in_every_row(read, layout, hours_ahead):
+    zone = None if hours_ahead is None else datetime.timezone(datetime.timedelta(hours=hours_ahead))
+    start, layout = datetime.datetime(1969, 1, 1, tzinfo=zone), layout + "%z" * bool(zone)
+    steps = np.random.default_rng(0).random(3000) * 2e9
+    cells = [(start + datetime.timedelta(seconds=step)).strftime(layout) for step in steps]
+    expected = [datetime.datetime.strptime(cell, layout) for cell in cells]
+    lines = "".join(f"1,{cell}\n" for cell in ["", *cells, "n/a"])
+    assert read("n,at\n" + lines)["at"].to_list() == [None, *expected, None]
+    assert 'row 3,003 holds "soon" (and 1 more row)' in error_of(
+        lambda: read(f"n,at\n{lines}1,soon\n1,soon\n")
+    )
 
 
 def test_quoted_line_breaks_across_blocks(read, monkeypatch):
@@ -175,10 +203,11 @@ def test_an_ambiguous_file_names_the_cause_and_the_option_that_settles_it(
         (b"PAR1" + bytes(50), "cut short"),
         (b"PK\x03\x04" + bytes(50), "cut short"),
         (b'{"a": 1}\n{"a": ', "cut short"),
+        (b'[{"a": 1}, {"a": 2},]', "2},"),
         (b"a,b\n1," + b"x" * 1_100_000 + b"\n", "limit"),
         (b",".join([b"a"] * 70_000) + b"\n" + b",".join([b"1"] * 70_000), "limit"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_broken_file_gets_a_one_line_cause(read, content, cause):
     assert cause in error_of(lambda: read(content))

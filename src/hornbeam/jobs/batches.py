@@ -21,10 +21,11 @@ from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
 from ..tables.levels import UnseenLevels
 from ..tables.reading.conversion import type_by_schema
+from ..tables.reading.data_frames import as_polars
 from ..tables.reading.locations import name_of
 from ..tables.reading.names import find_name
 from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import as_polars, explained, open_source
+from ..tables.reading.sources import explained, open_source
 from ..train.exposure import multipliers
 
 

@@ -17,10 +17,11 @@ from ..problem.large_sources import typed_batches
 from ..support.errors import HornbeamError, count_of, quote
 from ..support.progress import notify
 from ..support.results import plain
+from ..tables.reading.data_frames import as_polars
 from ..tables.reading.locations import name_of
 from ..tables.reading.names import resolve_names
 from ..tables.reading.options import Opened, ReadOptions
-from ..tables.reading.sources import as_polars, explained, open_source
+from ..tables.reading.sources import explained, open_source
 from .columns import Encoded, first_matches, own_columns
 from .gain import Side
 

@@ -2,26 +2,26 @@
 
 import datetime
 import json
-import operator
-import re
 import sys
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..model.schema import LARGEST_FLOAT, Kind, Level
+from ..model.schema import LARGEST_FLOAT, SECONDS_PER_DAY, Kind, Level
 from ..support.errors import HornbeamError, quote
+from .iso import moments_if_dates, seconds_if_times
 from .periods import period_starts
 
 ABSENT = -1
 FEW_ROWS = 2000
 """Below this, a dictionary is quicker than the start of a Polars query."""
-_CLOCK = r":[0-5]\d(:[0-5]\d(\.\d{1,9})?)?"
-ISO_DATE = re.compile(rf"\d{{4}}-\d\d-\d\d([ T]\d\d{_CLOCK}(?P<zone>Z|[+\-]\d\d(:?\d\d)?)?)?", re.ASCII)
-ISO_TIME = re.compile(rf"([01]?\d|2[0-3]){_CLOCK}", re.ASCII)
+ROWS_FOR_A_LABEL = 50
+"""Counting so many rows takes about as long as reading one label."""
+_EPOCH_DAY = datetime.date(1970, 1, 1).toordinal()
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Cells:
         codes[present] = places
         if self.kind == "date":
             return Cells("category", codes, _date_levels(distinct))
-        return Cells("category", codes, tuple(map(_as_level, distinct.tolist())))
+        return Cells("category", codes, _as_levels(distinct.tolist()))
 
 
 def cells_of(column: Any, name: str) -> Cells:
@@ -115,20 +115,25 @@ def without_extension(series: Any) -> Any:
 
 
 def _polars_labels(series: Any) -> Cells:
-    import polars as pl
-
     if len(series) < FEW_ROWS:
         places: dict[Any, int] = {None: ABSENT}
         codes = [places.setdefault(cell, len(places) - 1) for cell in series.to_list()]
         return Cells("category", np.array(codes, np.int32), tuple(places)[1:])
+    numbers, labels = codes_and_labels(series)
+    return Cells("category", numbers, tuple(labels.to_list()))
+
+
+def codes_and_labels(series: Any) -> tuple[np.ndarray, Any]:
+    """For Polars text: each cell's place among the labels, and those as a series."""
+    import polars as pl
+
     if series.dtype == pl.Enum:
         labels = series.dtype.categories
     else:  # categories of its own, or the labels would be those of every column in the process
         series = series.cast(pl.String).cast(pl.Categorical(pl.Categories.random()))
         labels = series.dtype.categories.to_series()
     numbers = series.to_physical().cast(pl.Int32)
-    numbers = numbers.fill_null(ABSENT) if numbers.has_nulls() else numbers
-    return Cells("category", numbers.to_numpy(), tuple(labels.to_list()))
+    return (numbers.fill_null(ABSENT) if numbers.has_nulls() else numbers).to_numpy(), labels
 
 
 def _from_pandas(series: Any, name: str) -> Cells:
@@ -136,7 +141,7 @@ def _from_pandas(series: Any, name: str) -> Cells:
     if isinstance(dtype, np.dtype) and dtype.kind not in "Ob":
         return _from_numpy(series.to_numpy(), name)
     if dtype.name == "category":
-        return Cells("category", series.cat.codes.to_numpy(), tuple(map(_as_level, dtype.categories)))
+        return _from_categorical(series.array.codes, dtype.categories)
     if dtype.kind in "iu":
         values = series.to_numpy(dtype=f"{dtype.kind}8", na_value=0)
         return Cells("number", values, missing=series.isna().to_numpy())
@@ -151,6 +156,29 @@ def _from_pandas(series: Any, name: str) -> Cells:
     except (TypeError, NotImplementedError):
         return _from_numpy(series.to_numpy(), name)
     return _from_distinct(codes, distinct.tolist(), name)
+
+
+def _from_categorical(codes: np.ndarray, categories: Any) -> Cells:
+    if not (wanted := labels_to_read(codes, len(categories))).all():
+        codes, categories = renumbered(codes, wanted), categories.array[wanted]
+    return Cells("category", codes, _as_levels(categories.tolist()))
+
+
+def labels_to_read(codes: np.ndarray, count: int) -> np.ndarray:
+    """A few rows of a column keep all its labels. Where those are many, it pays to find the ones in use."""
+    if count * ROWS_FOR_A_LABEL <= len(codes):
+        return np.ones(count, bool)
+    return rows_by_label(codes, count)[1:] > 0
+
+
+def rows_by_label(codes: np.ndarray, count: int) -> np.ndarray:
+    """With the absent cells first."""
+    return np.bincount(codes.astype(np.intp) + 1, minlength=count + 1)
+
+
+def renumbered(codes: np.ndarray, is_kept: np.ndarray) -> np.ndarray:
+    """As places among the labels that are kept. The others' cells become absent."""
+    return np.append(np.where(is_kept, np.cumsum(is_kept) - 1, ABSENT), ABSENT).take(codes)
 
 
 def _from_numpy(array: np.ndarray, name: str) -> Cells:
@@ -180,12 +208,11 @@ def _from_numpy(array: np.ndarray, name: str) -> Cells:
 
 def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
     """Type a column of Python objects by its distinct values."""
-    present = [place for place, value in enumerate(distinct) if type(value) is str or not _is_absent(value)]
-    renumbered = np.full(len(distinct) + 1, ABSENT)
-    renumbered[present] = np.arange(len(present))
-    codes = renumbered[codes] if len(present) < len(distinct) else codes
-    values = [distinct[place] for place in present]
-    types = set(map(type, values))
+    values, types = distinct, set(map(type, distinct))
+    if types != {str}:
+        is_present = [type(value) is str or not _is_absent(value) for value in distinct]
+        codes, values = renumbered(codes, np.array(is_present, bool)), list(compress(distinct, is_present))
+        types = set(map(type, values))
     if values and all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
         seconds = [np.timedelta64(value) / np.timedelta64(1, "s") for value in values]
         return Cells("number", np.array([*seconds, np.nan])[codes])
@@ -199,50 +226,43 @@ def _from_distinct(codes: np.ndarray, distinct: list[Any], name: str) -> Cells:
         return Cells("number", np.array([*values, np.nan], np.float64)[codes])
     if all(issubclass(kind, datetime.date) for kind in types):
         utc = any(getattr(value, "tzinfo", None) for value in values)
-        return Cells("date", np.array([*map(_seconds, values), np.nan])[codes], utc=utc)
+        return Cells("date", np.array([*map(seconds_since_1970, values), np.nan])[codes], utc=utc)
     if types <= {bool, np.bool_}:
         return Cells("category", np.array([*values, ABSENT], np.int8)[codes], (False, True))
     if types == {datetime.time}:
         return dates_if_iso(Cells("category", codes, tuple(map(str, values))))
     if types == {str}:
         return dates_if_iso(Cells("category", codes, tuple(values)))
-    return Cells("category", codes, tuple(map(_as_level, values)))
+    return Cells("category", codes, _as_levels(values))
 
 
 def dates_if_iso(text: Cells) -> Cells:
     """Data frames often hold dates and times as text. As levels, every later one would be one never seen."""
-    if not text.labels:
+    if (seconds := seconds_if_times(text.labels)) is not None:
+        return Cells("number", seconds[text.values], text=text, clock=True)
+    if not (dates := moments_if_dates(text.labels)):
         return text
-    if all(ISO_TIME.fullmatch(str(label)) for label in text.labels):
-        fields = (map(float, str(label).split(":")) for label in text.labels)
-        seconds = [sum(map(operator.mul, each, (3600, 60, 1))) for each in fields]
-        return Cells("number", np.array([*seconds, np.nan])[text.values], text=text, clock=True)
-    is_zoned = False
-    for label in text.labels:
-        if not (match := ISO_DATE.fullmatch(str(label))):
-            return text
-        is_zoned |= bool(match["zone"])
-    try:
-        spelt = [_in_utc(str(label)) for label in text.labels] if is_zoned else text.labels
-        moments = np.array([*spelt, "NaT"], "datetime64[us]")
-    except (ValueError, OverflowError):
-        return text
-    return Cells("date", _from_numpy(moments, "").values[text.values], utc=is_zoned, text=text)
-
-
-def _in_utc(text: str) -> str:
-    moment = datetime.datetime.fromisoformat(text)
-    return (moment.replace(tzinfo=None) - (moment.utcoffset() or datetime.timedelta())).isoformat()
+    return Cells("date", _from_numpy(dates.moments, "").values[text.values], utc=dates.utc, text=text)
 
 
 def _is_absent(value: Any) -> bool:
     return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def _seconds(value: datetime.date) -> float:
-    if not isinstance(value, datetime.datetime):
-        value = datetime.datetime.combine(value, datetime.time())
-    return (value if value.tzinfo else value.replace(tzinfo=datetime.UTC)).timestamp()
+def seconds_since_1970(moment: datetime.date) -> float:
+    """The same float as a NumPy time gives."""
+    whole = (moment.toordinal() - _EPOCH_DAY) * SECONDS_PER_DAY
+    if not isinstance(moment, datetime.datetime):
+        return whole
+    whole += moment.hour * 3600 + moment.minute * 60 + moment.second
+    if ahead := moment.utcoffset():
+        whole -= int(ahead.total_seconds())
+    return whole + (moment.microsecond * 1000 + getattr(moment, "nanosecond", 0)) / 1e9
+
+
+def _as_levels(values: list[Any]) -> tuple[Level, ...]:
+    are_plain = set(map(type, values)) <= {str, int, bool}
+    return tuple(values if are_plain else map(_as_level, values))
 
 
 def _as_level(value: Any) -> Level:
@@ -253,9 +273,8 @@ def _as_level(value: Any) -> Level:
 
 
 def name_of_column(column: Any, otherwise: str) -> str:
-    name = (
-        None if hasattr(column, "chunks") else getattr(column, "name", None)
-    )  # a Dask array's is its task's
+    """A Dask array's name is its task's, and does not count."""
+    name = None if hasattr(column, "chunks") else getattr(column, "name", None)
     return name if isinstance(name, str) and name else otherwise
 
 

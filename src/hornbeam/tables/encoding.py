@@ -1,15 +1,16 @@
 """Learning a column's description from its cells, and encoding cells by that description."""
 
 from dataclasses import replace
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from ..model.schema import EXACT_INTEGERS, MOST_CLASSES, Column, Level, Schema, Target, rest_label
 from ..support.errors import HornbeamError, listing, quote
 from ..support.threads import in_order
-from .cells import ABSENT, ISO_DATE, Cells, dates_if_iso
+from .cells import ABSENT, Cells, dates_if_iso, labels_to_read, rows_by_label
 from .frames import Frame
+from .iso import ISO_DATE
 from .levels import UnseenLevels, codes_of
 
 ROWS_WORTH_A_THREAD = 20_000
@@ -19,9 +20,9 @@ MANY_COLUMNS = 32
 def describe(name: str, cells: Cells) -> Column:
     """All that encoding needs to know. The range is added when the column is coded."""
     if cells.kind == "category":
-        counts = np.bincount(cells.values.astype(np.int64) + 1, minlength=len(cells.labels) + 1)
-        used = {cells.labels[place] for place in np.flatnonzero(counts[1:]).tolist()}
-        levels = tuple(sorted(used, key=level_order))
+        counts = rows_by_label(cells.values, len(cells.labels))
+        used = dict.fromkeys(compress(cells.labels, counts[1:].tolist()))
+        levels = tuple(sorted(used, key=level_order if len(set(map(type, used))) > 1 else None))
         return Column(name, "category", levels, has_missing=bool(counts[0]))
     return Column(name, cells.kind, origin=_origin(name, cells), utc=cells.utc, clock=cells.clock)
 
@@ -52,7 +53,9 @@ def encode(column: Column, cells: Cells) -> np.ndarray:
     """The cells as float64, in the encoding that `Column` describes. The result may share their memory."""
     if column.kind == "category":
         cells = cells.as_category()
-        return np.array([*codes_of(column, cells.labels), 0], np.float64).take(cells.values)
+        wanted, codes = labels_to_read(cells.values, len(cells.labels)), np.zeros(len(cells.labels) + 1)
+        codes[:-1][wanted] = codes_of(column, list(compress(cells.labels, wanted.tolist())))
+        return codes.take(cells.values)
     if column.kind == "date" and cells.kind == "category":
         cells = dates_if_iso(cells)
     if cells.kind != column.kind:

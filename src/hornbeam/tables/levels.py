@@ -1,7 +1,10 @@
 """Matching labels to a model's levels, and saying which had no match."""
 
+import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import compress, repeat
 from typing import TypeVar
 
 import numpy as np
@@ -15,6 +18,8 @@ from .reading.names import fold
 Fact = TypeVar("Fact")
 
 MOST_UNSEEN_LEVELS = 100
+"""So many are kept by name. The rows of any others count as the first one's."""
+_WHOLE_NUMBER = re.compile(r"\s*(-?\d+)\.0*\s*")
 _YES_OR_NO = {"true": 1, "t": 1, "1": 1, "false": 0, "f": 0, "0": 0}
 
 
@@ -32,14 +37,13 @@ def kept_on_column(find: Callable[[Column], Fact]) -> Callable[[Column], Fact]:
 def codes_of(column: Column, labels: Sequence[Level]) -> list[int]:
     """A label that is no level may still match one up to case, spaces or a number's form."""
     known = column.code_of
-    codes = [known.get(label) or known.get(str(label)) for label in labels]
-    if all(codes):
-        return [code for code in codes if code]
-    loose = _loose_codes(column)
-    return [
-        code or loose.get(_key(str(label)), column.unseen_code)
-        for code, label in zip(codes, labels, strict=True)
-    ]
+    codes = list(map(known.get, labels, repeat(0)))
+    if strangers := list(compress(range(len(codes)), map(operator.not_, codes))):
+        loose, unseen = _loose_codes(column), column.unseen_code
+        for place in strangers:
+            text = str(labels[place])
+            codes[place] = known.get(text) or loose.get(_key(text), unseen)
+    return codes
 
 
 @kept_on_column
@@ -52,8 +56,8 @@ def _loose_codes(column: Column) -> dict[str, int]:
 
 
 def _key(label: str) -> str:
-    whole, point, fraction = label.strip().partition(".")
-    return whole if point and whole.lstrip("-").isdigit() and not fraction.strip("0") else fold(label)
+    whole = "." in label and _WHOLE_NUMBER.fullmatch(label)
+    return whole[1] if whole else fold(label)
 
 
 class UnseenLevels:
@@ -65,7 +69,8 @@ class UnseenLevels:
     def add(self, column: Column, cells: Cells, is_unseen: np.ndarray) -> None:
         cells = cells.as_category()
         places, sizes = np.unique(cells.values[is_unseen], return_counts=True)
-        for place, size in zip(places.tolist(), sizes.tolist(), strict=True):
+        sizes[0] += sizes[MOST_UNSEEN_LEVELS:].sum()
+        for place, size in zip(places[:MOST_UNSEEN_LEVELS].tolist(), sizes.tolist(), strict=False):
             self.count(column, str(cells.labels[place]), size)
 
     def count(self, column: Column, label: str, rows: int = 1) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..model.schema import EXACT_INTEGERS, SECONDS_PER_DAY, Column
-from .cells import ISO_DATE
+from ..model.schema import EXACT_INTEGERS, Column
+from .cells import seconds_since_1970
+from .iso import ISO_DATE
 
 Reader = Callable[[Any], float | None]
 
-_EPOCH = datetime.datetime(1970, 1, 1)
 _FLOATS = frozenset({float, np.float64, np.float32})
 _INTEGERS = frozenset({int, *(np.dtype(code).type for code in np.typecodes["AllInteger"])})
 _LABELS = frozenset({str, bool, float, np.float64, np.str_, np.bool_, *_INTEGERS})
@@ -51,12 +51,4 @@ def _seconds(cell: Any) -> float | None:
             return None
     if not isinstance(cell, datetime.date):
         return math.nan if cell is None else None
-    if cell != cell:
-        return math.nan
-    whole = (cell.toordinal() - _EPOCH.toordinal()) * SECONDS_PER_DAY
-    if not isinstance(cell, datetime.datetime):
-        return whole
-    whole += cell.hour * 3600 + cell.minute * 60 + cell.second
-    if ahead := cell.utcoffset():
-        whole -= int(ahead.total_seconds())
-    return whole + (cell.microsecond * 1000 + getattr(cell, "nanosecond", 0)) / 1e9
+    return seconds_since_1970(cell) if cell == cell else math.nan

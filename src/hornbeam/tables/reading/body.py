@@ -111,18 +111,17 @@ def _footer_kind(
 ) -> str | None:
     """What to call a last row that is not data."""
 
-    def occurs_above(place: int) -> bool:
-        return (above[:, place].cast(pl.String).str.strip_chars() == row[place]).any()
+    def is_new(place: int) -> bool:
+        return not (above[:, place].cast(pl.String).str.strip_chars() == row[place]).any()
 
     words = [place for place, cell in enumerate(row) if cell not in values and not is_gap_cell(cell)]
-    new_words = [place for place in words if not occurs_above(place)]
     is_sparse = filled(row) <= max(min(len(row) // 3, 2), 1)
-    if 0 in new_words and is_sparse and (layout.holds_values[0] or _PROSE.search(row[0])):
+    if 0 in words and is_sparse and (layout.holds_values[0] or _PROSE.search(row[0])) and is_new(0):
         return "note"
-    is_named_total = len(words) == len(new_words) == 1 and _TOTAL.fullmatch(row[words[0]])
-    if is_named_total or (is_whole and words == new_words and _adds_up(row, above, values)):
-        return "totals row"
-    return None
+    is_named_total = len(words) == 1 and _TOTAL.fullmatch(row[words[0]])
+    if not (is_named_total or is_whole) or not all(map(is_new, words)):
+        return None
+    return "totals row" if is_named_total or _adds_up(row, above, values) else None
 
 
 def _adds_up(row: list[str], above: pl.DataFrame, values: set[str]) -> bool:

@@ -18,10 +18,15 @@ def looks_like_clock(cells: pl.Expr) -> pl.Expr:
 def read_seconds(cells: pl.Series) -> pl.Series:
     """Null where a cell is no clock's reading."""
     hour, minute, second = (pl.col(name).cast(pl.Float64) for name in ("hour", "minute", "second"))
-    is_after_noon = pl.col("half").str.to_lowercase() == "pm"
-    hours = pl.when(pl.col("half").is_null()).then(hour).when(hour <= 12).then(hour % 12 + 12 * is_after_noon)
     parts = cells.str.replace(_ISO_DURATION, "${1}:${2}:${3}").str.extract_groups(_CLOCK).struct.unnest()
+    hours = hour_of_day(hour, pl.col("half").str.to_lowercase())
     return parts.select(hours * 3600 + minute * 60 + second.fill_null(0)).to_series().rename(cells.name)
+
+
+def hour_of_day(hour: pl.Expr, half: pl.Expr) -> pl.Expr:
+    """`half` is "am", "pm" or null. Null for an hour such as 13 am."""
+    is_of_twelve = half.is_not_null() & (hour <= 12)
+    return pl.when(is_of_twelve).then(hour % 12 + 12 * (half == "pm")).when(half.ne_missing("am")).then(hour)
 
 
 def are_times_of_day(seconds: pl.Series) -> bool:

@@ -12,10 +12,11 @@ from ...support.interface import option
 from ...support.progress import notify
 from .clocks import are_times_of_day, as_times, looks_like_clock, read_seconds
 from .dates import century_pivot, looks_like_date, read_dates
-from .labels import few_labels
+from .distinct import Distinct
+from .labels import few_labels, is_tidy, tidy
 from .layout import MOST_HEADER_ROWS
-from .numbers import GAPS, Readings, as_numbers, is_gap, looks_numeric, read_numbers, without_decimal_mark
-from .options import LONGEST_CELL, ReadOptions
+from .numbers import GAPS, Readings, are_gaps, as_numbers, looks_numeric, read_numbers, without_decimal_mark
+from .options import ReadOptions
 
 MOSTLY = 0.8
 """Above this share of numbers or dates, the other cells are mistakes and not levels."""
@@ -50,10 +51,7 @@ class TextColumn:
         self.first_row = first_row
         self.labels = few_labels(cells)
         # A few labels show at a glance whether there is anything to tidy.
-        if self.labels is None or any(
-            label != label.strip() or "\0" in label or label in ("", *missing) or len(label) > LONGEST_CELL
-            for label in self.labels
-        ):
+        if self.labels is None or not all(is_tidy(label, missing) for label in self.labels):
             self.cells = tidy(cells, missing)
             self.labels = self.labels and few_labels(self.cells)
         self.text = self.cells
@@ -62,14 +60,8 @@ class TextColumn:
             self.cells = without_decimal_mark(natives).zip_with(is_native, self.cells)
 
     @cached_property
-    def _distinct(self) -> pl.DataFrame:
-        counted = self.cells.rename("cell").drop_nulls().value_counts(name="rows")
-        return counted.filter(~is_gap(pl.col("cell")))
-
-    def _share(self, reading: pl.Series) -> float:
-        """The share of rows that a reading of the distinct cells could read."""
-        rows = self._distinct["rows"]
-        return int(rows.filter(reading.is_not_null()).sum()) / max(int(rows.sum()), 1)
+    def _distinct(self) -> Distinct:
+        return Distinct(self.cells)
 
     def _might_be(self, test: Callable[[pl.Expr], pl.Expr]) -> bool:
         if self.labels and not any(character.isdigit() for label in self.labels for character in label):
@@ -79,20 +71,21 @@ class TextColumn:
     @cached_property
     def _probe(self) -> pl.DataFrame:
         cells = self.cells.drop_nulls() if self.cells.null_count() * 2 > len(self.cells) else self.cells
-        probe = cells.gather_every(len(cells) // PROBE + 1).to_frame("cell").filter(~is_gap(pl.col("cell")))
-        return probe if len(probe) else self._distinct
+        probe = cells.gather_every(len(cells) // PROBE + 1)
+        probe = probe.filter(~are_gaps(probe))
+        return (probe if len(probe) else self._distinct.cells).to_frame("cell")
 
     @cached_property
     def numbers(self) -> Readings | None:
         possible = self.forced == "number" or (not self.forced and self._might_be(looks_numeric))
-        return read_numbers(self._distinct["cell"]) if possible and len(self._distinct) else None
+        return read_numbers(self._distinct.cells) if possible and len(self._distinct) else None
 
     @cached_property
     def dates(self) -> dict[str, pl.Series] | None:
         possible = self.forced == "date" or (not self.forced and self._might_be(looks_like_date))
         if not possible or not len(self._distinct):
             return None
-        return read_dates(self._distinct["cell"], century_pivot(self.name))
+        return read_dates(self._distinct.cells, century_pivot(self.name))
 
     def decimal_mark(self) -> str | None:
         """The mark that this column alone proves."""
@@ -103,11 +96,11 @@ class TextColumn:
             return None
         proven = self._proven({order: self.dates[order] for order in ("dmy", "mdy")})
         year_last = self.dates[proven or "dmy"]
-        return "ymd" if self._share(self.dates["ymd"]) > self._share(year_last) else proven
+        return "ymd" if self._distinct.share(self.dates["ymd"]) > self._distinct.share(year_last) else proven
 
     def _proven(self, readings: dict[str, pl.Series]) -> str | None:
         """Which of two readings reads most rows, and more than the other."""
-        shares = {name: self._share(reading) for name, reading in readings.items()}
+        shares = {name: self._distinct.share(reading) for name, reading in readings.items()}
         worse, better = sorted(shares, key=shares.__getitem__)
         return better if shares[better] > shares[worse] and shares[better] >= MOSTLY else None
 
@@ -118,7 +111,7 @@ class TextColumn:
             return pl.Series(self.name, [None] * len(self.cells), dtype)
         words = {label.lower() for label in self.labels or ()}.difference(GAPS)
         if words and words <= {"true", "false"} and self.forced != "date":
-            return self._spread(self._distinct["cell"].str.to_lowercase() == "true")
+            return self._distinct.spread(self._distinct.cells.str.to_lowercase() == "true")
         values = None
         if self.forced != "date" and self._might_be(looks_like_clock):
             values = self._as_clocks(options)
@@ -126,11 +119,11 @@ class TextColumn:
             values = self._as_numbers(self.numbers, options, habits.get("decimal"))
         if values is None and self.dates:
             values = self._as_dates(self.dates, options, habits.get("date_order"))
-        return self.text if values is None else self._spread(values)
+        return self.text if values is None else self._distinct.spread(values)
 
     def _as_clocks(self, options: ReadOptions) -> pl.Series | None:
         """Times of day, or else durations in seconds."""
-        cells = self._distinct["cell"]
+        cells = self._distinct.cells
         seconds = read_seconds(cells)
         if not self._is_whole_column(seconds, "times", options):
             return None
@@ -150,7 +143,7 @@ class TextColumn:
                 f"Column {quote(self.name)} mixes units: {listing(readings.units)}. "
                 f"Convert them to one, or pass {option('categorical', [self.name])}."
             )
-        unclear = self._distinct["cell"].filter(readings.by_mark["."] != readings.by_mark[","]).sort()
+        unclear = self._distinct.cells.filter(readings.by_mark["."] != readings.by_mark[","]).sort()
         if not mark and len(unclear):
             if usual:
                 notify(
@@ -165,7 +158,7 @@ class TextColumn:
                     f"or {option('decimal', ',')} if it marks decimals."
                 )
         numbers = as_numbers(digits)
-        if numbers is None and (self.forced or not digits.equals(self._distinct["cell"])):
+        if numbers is None and (self.forced or not digits.equals(self._distinct.cells)):
             return digits.cast(pl.Float64)
         return numbers
 
@@ -174,7 +167,7 @@ class TextColumn:
     ) -> pl.Series | None:
         order = options.date_order
         if not order and self.date_order() == "dmy" and not readings["ymd"].has_nulls():
-            first = self._distinct["cell"].min()
+            first = self._distinct.cells.min()
             notify(
                 f"Read {quote(first)} in column {quote(self.name)} as day first. "
                 f"Pass {option('date_order', 'ymd')} if it is not."
@@ -183,11 +176,9 @@ class TextColumn:
         dates = readings[order or usual or "dmy"]
         if not self._is_whole_column(dates, "dates", options):
             return None
-        unclear = (
-            self._distinct["cell"]
-            .filter(readings["dmy"].to_physical() != readings["mdy"].to_physical())
-            .sort()
-        )
+        unclear = self._distinct.cells.filter(
+            readings["dmy"].to_physical() != readings["mdy"].to_physical()
+        ).sort()
         if not order and len(unclear):
             # Nobody puts the month first with dots.
             if not usual and not unclear.str.contains(r"^\d+\. ?\d+\.").all():
@@ -205,7 +196,7 @@ class TextColumn:
 
     def _note_century(self, dates: pl.Series) -> None:
         latest = dates.arg_max() or 0
-        cell, year = self._distinct["cell"][latest], dates.dt.year()[latest]
+        cell, year = self._distinct.cells[latest], dates.slice(latest, 1).dt.year().item()
         if year and year > (datetime.date.today() + FAR_AHEAD).year and str(year) not in cell:
             notify(
                 f"Read {quote(cell)} in column {quote(self.name)} as a day in {year}. "
@@ -216,13 +207,12 @@ class TextColumn:
         """Whether every cell was read. A few strays among measurements are an error."""
         if not reading.has_nulls():
             return True
-        share = self._share(reading)
+        share = self._distinct.share(reading)
         if share < 0.5 and not self.forced:
             return False
-        others = self._distinct.filter(reading.is_null())
-        rows = self.cells.is_in(others["cell"].implode()).arg_true()
+        rows = self._distinct.unread_rows(reading).tolist()
         cell, as_gap = quote(stray := self.cells[rows[0]], 60), option("missing", [stray])
-        if not self.forced and (share < MOSTLY or self._holds_codes(reading, others, share)):
+        if not self.forced and (share < MOSTLY or self._holds_codes(reading, self.cells[rows], share)):
             notify(
                 f"Read column {quote(self.name)} as text: it holds {what}, but also cells such as {cell}. "
                 f"Pass {as_gap} if that is a gap."
@@ -239,40 +229,18 @@ class TextColumn:
             f"{extent}. Fix the cell, or pass {as_gap}{alternative}.{header}"
         )
 
-    def _holds_codes(self, reading: pl.Series, others: pl.DataFrame, share: float) -> bool:
+    def _holds_codes(self, reading: pl.Series, unread: pl.Series, share: float) -> bool:
         """Whether the cells that could not be read belong in the column, as "D" does among boats 1 to 16."""
+        others = unread.rename("cell").value_counts(name="rows")
         counts = others["rows"].to_list()
         if len(counts) >= 3 and others["cell"].str.contains(_CODE).sum() > MOSTLY * len(counts):
             return True
         if len(self._distinct) <= 12 and min(counts) >= 5:
             return True
-        read = self._distinct["cell"].filter(reading.is_not_null())
+        read = self._distinct.cells.filter(reading.is_not_null())
         if not read.str.contains(r"^[0-9]+$").all():
             return False
         numbers = read.cast(pl.Float64).to_numpy()
         are_codes = len(read) <= MOST_CODES or (numbers.min() <= 1 and numbers.max() <= MOST_NUMBERED)
         are_many = sum(counts) > FEW_STRAYS and 1 - share > STRAY_SHARE
         return (are_many and (are_codes or len(counts) > FEW_STRAYS)) or (are_codes and max(counts) > 1)
-
-    def _spread(self, values: pl.Series) -> pl.Series:
-        return self.cells.replace_strict(
-            self._distinct["cell"], values, default=None, return_dtype=values.dtype
-        )
-
-
-def tidy(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
-    """Strip padding, and empty the cells that hold nothing else or that the user calls missing."""
-    lengths = cells.str.len_bytes()
-    longest = lengths.max()
-    if isinstance(longest, int) and longest > LONGEST_CELL and (cells.str.len_chars() > LONGEST_CELL).any():
-        raise HornbeamError(
-            f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit."
-        )
-    blanks = ["", *(cell.strip() for cell in missing)]
-    stripped = (
-        cells.str.strip_chars_end("\0") if cells.str.ends_with("\0").any() else cells
-    ).str.strip_chars()
-    is_blank = stripped.is_in(blanks)
-    if not is_blank.any() and stripped.str.len_bytes().equals(lengths):
-        return cells
-    return stripped.set(is_blank, None)

@@ -9,8 +9,8 @@ from ...model.stored import AS_READ, stored_in
 from ...support.errors import HornbeamError, listing
 from ..cells import are_dates
 from .choice import expected_columns
-from .column_types import TextColumn, tidy
-from .labels import respell
+from .column_types import TextColumn
+from .labels import respell, tidy
 from .native_types import type_native
 from .numbers import GAPS, as_decimals, plain_numbers
 from .options import Opened, ReadOptions, Table

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -14,15 +13,13 @@ from ...support.interface import option
 from ...support.progress import notify
 from ...support.threads import ahead, thread_count
 from .body import body_of
-from .layout import HEAD_ROWS, JUNK, filled, find_layout, value_cells
+from .layout import HEAD_ROWS, JUNK, filled, find_layout
 from .names import check_width
-from .numbers import plain_numbers
 from .options import LONGEST_CELL, ReadOptions
 from .quotes import block_with_quotes_escaped, with_quotes_escaped
+from .separators import find_separator
 from .text_files import TextFile, count_byte, split_block
 
-SEPARATORS = "\t;|,"
-"""In order of preference, since commas also turn up inside cells."""
 BLOCK = 2**22
 HEAD_CHARACTERS = 2**18
 FEWEST_HEAD_LINES = 8
@@ -39,22 +36,20 @@ class Delimited:
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_CELL))
         skipped = options.skip_rows or 0
         lines = _first_lines(file, skipped + FEWEST_HEAD_LINES)
-        self.separator = options.separator or self._find_separator(lines[skipped:])
+        self.separator = options.separator or find_separator(lines[skipped:])
         lines = with_quotes_escaped(lines, self.separator)
         check_width(min(line.count(self.separator) + 1 for line in lines) if lines else 0)
         rows, starts = [], [0]
-        for row, line_number in self._rows(lines, self.separator, strict=False):
+        for row, line_number in self._rows(lines, strict=False):
             rows.append(row)
             starts.append(line_number)
         self.layout = find_layout(rows, options, file.name)
         self.skipped_lines = starts[self.layout.first_data_row]
         self.guess = _guess_numbers(self.layout.names, rows[self.layout.first_data_row :], options)
 
-    def _rows(
-        self, lines: Iterable[str], separator: str, strict: bool, offset: int = 0
-    ) -> Iterator[tuple[list[str], int]]:
+    def _rows(self, lines: Iterable[str], strict: bool, offset: int = 0) -> Iterator[tuple[list[str], int]]:
         """Each row with the number of its last line."""
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
         finished = 0
         try:
             for row in reader:
@@ -70,38 +65,6 @@ class Delimited:
             raise HornbeamError(
                 f"{where} opens a quote that is not closed properly, or the file is cut short. Fix that line."
             ) from None
-
-    def _find_separator(self, lines: list[str]) -> str:
-        """The one that splits most rows into the same number of cells. Commas win when nothing splits."""
-        scores = {separator: self._consistency(lines, separator) for separator in SEPARATORS}
-        if any(scores.values()):
-            return max(scores, key=scores.__getitem__)
-        return " " if self._is_spaced(lines) else ","
-
-    def _is_spaced(self, lines: list[str]) -> bool:
-        """Spaces turn up in most text, so every line must have as many cells, and some column must hold numbers."""
-        content = [line.strip() for line in lines if line.strip() and not line.startswith("#")]
-        try:
-            rows = [row for row, _ in self._rows(content, " ", strict=False)]
-        except HornbeamError:
-            return False
-        if len(rows) < 3 or len(set(map(len, rows))) > 1 or len(rows[0]) < 2:
-            return False
-        if len(value_cells([[line] for line in content])) * 2 > len(set(content)):  # such as 13 Mar 2024
-            return False
-        columns = zip(*rows[1:], strict=True)
-        return any(plain_numbers(pl.Series(cells)) is not None for cells in columns)
-
-    def _consistency(self, lines: list[str], separator: str) -> int:
-        try:
-            rows = self._rows(lines, separator, strict=False)
-            widths = Counter(len(row) for row, _ in rows if len(row) > 1)
-        except HornbeamError:
-            return 0
-        if widths.total() * 3 <= sum(1 for line in lines if line.strip()):
-            return 0
-        # Short rows count for a little, so that a file which leaves out empty last cells still shows its separator.
-        return max(widths.values()) + widths.total()
 
     def batches(self, parse_numbers: bool = False) -> Iterator[pl.DataFrame]:
         """The table's body as text. With `parse_numbers`, columns of clean numbers may come as numbers."""
@@ -158,7 +121,7 @@ class Delimited:
         unended_line = None if text.endswith(("\n", "\r")) else offset + len(lines)
         # The lenient reader takes spaces after a closing quote; only the strict one notices a quote left open.
         strict = text.count('"') % 2 == 1
-        for row, line in self._rows(lines, self.separator, strict, offset):
+        for row, line in self._rows(lines, strict, offset):
             if len(row) > width and filled(row[width:]):
                 raise HornbeamError(
                     f"Line {line:,} of {self.source} has {len(row)} fields but the header has {width} names. "
@@ -214,12 +177,11 @@ def _has_leading_zero(block: bytes, openers: str) -> bool:
     """Whether any cell starts like 01234, which Polars would read as a number without a word."""
     everything = np.frombuffer(block, np.uint8)
     for start in range(0, len(block), CACHED_BYTES):
-        part = everything[start : start + CACHED_BYTES + 2]
-        found = part[:-2] == ord("\n")
+        part = everything[start : start + CACHED_BYTES + 3]
+        precedes_a_cell, is_blank = part == ord("\n"), part <= ord(" ")
         for opener in openers:
-            found |= part[:-2] == ord(opener)
-        found &= part[1:-1] == ord("0")
-        found &= part[2:] - ord("0") < 10
-        if found.any():
+            precedes_a_cell |= part == ord(opener)
+        precedes_a_cell[1:] |= is_blank[1:] & (precedes_a_cell | is_blank)[:-1]  # padding
+        if (precedes_a_cell[:-2] & (part[1:-1] == ord("0")) & (part[2:] - ord("0") < 10)).any():
             return True
-    return block[:1] == b"0" and block[1:2].isdigit()
+    return bool(re.match(rb"\s*0\d", block))

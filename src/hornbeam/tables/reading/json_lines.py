@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
-from ...support.errors import HornbeamError
+from ...support.errors import HornbeamError, quote
 from .limits import is_too_sparse, require_room
 from .names import unique_names
 from .options import Opened, held
@@ -15,6 +15,7 @@ from .records import frame_and_natives, gather
 CACHED_RECORDS = 256
 CHUNK = 2**22
 BYTES_FOR_A_CHARACTER = 6
+CHARACTERS_SHOWN = 30
 _REMARK = re.compile(r"\n *(?:#|//|```).*")  # a fixed first character makes the search many times quicker
 
 
@@ -71,8 +72,10 @@ def _records(text: str, name: str) -> list[dict[str, Any]]:
     try:
         records = json.loads(array)
     except json.JSONDecodeError as error:
+        before = array[: error.pos][-CHARACTERS_SHOWN:].rpartition("\n")[2].strip()
+        after = f", after {quote(before)}" if before else ""
         raise HornbeamError(
-            f"{name} is cut short or is not JSON at line {error.lineno:,}: {error.msg}."
+            f"{name} is cut short or is not JSON at line {error.lineno:,}{after}: {error.msg}."
         ) from None
     except ValueError:
         raise HornbeamError(f"{name} holds a number with thousands of digits.") from None

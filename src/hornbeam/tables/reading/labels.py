@@ -1,4 +1,4 @@
-"""Labels that differ only in case or spaces are one label."""
+"""Tidying text: padding goes, and labels that differ only in case or spaces are one label."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import polars as pl
 
 from ...model.schema import Column, Level
-from ...support.errors import quote
+from ...support.errors import HornbeamError, quote
 from ...support.progress import notify
 from ..levels import codes_of
 from .names import fold
+from .options import LONGEST_CELL
 
 MOST_LABELS = 2000
 """Columns with more values are names or keys, in which case can matter."""
@@ -26,6 +27,29 @@ def few_labels(cells: pl.Series) -> list[str] | None:
         others = (cells if usual is None else cells.filter(cells != usual)).unique().head(MOST_LABELS + 2)
         distinct = list({*distinct, *others.drop_nulls().to_list()})
     return distinct if len(distinct) <= MOST_LABELS else None
+
+
+def is_tidy(label: str, missing: tuple[str, ...]) -> bool:
+    is_blank = label in ("", *missing)
+    return label == label.strip() and "\0" not in label and not is_blank and len(label) <= LONGEST_CELL
+
+
+def tidy(cells: pl.Series, missing: tuple[str, ...]) -> pl.Series:
+    """Strip padding, and empty the cells that hold nothing else or that the user calls missing."""
+    lengths = cells.str.len_bytes()
+    longest = lengths.max()
+    if isinstance(longest, int) and longest > LONGEST_CELL and (cells.str.len_chars() > LONGEST_CELL).any():
+        raise HornbeamError(
+            f"Column {quote(cells.name)} holds a cell of over {LONGEST_CELL:,} characters, the limit."
+        )
+    blanks = ["", *(cell.strip() for cell in missing)]
+    stripped = (
+        cells.str.strip_chars_end("\0") if cells.str.ends_with("\0").any() else cells
+    ).str.strip_chars()
+    is_blank = stripped.is_in(blanks)
+    if not is_blank.any() and stripped.str.len_bytes().equals(lengths):
+        return cells
+    return stripped.set(is_blank, None)
 
 
 def merge_spellings(cells: pl.Series, distinct: list[str] | None) -> pl.Series:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from ...model.stored import AS_READ, Stored
-from ..cells import ISO_DATE, ISO_TIME
+from ..iso import ISO_DATE, ISO_TIME
 from ..singles import are_decimals
 from .choice import chosen_columns, unused_columns
 from .dates import read_dates

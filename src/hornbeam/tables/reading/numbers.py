@@ -13,6 +13,7 @@ GAPS = (
     *"#n/a #na #div/0! #value! #num! #ref! #name? #null!".split(),
 )
 """Cells that mean "missing" among numbers, dates or booleans. Among text they are levels like any other."""
+_LONGEST_GAP = max(len(gap.encode()) for gap in GAPS)
 
 _UNIT = r"(?:(?:US|CA|AU|NZ|HK|[RAC])?\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|SEK|NOK|DKK|PLN|INR|kr\.?|zł|%)"
 _SHAPE = rf"^[(+\-\u2212]?\s?{_UNIT}?\s?[(+\-\u2212]?[.,]?\d[\d.,'\u2019\s]*(?:[eE][+\-]?\d+)?\)?\s?{_UNIT}?[)\-]?$"
@@ -34,8 +35,9 @@ def _pattern(decimal: str, grouping: str) -> str:
 _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 
 
-def is_gap(cells: pl.Expr) -> pl.Expr:
-    return cells.is_null() | cells.str.to_lowercase().is_in(GAPS)
+def are_gaps(cells: pl.Series) -> pl.Series:
+    short = cells.filter(cells.str.len_bytes() <= _LONGEST_GAP)
+    return cells.is_in(short.filter(short.str.to_lowercase().is_in(GAPS)).implode()).fill_null(True)
 
 
 def looks_numeric(cells: pl.Expr) -> pl.Expr:

@@ -1,4 +1,4 @@
-"""One Parquet file or many, as a lazy frame."""
+"""One Parquet file or many, in batches."""
 
 import base64
 import io
@@ -13,10 +13,14 @@ from ...support.errors import HornbeamError, count_of, listing, quote
 from ...support.progress import notify
 from ..cells import without_extension
 from .arrow import ODD_OFFSET, from_arrow
+from .choice import columns_to_read
 from .column_types import TextColumn
-from .options import ReadOptions
+from .names import check_width
+from .options import Opened, ReadOptions
 from .text_files import Opener
 
+BATCH_CELLS = 2**22
+FEWEST_BATCH_ROWS = 2**17
 PARQUET_MARK = b"PAR1"
 SUFFIXES = (".parquet", ".parq", ".pq")
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -47,6 +51,18 @@ def scan_files(files: list[Path], root: Path, name: str, is_folder: bool) -> pl.
         added = [pl.lit(cells.slice(number, 1)).first() for cells in partitions if cells.name not in own]
         parts.append(scan.with_columns(added))
     return pl.concat(parts, how="diagonal_relaxed")
+
+
+def in_batches(scan: pl.LazyFrame, options: ReadOptions) -> Opened:
+    names = scan.collect_schema().names()
+    check_width(len(names))
+    wanted = columns_to_read(names, options)
+    width = len(wanted)
+    scan = scan.with_columns(pl.lit(None).alias(name) for name in names if name not in wanted)
+    rows = scan.select(pl.len()).collect().item()
+    step = max(BATCH_CELLS // max(width, 1), FEWEST_BATCH_ROWS)
+    readers = [scan.slice(start, step).collect for start in range(0, max(rows, 1), step)]
+    return Opened(lambda: (each() for each in readers), is_typed=True, cells=rows * width, readers=readers)
 
 
 def _only_parquet(files: list[Path], name: str, is_folder: bool) -> list[Path]:

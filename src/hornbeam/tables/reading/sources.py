@@ -14,25 +14,17 @@ import polars as pl
 from ...support.errors import HornbeamError, printable
 from ...support.interface import option
 from ...support.shortage import is_for_want_of_memory
-from ..cells import cells_of, without_extension
-from ..frames import frame_of, is_frame
-from ..writing import as_series
-from .arrow import from_arrow
-from .choice import columns_to_read
 from .conversion import type_opened, with_natives_typed
+from .data_frames import as_polars
 from .delimited import Delimited
 from .json_lines import is_json, read_json
 from .limits import require_room
 from .locations import Source, files_of, name_of, opener_of, path_of, root_of
-from .names import check_width
 from .native_types import type_native
 from .options import Opened, ReadOptions, Table
-from .parquet import PARQUET_MARK, scan_file, scan_files
+from .parquet import PARQUET_MARK, in_batches, scan_file, scan_files
 from .text_files import OPENING, TextFile
-from .zones import in_local_zone
 
-BATCH_CELLS = 2**22
-FEWEST_BATCH_ROWS = 2**17
 BYTES_IN_A_CELL = 8
 FEWEST_BYTES_IN_A_CELL = 4
 SQLITE_MARK = b"SQLite format 3\0"
@@ -74,39 +66,6 @@ def as_table(data: Any, options: ReadOptions) -> Table:
     if isinstance(data, str | os.PathLike):
         return read(data, options)
     return type_native(as_polars(data), options)
-
-
-def as_polars(data: Any) -> pl.DataFrame:
-    if isinstance(data, pl.LazyFrame):
-        data = data.collect()
-    if not (is_frame(data) or isinstance(data, dict)):
-        raise HornbeamError(
-            f"The data must be a path, a database URL or a data frame, not {type(data).__name__}."
-        )
-    if type(data).__module__.startswith("pandas"):
-        frame = frame_of(data.rename(columns=str))
-        data = [_from_pandas(frame.column(place), name) for place, name in enumerate(frame.names)]
-    table = from_arrow(data)
-    table = table.with_columns(
-        without_extension(cells) for cells in table if isinstance(cells.dtype, pl.BaseExtension)
-    )
-    if table.is_empty():
-        raise HornbeamError("The data has no rows.")
-    return table
-
-
-def _from_pandas(column: Any, name: str) -> pl.Series:
-    try:
-        cells = cells_of(column, name)
-    except TypeError:  # lists or records, which a job leaves out
-        return pl.Series(name, [[str(cell)] for cell in column], pl.List(pl.String))
-    series = as_series(name, cells.text if cells.text and not cells.clock else cells)
-    if getattr(column.dtype, "tz", None) is None:
-        return series
-    if zone := getattr(column.dtype.tz, "key", None) or getattr(column.dtype.tz, "zone", None):
-        return series.dt.convert_time_zone(zone)
-    ahead = column.dt.tz_localize(None) - column.dt.tz_convert(None)
-    return in_local_zone(series, pl.Series(ahead.to_numpy()).dt.total_minutes())
 
 
 def read(source: Source, options: ReadOptions, opened: Opened | None = None) -> Table:
@@ -160,7 +119,7 @@ def open_source(source: Source, options: ReadOptions) -> Opened:
         raise HornbeamError(f"There is no file {name}.")
     if len(files) == 1 and not path.is_dir() and "=" not in str(files[0].relative_to(root)):
         return open_source(files[0], options)
-    return _in_batches(scan_files(files, root, name, path.is_dir()), options)
+    return in_batches(scan_files(files, root, name, path.is_dir()), options)
 
 
 def _open_file(location: str, options: ReadOptions) -> Opened:
@@ -187,7 +146,7 @@ def _open_file(location: str, options: ReadOptions) -> Opened:
         with opener() as stream:
             return read_sheet(stream.read(), options, name)
     if start.startswith(PARQUET_MARK):
-        return _in_batches(scan_file(opener, path), options)
+        return in_batches(scan_file(opener, path), options)
     size = 0 if location == "-" else path.stat().st_size
     return _open_text(TextFile(opener, name, options.encoding), size, options)
 
@@ -204,15 +163,3 @@ def _open_text(file: TextFile, size: int, options: ReadOptions) -> Opened:
         cells=size // BYTES_IN_A_CELL,
         header_rows=delimited.layout.header_rows,
     )
-
-
-def _in_batches(scan: pl.LazyFrame, options: ReadOptions) -> Opened:
-    names = scan.collect_schema().names()
-    check_width(len(names))
-    wanted = columns_to_read(names, options)
-    width = len(wanted)
-    scan = scan.with_columns(pl.lit(None).alias(name) for name in names if name not in wanted)
-    rows = scan.select(pl.len()).collect().item()
-    step = max(BATCH_CELLS // max(width, 1), FEWEST_BATCH_ROWS)
-    readers = [scan.slice(start, step).collect for start in range(0, max(rows, 1), step)]
-    return Opened(lambda: (each() for each in readers), is_typed=True, cells=rows * width, readers=readers)
