@@ -8,10 +8,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
+import numpy as np
 import pytest
 from samples import mixed, numeric
+from threadpoolctl import threadpool_limits
 
 import hornbeam as hb
+from hornbeam.support.algebra import serial_algebra
 
 TABLE = mixed()[0].to_pandas(), mixed()[1]
 
@@ -90,3 +93,15 @@ def test_the_command_line_does_not_import_scikit_learn(churn, tmp_path):
         f"'churn', '-o', '{tmp_path}/m']); assert 'sklearn' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_linear_algebra_is_serial_within_a_fit_and_restored_after(monkeypatch):
+    def blas_threads():
+        return max(each["num_threads"] for each in serial_algebra.libraries.info())
+
+    seen, invert = [], np.linalg.inv
+    monkeypatch.setattr(np.linalg, "inv", lambda matrix: seen.append(blas_threads()) or invert(matrix))
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    with threadpool_limits(2):
+        hb.GradientBoostingRegressor(n_jobs=1).fit(X, X.sum(axis=1))
+        assert set(seen) == {1} and blas_threads() == 2

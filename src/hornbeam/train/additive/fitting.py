@@ -9,6 +9,7 @@ from ...model.fitted import Model
 from ...model.scorecard import as_scorecard, check_two_classes
 from ...model.term_trees import ensemble_of
 from ...model.terms import Additive, importances_of
+from ...support.algebra import serial_algebra
 from ..binning.coded_table import CodedTable
 from ..boosting.balance import balanced
 from ..boosting.executor import LocalRows
@@ -26,6 +27,7 @@ from .straight_start import start_straight
 from .tables import Curve, decimals_for, main_curves, rounded, term_of, widened
 
 
+@serial_algebra
 def fit_additive(
     table: CodedTable, outcome: Outcome, options: AdditiveOptions, seed: int, threads: int
 ) -> Model:
@@ -46,6 +48,7 @@ def fit_additive(
     return with_intervals(model, table.decode(bags.held_rows), bags.held, predicted, limits)
 
 
+@serial_algebra
 def boost_bags(
     rows: LocalRows, bags: Bags, options: AdditiveOptions
 ) -> tuple[Model, list[Curve], np.ndarray]:
