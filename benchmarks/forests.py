@@ -12,6 +12,7 @@ import ydf
 
 import hornbeam as hb
 
+from .accuracy import NEARLY_PERFECT
 from .measure import CORES, Sheet, peak_megabytes, race
 from .tables import load, manifest
 
@@ -120,23 +121,12 @@ def default_forests(table):
     ours = table.pick(hb, "RandomForest")(random_state=0)
     dal = table.pick(sklearnex.ensemble, "RandomForest")(n_jobs=CORES)
     fit, dal_fit = race(lambda: ours.fit(frame, y), lambda: dal.fit(X, y), patience=5)
-    rivals = (
-        table.pick(sklearn.ensemble, "RandomForest")(min_samples_leaf=leaf, n_jobs=CORES, random_state=0).fit(
-            X, y
-        )
-        for leaf in (1, 5, 20)
-    )
-    return (
-        table.name,
-        fit,
-        dal_fit / fit,
-        table.loss(ours, held_out_frame) / min(table.loss(rival, held_out) for rival in rivals),
-    )
+    return table.name, fit, dal_fit / fit, table.loss(ours, held_out_frame) / table.loss(dal, held_out)
 
 
 def default_forest():
-    tables = load([name for name in manifest() if name != "mushroom"] or [20_000], most_rows=50_000)
-    Sheet("The self-tuning forest", "table", "fit s", "fit ratio", "loss / best forest ratio").fill(
+    tables = load([name for name in manifest() if name not in NEARLY_PERFECT] or [20_000], most_rows=50_000)
+    Sheet("The self-tuning forest", "table", "fit s", "fit ratio", "loss / oneDAL ratio").fill(
         map(default_forests, tables)
     )
 

@@ -23,7 +23,7 @@ import hornbeam as hb
 
 from .measure import CORES
 
-EXPLAINED_ROWS = 500
+EXPLAINED_ROWS, INTERACTING_ROWS = 500, 50
 
 
 class Job(NamedTuple):
@@ -61,7 +61,7 @@ def forest_jobs(y, trees, has_missing) -> Iterator[Job]:
         )
 
 
-def boosting_jobs(y, rounds) -> Iterator[Job]:
+def boosting_jobs(y, rounds, is_narrow=True) -> Iterator[Job]:
     shared = {"n_estimators": rounds, "max_depth": 6, "learning_rate": 0.1, "n_jobs": CORES}
     ours = one_for_each_form(hb.GradientBoostingClassifier(**shared, random_state=0))
     light = lightgbm.LGBMClassifier(**shared, num_leaves=64, verbose=-1)
@@ -77,6 +77,18 @@ def boosting_jobs(y, rounds) -> Iterator[Job]:
             lambda X: light.predict(X[some], pred_contrib=True),
         ),
     )
+    few = slice(INTERACTING_ROWS)
+    if is_narrow:
+        yield Job(
+            "SHAP interactions",
+            lambda X: ours(X).shap_interaction_values(X[few]),
+            (lambda X: booster.predict(xgboost.DMatrix(X[few]), pred_interactions=True),),
+        )
+    yield Job("one row", lambda X: ours(X).predict_proba(X[:1]), (lambda X: booster.inplace_predict(X[:1]),))
+    yield Job("reasons", lambda X: ours(X).reasons(X[some]))
+    yield Job("shift", lambda X: ours(X).shift(X))
+    with tempfile.TemporaryDirectory() as folder:
+        yield Job("to_onnx", lambda X: ours(X).to_onnx(Path(folder) / "model.onnx"))
     yield Job(
         "partial dependence",
         lambda X: ours(X).partial_dependence(X[some], 0),
@@ -138,6 +150,10 @@ def self_tuning_jobs(y) -> Iterator[Job]:
         yield fitting(
             f"default {name}", y, one_for_each_form(getattr(hb, f"{family}Classifier")(random_state=0))
         )
+    yield fitting("additive", y, additive := one_for_each_form(hb.AdditiveClassifier(random_state=0)))
+    yield Job("additive: predict", lambda X: additive(X).predict_proba(X))
+    if y.max() == 1:
+        yield Job("scorecard", lambda X: additive(X).scorecard())
 
 
 def table_jobs(y) -> Iterator[Job]:

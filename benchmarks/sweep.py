@@ -18,7 +18,7 @@ from .jobs import Job, boosting_jobs, fairness_jobs, forest_jobs, self_tuning_jo
 from .measure import Sheet, command, race
 from .postgres import for_sqlalchemy, server_if_installed, upload
 
-SIZES = (1000, 100_000, 2_000_000)
+SIZES = (1000, 100_000, 1_000_000)
 SHAPE_ROWS = 30_000
 warnings.simplefilter("ignore")  # the peers warn of feature names
 
@@ -84,10 +84,10 @@ def run_job(job, forms, array):
 def time_functions(frame, y, forms):
     array = as_array(frame)
     frames = [frame.to_pandas(), frame]
-    trees = 10 if len(y) > 10**6 or y.max() > 1 else 50
+    trees = 10 if len(y) >= 10**6 or y.max() > 1 else 50
     jobs = chain(
         forest_jobs(y, trees, np.isnan(array).any()),
-        boosting_jobs(y, trees),
+        boosting_jobs(y, trees, is_narrow=frame.width <= 50),
         fairness_jobs(y) if y.max() == 1 else (),
     )
     results = {job.name: run_job(job, [array, *frames][-forms:], array) for job in jobs}
@@ -165,6 +165,9 @@ def time_commands(folder, data, series, peer_source):
         "explain": ("explain", model, *data, "--row", 1),
         "audit": ("audit", *target, "--group", "text0", "--score", "score", "--threshold", 0.5),
         "export": ("export", model, "--format", "json"),
+        "export to ONNX": ("export", model, "--format", "onnx", "-o", folder / "model.onnx"),
+        "fit, scorecard": ("fit", *inputs, "--model", "scorecard", "-o", model),
+        "predict with reasons": ("predict", model, *data, "--reasons", 3, "-o", out),
         "forecast": ("forecast", *series, "--target", "y", "--time", "t", "--series", "s", "--horizon", 12),
     }
     peers = {"fit, 50 rounds": [script("fit")], "predict": [script(out)]}
