@@ -175,7 +175,7 @@ class Forecaster:
         if self._panel.input_causes != columns:
             self._keep(old)
             raise HornbeamError(
-                f"The inputs {listing(roles.inputs)} have a level or a gap that training never saw. Call fit again."
+                f"The inputs {listing(roles.inputs)} have a level or a gap that training never saw. Fit again."
             )
         return self._noted()
 

@@ -105,13 +105,14 @@ def on_the_grid(table: pl.DataFrame, roles: Roles, calendar: Calendar, notes: li
 
 def gaps_look_like_zeros(table: pl.DataFrame, roles: Roles, calendar: Calendar) -> bool:
     """An extract of sales has no row of zero, many scattered gaps, and values that come near zero."""
+    cells = cells_of(table[roles.target], roles.target)
     rows = pl.DataFrame(
         {
             "series": table[roles.series] if roles.series else np.zeros(len(table)),
             "period": calendar.periods(table[roles.time]),
-            "value": cells_of(table[roles.target], roles.target).values.astype(np.float64),
+            "value": cells.values.astype(np.float64),
         }
-    ).filter(~cells_of(table[roles.target], roles.target).is_missing())
+    ).filter(~cells.is_missing())
     if calendar.unit == "number" or len(rows) < 20 or not (rows["value"] > 0).all():
         return False
     value = pl.col("value")

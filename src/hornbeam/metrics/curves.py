@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .statistics import counts_by_score
+from .statistics import counts_from_the_top
 
 ROC_POINTS = 100
 FEWEST_IN_A_BIN = 10
@@ -12,10 +12,10 @@ MOST_FIT_ROWS = 200_000
 
 
 def roc_curve(is_positive: np.ndarray, scores: np.ndarray) -> list[dict[str, float]]:
-    _, negatives, positives = counts_by_score(is_positive, scores)
+    _, negatives, positives = counts_from_the_top(is_positive, scores)
     if not negatives.any() or not positives.any():
         return []
-    fpr, tpr = (np.append(0, np.cumsum(counts[::-1]) / counts.sum()) for counts in (negatives, positives))
+    fpr, tpr = negatives / negatives[-1], positives / positives[-1]
     chosen = np.unique(np.searchsorted(fpr + tpr, np.linspace(0, 2, ROC_POINTS)).clip(max=len(fpr) - 1))
     return [{"fpr": float(fpr[point]), "tpr": float(tpr[point])} for point in chosen]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..support.errors import HornbeamError, quote
 from ..support.interface import option
-from .statistics import counts_by_score, share_of
+from .statistics import counts_from_the_top, share_of
 
 TOP_SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
 CURVE_SHARES = (0.005, *(np.arange(1, 101) / 100).tolist())
@@ -58,10 +58,8 @@ class Ranking:
     """For each distinct score from the highest down: the rows and the cases at or above it."""
 
     def __init__(self, is_positive: np.ndarray, scores: np.ndarray) -> None:
-        distinct, negatives, positives = counts_by_score(is_positive, scores)
-        self.scores = distinct[::-1]
-        self.selected = np.append(0, np.cumsum((negatives + positives)[::-1]))
-        self.caught = np.append(0, np.cumsum(positives[::-1]))
+        self.scores, false_alarms, self.caught = counts_from_the_top(is_positive, scores)
+        self.selected = false_alarms + self.caught
         self.rows, self.cases = int(self.selected[-1]), int(self.caught[-1])
 
     def average_precision(self) -> float:

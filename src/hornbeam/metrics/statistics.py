@@ -60,6 +60,14 @@ def counts_by_score(
     return ordered[starts], np.diff(starts, append=len(ordered)) - positives, positives
 
 
+def counts_from_the_top(
+    is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The distinct scores in falling order; and after a 0, the negatives and the positives at or above each."""
+    distinct, negatives, positives = counts_by_score(is_positive, scores, weights)
+    return distinct[::-1], np.append(0, negatives[::-1].cumsum()), np.append(0, positives[::-1].cumsum())
+
+
 def auc(is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None) -> float:
     _, negatives, positives = counts_by_score(is_positive, scores, weights)
     pairs_in_order = (positives * (np.cumsum(negatives) - negatives / 2)).sum()  # a tie counts as half

@@ -9,7 +9,7 @@ import numpy as np
 from ..support.description import Block, Table
 from ..support.errors import quote
 from ..support.text import is_defined, number, percent
-from .deviance import POISSON_POWER, TINY, family_of, half_deviance, is_possible
+from .deviance import GAMMA_POWER, POISSON_POWER, TINY, family_of, half_deviance, is_possible
 from .measures import RegressionMetrics
 from .statistics import share_of
 
@@ -47,7 +47,7 @@ class TotalsMetrics(RegressionMetrics):
     def details(self) -> Iterator[Block]:
         chance = percent(share_of(2 * self.total_error, self.actual_total))
         ratio = percent(share_of(self.predicted_total, self.actual_total))
-        power = f" ({self.variance_power:g})" if POISSON_POWER < self.variance_power < 2 else ""
+        power = f" ({self.variance_power:g})" if POISSON_POWER < self.variance_power < GAMMA_POWER else ""
         baseline = f"one rate for all rows: {number(self.baseline_deviance, 4)}"
         rows = [
             (f"{self._family}{power} deviance", number(self.deviance, 4), baseline),

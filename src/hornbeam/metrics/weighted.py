@@ -12,7 +12,7 @@ from ..support.results import Result
 from ..support.text import number, percent
 from .evaluation import probability_scores
 from .ranking import TOP_SHARES
-from .statistics import counts_by_score, share_of
+from .statistics import counts_from_the_top, share_of
 
 ROWS_COUNT_ONCE = (
     "The figures below count each row once, so weights that differ by class make probabilities look off."
@@ -82,8 +82,8 @@ def measure_weighted(
         shares[:, target.positive],
     )
     cases, caught = float(sizes[target.positive]), weights @ (is_case & is_selected)
-    _, negatives, positives = counts_by_score(is_case, scores, weights)
-    selected, found = (np.append(0, np.cumsum(each[::-1])) for each in (negatives + positives, positives))
+    _, false_alarms, found = counts_from_the_top(is_case, scores, weights)
+    selected = false_alarms + found
     return replace(
         measures,
         positive=target.classes[target.positive],
