@@ -118,10 +118,10 @@ def rmse(predicted, actual):
     return float(np.sqrt(np.nanmean((np.asarray(predicted) - np.asarray(actual)) ** 2)))
 
 
-def last_horizons(entry):
-    """The outcomes of the last four horizons beside our forecasts and the seasonal naive one, and our seconds."""
+def last_horizons(entry, origins=forecast_peers.ORIGINS):
+    """The outcomes of the last horizons beside our forecasts and the seasonal naive one, and our seconds."""
     parts, seconds = [], 0.0
-    for history, future in forecast_peers.splits(SERIES, entry):
+    for history, future in forecast_peers.splits(SERIES, entry, origins):
         table = pd.concat([history, future.assign(y=np.nan)])
         start = time.perf_counter()
         forecaster = hb.Forecaster(horizon=entry["horizon"])

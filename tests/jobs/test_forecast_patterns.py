@@ -218,6 +218,12 @@ def test_real_totals_and_intervals(public, name, within):
     assert rows["upper"].max() < 2 * rows["y"].max()
 
 
+def test_hourly_intervals_hold_their_level_over_many_forecasts(public):
+    """A day's misses come together, so a few forecasts say little about coverage."""
+    rows, _ = forecasting.last_horizons(forecasting.business_sets()["electricity"], origins=130)
+    assert rows["y"].between(rows["lower"], rows["upper"]).mean() == pytest.approx(0.9, abs=0.03)
+
+
 def test_a_result_says_what_its_backtest_has_not_seen_and_what_it_filled_in(random, tmp_path):
     table = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=140), "y": 100 + random.normal(size=140)})
     fit(table[:120], 10).save(tmp_path / "saved")
