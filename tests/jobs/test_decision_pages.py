@@ -97,6 +97,16 @@ def test_a_threshold_can_be_dragged_against_costs_or_a_budget(show):
     assert threshold() < 0.02
 
 
+def test_a_small_cost_of_fairness_is_drawn_small(cli, churn, visit, tmp_path):
+    terms = "--group", "region", "--constraint", "equal_fpr", "--report", tmp_path / "r.html"
+    cli("fit", churn, "--target", "churn", "--trees", 10, "-o", tmp_path / "m", *terms)
+    page = visit(tmp_path / "r.html")
+    ticks = page.locator("[data-chart$=trade_off] .role-axis-label").last.locator("text").all_text_contents()
+    accuracies = [float(tick.removesuffix("%")) for tick in ticks]
+    assert min(accuracies) > 70 and np.ptp(accuracies) >= 1.5
+    assert page.locator("[data-chart$=selection_rate] svg").count() == 1
+
+
 @pytest.mark.parametrize("classes", [26, 45])
 def test_many_classes_get_the_commonest_confusions_and_a_matrix_that_fits(classes, show):
     labels = np.array([f"a long name of class {number}" for number in range(classes)])
@@ -107,6 +117,7 @@ def test_many_classes_get_the_commonest_confusions_and_a_matrix_that_fits(classe
     assert page.locator("tbody tr").first.locator("td").all_inner_texts()[:2] == [labels[3], labels[4]]
     assert page.locator(".compact tbody tr").count() == min(classes, 30)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator(".compact tbody th").first.bounding_box()["width"] > 50
     assert ("30 of 45 classes" in page.inner_text("main")) == (classes > 30)
 
 

@@ -30,7 +30,7 @@ def test_every_series_can_be_picked_and_one_step_is_a_point_on_its_interval(show
         (pytest.approx(lower), pytest.approx(upper))
     ]
     assert [point["value"] for point in drawn(page, "symbol")] == [pytest.approx(value)]
-    assert "97.5% interval" in page.inner_text("main") and page.locator("img").count() == 0
+    assert "97.5% interval" in page.inner_text("figure") and page.locator("img").count() == 0
     monkeypatch.setattr(projection, "MOST_SERIES_DRAWN", 10)
     assert "the 10 largest of the 30 series" in show(forecaster.forecast(1)).inner_text("main")
 

@@ -1,6 +1,7 @@
 """Charts: what they leave out, their figures without a mouse, the dark theme and paper."""
 
 import datetime
+import re
 
 import numpy as np
 import polars as pl
@@ -51,6 +52,35 @@ def test_a_weak_column_is_drawn_on_the_scale_of_a_strong_one(cli, visit, tmp_pat
     lines = visit(tmp_path / "r.html").locator("[data-chart*=dependence] .mark-line path")
     heights = lines.evaluate_all("lines => lines.map((line) => line.getBBox().height)")
     assert heights[1] / heights[0] == pytest.approx(0.2, abs=0.07)
+
+
+def test_additive_curves_share_a_scale_and_show_a_pile_of_zeros_and_the_clock(show):
+    random = np.random.default_rng(0)
+    debt, hours = random.random(3000) * (random.random(3000) < 0.3), random.integers(24, size=3000)
+    X = pl.DataFrame({"debt": debt, "at": map(datetime.time, hours)})
+    page = show(hb.AdditiveRegressor(random_state=0).fit(X, 100 * debt + 20 * hours / 23).shapes())
+
+    def box(column, marks):
+        drawn = page.locator(f"[data-chart$='shape: {column}'] .role-mark{marks}")
+        return drawn.first.evaluate(
+            "marks => { const {width, height} = marks.getBBox(); return {width, height} }"
+        )
+
+    assert box("at", ".mark-rule")["height"] / box("debt", ".mark-rule")["height"] == pytest.approx(
+        0.2, abs=0.03
+    )
+    zeros = box("debt", ".mark-rect > path")
+    assert zeros["width"] > 3 and zeros["height"] > 30
+    assert "12:00" in page.locator("[data-chart$='shape: at'] text").all_text_contents()
+
+
+def test_a_0_1_targets_rates_stand_apart_from_its_label(show):
+    random = np.random.default_rng(0)
+    x = random.random(3000)
+    table = pl.DataFrame({"x": x, "y": (random.random(3000) < 0.8 * x).astype(int)})
+    for tree in (False, True):
+        text = show(hb.find_rules(table, "y", tree=tree)).inner_text("main")
+        assert re.search(r"\d%", text) and not re.search(r"(?<![\d.,])[01] \d+%", text)
 
 
 def test_dates_are_drawn_as_written_in_any_zone(show):

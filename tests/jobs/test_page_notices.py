@@ -18,6 +18,8 @@ COMMANDS = [
     f"rules {SOURCE} --tree",
     f"compare {SOURCE} --only x",
     f"fit {SOURCE} --model tree -o MODEL",
+    f"fit {SOURCE} --model additive -o MODEL",
+    "fit DATA --target x --quantile 0.1 --quantile 0.9 --trees 5 -o MODEL",
     "evaluate MODEL DATA",
     "evaluate MODEL LATER",
     "explain MODEL LATER --row 1",
@@ -55,6 +57,7 @@ def test_each_notice_in_the_terminal_is_on_the_page(command, files, cli, tmp_pat
     page = words_of(html.unescape(re.sub("<[^>]*>", " ", body)))
     notices = [line for line in said.err.splitlines() if not line.startswith(("Wrote ", "Saved "))]
     assert notices and [line for line in notices if words_of(line) not in page] == []
+    assert ("of outcomes at or below it" in page) == ("--quantile" in command)
     assert ("kept as asked" in page) == ("--keep" in command)
     assert ("97.5%" in page and "98% interval" not in page) or "--level" not in command
 

@@ -149,6 +149,15 @@ def test_a_tree_of_rules_answers_with_its_leafs_held_out_figure(show, churn):
     assert shown[0] in [rule.shown(rule.rate) for rule in rules.rules]
 
 
+def test_an_answer_names_the_empty_fields_that_it_rests_on(visit, small_tree):
+    page = visit(small_tree[1])
+    page.fill("[data-column=plan]", "Gold")
+    page.fill("[type=date]", "2023-06-01")
+    assert 'It takes "fee" as missing.' in page.inner_text("output")
+    page.fill("[data-column=fee]", "20")
+    assert "missing" not in page.inner_text("output")
+
+
 def test_a_large_tree_opens_folded_and_folds_by_mouse_and_keyboard(show, tmp_path):
     X, y = mixed(20_000)
     page = show(hb.DecisionTreeRegressor(min_samples_leaf=1).fit(X, y))

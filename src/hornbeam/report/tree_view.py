@@ -34,13 +34,13 @@ def tree_data(model: Model, captions: dict[int, str] | None = None) -> dict[str,
         for place, centre in zip(model.slopes.columns, model.slopes.centres, strict=True)
     ]
     used = {node["right"]["column"] for node in nodes.values() if "right" in node} | dict(slopes).keys()
-    name, mean = quote(model.target.name), "" if model.target.classes else "mean "
+    name, mean = quote(model.target.name), "" if model.target.classes else "Mean "
     data = {
         "nodes": [node | {"colour": colour} for node, colour in zip(nodes.values(), colours, strict=True)],
         "fields": [_field(column) for column in model.schema.columns if column.name in used],
         "slopes": slopes,
         "legend": legend,
-        "lead": f"In this leaf, {mean}{name} =" if captions and not slopes else f"Prediction for {name}:",
+        "lead": f"{mean}{name} in this leaf:" if captions and not slopes else f"Prediction for {name}:",
     }
     return plain(data)
 

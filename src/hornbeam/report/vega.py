@@ -43,6 +43,7 @@ CONFIG = {
         "labelPadding": 6,
         "labelLimit": 220,
     },
+    "axisX": {"labelSeparation": 6},
     "legend": {"orient": "top", "title": None, "labelFontSize": 12, "columns": 2, "labelLimit": 0},
 }
 
@@ -166,6 +167,10 @@ def moment(field: str, layout: str | None = None) -> Spec:
 
 def label(field: str) -> Spec:
     return {"field": field, "type": "nominal", "title": None, "sort": None}
+
+
+def sized_by(field: str) -> Spec:
+    return {"field": field, "type": "quantitative", "legend": None, "scale": {"range": [20, 200]}}
 
 
 def guide(x: list[float], y: list[float]) -> Spec:

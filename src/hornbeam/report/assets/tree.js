@@ -9,6 +9,8 @@ const DATE_PARTS = {
   month: (date) => date.getUTCMonth() + 1,
 };
 
+const quoted = (names) => names.map((name) => `"${name}"`).join(", ");
+
 function goesRight({ part, missing, above, codes, listed }, source) {
   if (source === null) return missing;
   const cell = part ? DATE_PARTS[part](new Date(source * 1000)) : source;
@@ -47,23 +49,26 @@ function connect(section) {
 
   function answer(cells) {
     let node = nodes[0];
+    const asked = new Set(slopes.map(([name]) => name));
     path.add(0);
     for (let id = 0; node.child; node = nodes[id]) {
       open.add(id);
+      asked.add(node.right.column);
       id = node.child + goesRight(node.right, cells.get(node.right.column));
       path.add(id);
     }
     const value = slopes.reduce((sum, [name, centre], slope) => sum + node.value[slope + 1] * ((cells.get(name) ?? centre) - centre), node.value[0]);
     output.dataset.prediction = value;
     const figure = slopes.length ? value.toLocaleString("en", { maximumSignificantDigits: 5 }) : node.caption;
-    return `${node.cutShort ? "Rough, as this page lacks the deeper splits. " : ""}${lead} ${figure}.`;
+    const empty = quoted([...asked].filter((name) => cells.get(name) === null));
+    return `${node.cutShort ? "Rough, as this page lacks the deeper splits. " : ""}${lead} ${figure}.${empty && ` It takes ${empty} as missing.`}`;
   }
 
   let entered = JSON.stringify(readers.map((read) => read()));
   function follow() {
     const entries = readers.map((read) => read());
     if (entered === (entered = JSON.stringify(entries))) return;
-    const named = (flag) => entries.filter((entry) => entry[flag]).map(({ name }) => `"${name}"`).join(", ");
+    const named = (flag) => quoted(entries.filter((entry) => entry[flag]).map(({ name }) => name));
     path = new Set();
     delete output.dataset.prediction;
     output.textContent = named("isWrong")

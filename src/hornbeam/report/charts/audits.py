@@ -16,7 +16,10 @@ from ..vega import (
 MOST_GROUPS = 20
 MOST_CURVES = 6
 LONGEST_LABEL = 20
+LEAST_ACCURACY_RANGE = 0.02
+"""On a narrower axis, a cost of a tenth of a point would fill the chart."""
 AUDIT_TITLES = {
+    "selection_rate": "Selection rate",
     "fpr": "False-positive rate",
     "fnr": "False-negative rate",
     "mae": "Mean absolute error",
@@ -79,11 +82,13 @@ def of_trade_off(result: TradeOff) -> dict[str, Spec]:
         ("chosen", result.after),
     ]
     rows = [{"rule": name, "gap": each.gap, "accuracy": each.accuracy} for name, each in points]
+    accuracies = [each.accuracy for _, each in points]
+    lowest = min(*accuracies, max(accuracies) - LEAST_ACCURACY_RANGE)
     dots = layer(
         "point",
         {"filled": True, "size": 110, "opacity": 0.9},
         x=amount("gap", "widest gap, on held-out rows", shares=True, zero=True),
-        y=amount("accuracy", "accuracy", shares=True),
+        y=amount("accuracy", "accuracy", shares=True, domain=[lowest, max(accuracies)], nice=True),
         color=label("rule"),
         shape=label("rule"),
     )

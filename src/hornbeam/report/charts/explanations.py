@@ -8,6 +8,7 @@ from ...explain.dependence import MOST_POINTS, Dependence
 from ...explain.explanation import MOST_SHOWN, Explanation, cell_text
 from ...explain.importance import Importances
 from ...jobs.drivers import Drivers
+from ...support.errors import quote
 from ..labels import shortened, shortened_apart
 from ..vega import (
     BLUE,
@@ -115,7 +116,8 @@ def of_explanation(result: Explanation) -> dict[str, Spec]:
     }
     y = label("column") | {"axis": relabelled(lines) | {"labelOffset": -6}}
     colour = label("way") | {"scale": {"domain": ["raises", "lowers"], "range": [ORANGE, BLUE]}}
-    x = amount("contribution", f"change in {result.unit}", shares=result.unit == "probability", zero=True)
+    title = f"change in {result.unit}" + ("" if result.outcome is None else f" of {quote(result.outcome)}")
+    x = amount("contribution", title, shares=result.unit == "probability", zero=True)
     bars, note = layer("bar", x=x, y=y, color=colour), _largest_of(len(rows), len(moving))
     return {
         "contributions": chart(

@@ -102,7 +102,7 @@ def series_chart(result: Forecast, title: str, rows: list[dict[str, Any]]) -> Sp
         layer("circle", {"size": 30, "opacity": 1}, x=x, y=y, color=colour, tooltip=tips)
         | {"transform": [{"filter": "datum.marked"}]},
     ]
-    return chart(title, rows, *layers, height=300)
+    return chart(title, rows, *layers, height=300, note=f"Shaded: the {result.interval_name}")
 
 
 @charts_of.register
@@ -119,12 +119,13 @@ def of_picker(picker: SeriesPicker) -> dict[str, Spec]:
     menu = {"input": "select", "name": "Series ", "options": places, "labels": labels}
     packed = [{"place": place} | part.to_dict(as_series=False) for place, part in enumerate(parts)]
     titles = [wrapped(f"{name}{used.get(name, '')}") for name in names]
+    spec = series_chart(result, "", packed)
     picking = {
-        "title": {"text": {"expr": "titles[picked]"}},
+        "title": spec["title"] | {"text": {"expr": "titles[picked]"}},
         "params": [{"name": "picked", "value": 0, "bind": menu}, {"name": "titles", "value": titles}],
         "transform": [{"filter": "datum.place == picked"}, {"flatten": parts[0].columns}],
     }
-    return {"forecast": series_chart(result, "", packed) | picking}
+    return {"forecast": spec | picking}
 
 
 @charts_of.register

@@ -18,6 +18,7 @@ from ..vega import (
     guide,
     label,
     layer,
+    sized_by,
     with_rows,
 )
 
@@ -118,13 +119,12 @@ def of_breakdown(result: Breakdown) -> dict[str, Spec]:
         for name, (_, value) in measures.items()
     ]
     shown = f"{len(rows)} of {len(result.groups):,} groups" * (len(rows) < len(result.groups))
-    size = {"field": "rows", "type": "quantitative", "legend": None, "scale": {"range": [20, 200]}}
     dots = layer(
         "circle",
         {"opacity": 1},
         x=amount("value", f"{kind}; a larger dot has more rows"),
         y=label("group"),
-        size=size,
+        size=sized_by("rows"),
     )
     charts = {"by_group": chart(f"{kind} in each", rows, dots, height=height, note=shown)}
     indices = [

@@ -17,6 +17,7 @@ from ..vega import (
     label,
     layer,
     moment,
+    sized_by,
     with_rows,
 )
 
@@ -24,25 +25,35 @@ MOST_CHARTS = 40
 HEIGHT, STRIP_HEIGHT, LEVEL_HEIGHT = 200, 34, 22
 FARTHEST_TAIL = 0.25
 """The first and last ranges are drawn no wider than this share of the others, so an outlier cannot squeeze them."""
+NARROWEST_BAR = 0.015
+"""As a share of the axis. A range of one value, such as a pile of zeros, has no width of its own."""
+ROOM_FOR_BANDS = 0.15
+TIPS = [{"field": name} for name in ("where", "adds", "rows")]
 
 
 @charts_of.register
 def of_shapes(shapes: Shapes) -> dict[str, Spec]:
     moving = [shape for shape in shapes.terms if len(shape.entries) > 1]
-    charts = {}
+    charts, scale = {}, _one_scale([shape for shape in moving if len(shape.columns) == 1])
     for place, shape in enumerate(moving[:MOST_CHARTS], 1):
         notes = [f"Term {place} of {len(moving):,}; {MOST_CHARTS} are drawn."] * (len(moving) > MOST_CHARTS)
         if len(shape.columns) == 1 and len(shapes.outputs) > len(PALETTE):
             notes.append(f"The first {len(PALETTE)} of {len(shapes.outputs):,} classes.")
-        spec = charts[f"shape: {shape.name}"] = _drawn(shape, shapes)
+        spec = _grid(shape, shapes) if len(shape.columns) > 1 else _curve(shape, shapes, scale)
         spec["title"]["subtitle"] = notes
+        charts[f"shape: {shape.name}"] = spec
     return charts
 
 
-def _drawn(shape: Shape, shapes: Shapes) -> Spec:
-    title = f"adds to the {shapes.unit}"
-    if len(shape.columns) > 1:
-        return _grid(shape, shapes)
+def _one_scale(curves: list[Shape]) -> Spec:
+    """Each on its own scale, a weak term would look as large as a strong one."""
+    values = [0.0, *(value for shape in curves for entry in shape.entries for value in entry.values)]
+    room = ROOM_FOR_BANDS * (max(values) - min(values))
+    return {"domain": [min(values) - room, max(values) + room], "clamp": True}
+
+
+def _curve(shape: Shape, shapes: Shapes, scale: Spec) -> Spec:
+    adds = amount("adds", f"adds to the {shapes.unit}", **scale)
     rows = [
         {"where": entry.text, "rows": entry.rows, "output": str(output)}
         | {"adds": value, "low": value - error, "high": value + error, "condition": entry.conditions[0]}
@@ -51,13 +62,14 @@ def _drawn(shape: Shape, shapes: Shapes) -> Spec:
             shapes.outputs[: len(PALETTE)], entry.values, entry.errors, strict=False
         )
     ]
-    shared: dict[str, Any] = {"tooltip": [{"field": name} for name in ("where", "adds", "rows")]}
+    band = [{"field": name, "type": "quantitative", "format": ".4~r"} for name in ("low", "high")]
+    shared: dict[str, Any] = {"tooltip": [*TIPS, *band]}
     if len(shapes.outputs) > 1:
-        shared["color"] = label("output")
+        shared = {"color": label("output"), "tooltip": [{"field": "output"}, *shared["tooltip"]]}
     conditions: list[Any] = [row.pop("condition") for row in rows]
     if len({each.high for each in conditions} - {None}) < 3:
-        return _dots(shape, rows, conditions, title, shared)
-    return _steps(shape.name, rows, conditions, title, shared)
+        return _dots(shape, rows, conditions, adds, shared)
+    return _steps(shape.name, rows, conditions, adds, shared)
 
 
 def _short(condition: Condition, name: str) -> str:
@@ -65,57 +77,61 @@ def _short(condition: Condition, name: str) -> str:
     return str(condition.as_trained()).removeprefix(f"{name} ").removeprefix("is ")
 
 
-def _dots(shape: Shape, rows: list[Spec], conditions: list[Condition], title: str, shared: Spec) -> Spec:
+def _dots(shape: Shape, rows: list[Spec], conditions: list[Condition], adds: Spec, shared: Spec) -> Spec:
     """For levels, or a few ranges. A dot's area shows its rows."""
     for row, condition in zip(rows, conditions, strict=True):
         row["level"] = _short(condition, shape.name)
     if conditions[0].column.kind == "category":
         rows.sort(key=lambda row: -row["adds"])
-    y, size = (
-        label("level"),
-        {"field": "rows", "type": "quantitative", "legend": None, "scale": {"range": [15, 220]}},
-    )
+    y = label("level")
     band = layer(
         "rule",
         {"opacity": 0.35, "strokeWidth": 3},
-        x=amount("low", title, zero=True),
+        x=adds | {"field": "low"},
         x2={"field": "high"},
         y=y,
         **shared,
     )
-    dots = layer("circle", {"opacity": 1}, x=amount("adds", title, zero=True), y=y, size=size, **shared)
+    dots = layer("circle", {"opacity": 1}, x=adds, y=y, size=sized_by("rows"), **shared)
     return chart(shape.name, rows, band, dots, height=LEVEL_HEIGHT * len(shape.entries) + 10)
 
 
-def _steps(name: str, rows: list[Spec], conditions: list[Condition], title: str, shared: Spec) -> Spec:
+def _steps(name: str, rows: list[Spec], conditions: list[Condition], adds: Spec, shared: Spec) -> Spec:
     """The grey strip at the foot is the distribution. Missing cells are named in the title."""
     column, cuts = conditions[0].column, sorted({each.high for each in conditions if each.high is not None})
     tail = FARTHEST_TAIL * (cuts[-1] - cuts[0])
     least = max(-math.inf if column.low is None else column.low, cuts[0] - tail)
     greatest = min(math.inf if column.high is None else column.high, cuts[-1] + tail)
-    ranges, gaps, is_date = [], [], column.kind == "date"
+    ranges, gaps, is_time = [], [], column.kind == "date" or column.clock
     for row, each in zip(rows, conditions, strict=True):
         if each.low == math.inf:
             gaps.append(f"{row['adds']:+g}")
             continue
         ends = least if each.low is None else each.low, greatest if each.high is None else each.high
-        start, end = (own * 1000 if is_date else own + column.origin for own in ends)
-        ranges.append(row | {"from": start, "to": end, "density": row["rows"] / max(end - start, 1e-300)})
-    x = {"x": moment("from") if is_date else amount("from", nice=False), "x2": {"field": "to"}}
-    densest = max(row["density"] for row in ranges)
-    strip = [row | {"top": HEIGHT - STRIP_HEIGHT * row["density"] / densest} for row in ranges]
-    top = {"field": "top", "type": "quantitative", "scale": None, "axis": None}
-    distribution = layer(
-        "rect", {"color": GREY, "opacity": 0.3}, **x, y=top, y2={"value": HEIGHT}, tooltip=shared["tooltip"]
-    )
-    above_strip: Spec = {"range": [HEIGHT - STRIP_HEIGHT - 4, 0], "zero": True}
-    band = layer(
-        "rect", {"opacity": 0.18}, **x, y=amount("low", title, **above_strip), y2={"field": "high"}, **shared
-    )
-    curve = layer("rule", {"strokeWidth": 2.5}, **x, y=amount("adds", title, **above_strip), **shared)
+        start, end = (own * 1000 if is_time else own + column.origin for own in ends)
+        ranges.append(row | {"from": start, "to": end})
+    along = moment("from", "%H:%M" if column.clock else None) if is_time else amount("from", nice=False)
+    x = {"x": along, "x2": {"field": "to"}}
+    y = adds | {"scale": adds["scale"] | {"range": [HEIGHT - STRIP_HEIGHT - 4, 0]}}
+    band = layer("rect", {"opacity": 0.18}, **x, y=y | {"field": "low"}, y2={"field": "high"}, **shared)
+    curve = layer("rule", {"strokeWidth": 2.5, "strokeCap": "square"}, **x, y=y, **shared)
     heading = f"{name} (missing: {gaps[0]})" if len(gaps) == 1 else name
-    own_strip = with_rows(distribution, [row for row in strip if row["output"] == strip[0]["output"]])
-    return chart(heading, ranges, own_strip, band, curve, height=HEIGHT)
+    strip = _strip([row for row in ranges if row["output"] == ranges[0]["output"]], x, shared["tooltip"])
+    return chart(heading, ranges, strip, band, curve, height=HEIGHT)
+
+
+def _strip(ranges: list[Spec], x: Spec, tips: list[Spec]) -> Spec:
+    """Bars whose areas show the rows."""
+    narrowest = NARROWEST_BAR * (ranges[-1]["to"] - ranges[0]["from"])
+    widths = [max(row["to"] - row["from"], narrowest) for row in ranges]
+    densities = [row["rows"] / width for row, width in zip(ranges, widths, strict=True)]
+    bars = [
+        row | {"to": row["from"] + width, "top": HEIGHT - STRIP_HEIGHT * density / max(densities)}
+        for row, width, density in zip(ranges, widths, densities, strict=True)
+    ]
+    top = {"field": "top", "type": "quantitative", "scale": None, "axis": None}
+    drawn = layer("rect", {"color": GREY, "opacity": 0.3}, **x, y=top, y2={"value": HEIGHT}, tooltip=tips)
+    return with_rows(drawn, bars)
 
 
 def _grid(shape: Shape, shapes: Shapes) -> Spec:
@@ -136,7 +152,7 @@ def _grid(shape: Shape, shapes: Shapes) -> Spec:
         x=label("x") | {"axis": {"labelAngle": -40}, "title": shape.columns[0]},
         y=label("y") | {"title": shape.columns[1]},
         color={"field": "adds", "type": "quantitative", "scale": colours},
-        tooltip=[{"field": name} for name in ("where", "adds", "rows")],
+        tooltip=TIPS,
     )
     heading = shape.name + (f", for {shapes.outputs[output]}" if len(shapes.outputs) > 1 else "")
     return chart(heading, rows, cells, height=HEIGHT)
