@@ -9,7 +9,7 @@ import pytest
 from pages import cut_off, on_paper
 
 import hornbeam as hb
-from hornbeam.explain.dependence import Dependence
+from hornbeam.explain.dependence import Dependence, partial_dependence
 from hornbeam.report.charts import charts_of
 from hornbeam.report.labels import LONGEST_LABEL, shortened_apart
 
@@ -86,6 +86,14 @@ def test_a_0_1_targets_rates_stand_apart_from_its_label(show):
 def test_dates_are_drawn_as_written_in_any_zone(show):
     page = show(Dependence("x", "date", ["2024-01-01", "2024-01-01 18:30:00"], ["y"], np.c_[[1, 2.0]], False))
     assert figures_of(page) == [["2024-01-01 00:00", "1"], ["2024-01-01 18:30", "2"]]
+
+
+def test_times_of_day_are_drawn_by_the_clock(show):
+    X = pl.DataFrame({"at": [datetime.time(6), datetime.time(18, 30)] * 20})
+    model = hb.DecisionTreeRegressor().fit(X, [1.0, 2.0] * 20).model_
+    page = show(partial_dependence(model, np.c_[[6 * 3600, 18.5 * 3600]], 0, 1))
+    assert figures_of(page) == [["06:00", "1"], ["18:30", "2"]]
+    assert "12:00" in page.locator("figure text").all_text_contents()
 
 
 def test_long_names_stay_apart(show):

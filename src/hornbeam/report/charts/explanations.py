@@ -89,6 +89,8 @@ def of_dependence(dependence: Dependence, **scale: Any) -> dict[str, Spec]:
 
 def _along(dependence: Dependence) -> tuple[list[Any], Spec]:
     """The column's values as they are drawn, and their axis."""
+    if times := dependence._clock_times:
+        return [clock_reading(f"1970-01-01T{time}") for time in times], moment("value", "%H:%M")
     if dependence.kind == "date":
         return list(map(clock_reading, dependence.values)), moment("value")
     return dependence.values, amount("value") if dependence.kind == "number" else label("value")
