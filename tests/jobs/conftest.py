@@ -7,6 +7,7 @@ from playwright.sync_api import sync_playwright
 
 ZONE = "America/Los_Angeles"
 PHONE = {"width": 390, "height": 800}
+PATIENCE = 120_000  # milliseconds; a busy machine starts a browser slowly
 QUIET = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -26,6 +27,7 @@ def browser(program):
 def visit(browser):
     """Open a page; when the test ends, it must have logged nothing and fetched nothing."""
     page, trouble = browser.new_page(viewport=PHONE, timezone_id=ZONE, locale="en-US"), []
+    page.set_default_timeout(PATIENCE)
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(str(error)))
     page.on(
