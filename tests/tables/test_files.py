@@ -151,6 +151,8 @@ def test_quoted_line_breaks_across_blocks(read, monkeypatch):
         ),
         (["2024-01-31T12:00:00.25+01:30"], [datetime.datetime(2024, 1, 31, 10, 30, 0, 250000, datetime.UTC)]),
         (["Yes", "yes ", "Yes", "No"], ["Yes", "Yes", "Yes", "No"]),
+        (["Zo\xeb", "Zoe\u0308", "Zo\xeb", "Zoe"], ["Zo\xeb", "Zo\xeb", "Zo\xeb", "Zoe"]),
+        (["12:05 am", "13:05 pm"], [datetime.time(0, 5), datetime.time(13, 5)]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
     ],
 )

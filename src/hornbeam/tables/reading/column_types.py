@@ -218,6 +218,11 @@ class TextColumn:
                 f"Pass {as_gap} if that is a gap."
             )
             return False
+        if not share and len(self._distinct) > FEW_STRAYS:
+            raise HornbeamError(
+                f"Column {quote(self.name)} should hold {what}, but has only cells such as {cell}. "
+                "Convert the column first."
+            )
         extent = f" (and {count_of(len(rows) - 1, 'more row')})" if len(rows) > 1 else ""
         alternative = "" if self.forced else f" or {option('categorical', [self.name])}"
         header = ""

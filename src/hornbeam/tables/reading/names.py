@@ -1,5 +1,6 @@
 """Column names and labels as people type them."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
@@ -9,7 +10,8 @@ from ...support.progress import notify
 
 
 def fold(text: str) -> str:
-    return " ".join(text.split()).casefold()
+    """Without what does not tell labels apart: case, spacing, and whether accents are stored apart."""
+    return unicodedata.normalize("NFC", " ".join(text.split()).casefold())
 
 
 def find_name(wanted: str, names: Sequence[str]) -> str | None:
