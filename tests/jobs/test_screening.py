@@ -180,3 +180,13 @@ def test_clocks_durations_and_rates_do_not_count_time():
     counting = ("t", "time", "TimeStep", "unix_time", "order_date", "date_time", "fiscal year", "week")
     others = ("dep_time", "air_time", "time_in_hospital", "day_of_week", "hours_per_week", "price")
     assert time_columns([*counting, *others]) == counting
+
+
+def test_the_headline_counts_the_verdicts():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"y": random.integers(2, size=200), "x": random.random(200), "row": range(200)})
+    table = table.with_columns(one=1, two=2)
+    assert "on 200 rows: 1 ID, 2 constants, no leak." in str(hb.check_columns(table, "y"))
+    assert "on 200 rows: 1 leak, 1 ID, 2 constants." in str(
+        hb.check_columns(table.with_columns(copy="y"), "y")
+    )

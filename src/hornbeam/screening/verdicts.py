@@ -1,6 +1,7 @@
 """The verdicts on columns, as they are reported."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +16,7 @@ from .entities import Entity
 
 Verdict = Literal["ok", "suspect", "leak", "id", "entity", "constant"]
 WORST_FIRST = ("leak", "suspect", "id", "entity", "constant", "ok")
+_NOUNS = {"id": "ID", "entity": "entity key"}
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,14 @@ class Check(Result):
     def ranked(self) -> list[ColumnCheck]:
         return sorted(self.columns, key=lambda column: WORST_FIRST.index(column.verdict))
 
+    def _tally(self) -> str:
+        counts = Counter(column.verdict for column in self.ranked if column.verdict != "ok")
+        found = [count_of(count, _NOUNS.get(verdict, verdict)) for verdict, count in counts.items()]
+        return ", ".join(found if "leak" in counts else [*found, "no leak"])
+
     def describe(self) -> Iterator[Block]:
-        columns = count_of(len(self.columns), "column")
-        yield Text(
-            f"{columns} checked against {quote(self.target)}, on {count_of(self.rows, 'row')}.", "headline"
-        )
+        columns, size = count_of(len(self.columns), "column"), count_of(self.rows, "row")
+        yield Text(f"{columns} checked against {quote(self.target)}, on {size}: {self._tally()}.", "headline")
         if self.sampled_rows < self.rows:
             yield Text(
                 f"Counts cover all of them; the search for leaks used a sample of {self.sampled_rows:,}.",
