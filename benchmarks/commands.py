@@ -86,6 +86,8 @@ def _other_commands(run, folder):
     sheet.add("`fit` on adult", blend, rival, blend / rival)
     (cold,) = race(fit(HORNBEAM_CACHE_DIR=str(folder)), repeats=1)
     sheet.add("the same, compiling first", cold, rival, cold / rival)
+    (compared,) = race(run(*HORNBEAM, "compare", adult, "--target", "income"))
+    sheet.add("`compare` on adult", compared, rival, compared / rival)
     tree = run(sys.executable, "-c", SCRIPT.format("tree", "DecisionTreeRegressor", ""), flights, "arr_delay")
     rules, rival = race(run(*HORNBEAM, "rules", flights, "--target", "arr_delay"), tree)
     sheet.add("`rules` on flights", rules, rival, rules / rival)

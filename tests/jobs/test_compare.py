@@ -77,3 +77,13 @@ def test_a_forest_with_wide_categories_is_not_flattered(cli, public, tmp_path):
     expected = brier_score_loss(y == np.unique(y)[1], shares[:, 1])
     assert fit["metrics"]["brier"] > 0.97 * expected
     assert hb.compare(table, "ACTION").models[-2].loss > 0.97 * expected
+
+
+def test_boosting_is_not_called_worse_for_want_of_depth(public):
+    """A real fit errs about a tenth less than the forest here."""
+    table = (
+        pl.read_parquet(public / "flights.parquet")
+        .drop(["dep_time", "dep_delay", "arr_time", "air_time", "time_hour"])
+        .drop_nulls("arr_delay")
+    )
+    assert hb.compare(table.sample(fraction=1, shuffle=True, seed=0), "arr_delay").models[-1].within_noise

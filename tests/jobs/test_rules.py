@@ -142,7 +142,7 @@ def test_compare_recommends_the_simplest_model_within_noise():
     step = hb.compare(
         table.with_columns(y=random.random(3000) < 0.2 + 0.5 * (table["b"] >= 30).to_numpy()), "y"
     )
-    assert step.recommended == "gini tree, depth 1" and "no more than noise" in step.findings[0]
+    assert step.recommended == "gini tree, depth 1" and "no more than noise" in step.findings[-1]
     assert not {model.name: model.within_noise for model in step.models}["gini tree, leaves of 1"]
     noise = hb.compare(table.with_columns(y=(y := random.normal(size=3000))), "y")
     assert noise.recommended == "the mean" and noise.models[0].loss == pytest.approx(y.std(), rel=0.01)

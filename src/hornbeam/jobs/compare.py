@@ -1,7 +1,7 @@
 """Cross-validating every contender on the same folds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -67,6 +67,17 @@ class Trial:
     def mean(self) -> float:
         return float(self.errors.mean())
 
+    def as_loss(self, squared_error: float) -> float:
+        """The RMSE, or the Brier score, in which only one of two classes counts by convention."""
+        outcomes = self.predictions.outcomes
+        if outcomes.ndim == 1:
+            return math.sqrt(squared_error)
+        return squared_error / 2 if outcomes.shape[1] == 2 else squared_error
+
+    @property
+    def loss(self) -> float:
+        return self.as_loss(self.mean)
+
     def is_worse_than(self, other: "Trial") -> bool:
         excess = self.errors - other.errors
         # Folds share their training rows, which Nadeau and Bengio's correction allows for.
@@ -96,7 +107,7 @@ def compare(
     rows = problem.sample(min(MOST_ROWS, max(MOST_CELLS // len(problem.inputs), FEWEST_ROWS)), seed=seed)
     contenders = Contenders(problem, rows, _splits(problem, rows, seed), seed)
     trials, is_class = _trials(contenders), bool(problem.target.classes)
-    best = _best_of(trials)
+    best, loss = _best_of(trials), "Brier score" if is_class else "RMSE"
     recommended = _simplest_like(best, trials)
     return Comparison(
         target=problem.target.name,
@@ -105,12 +116,12 @@ def compare(
         tested_rows=len(contenders.tested),
         folds=len(contenders.splits),
         split=how_split(problem),
-        loss="Brier score" if is_class else "RMSE",
+        loss=loss,
         score="accuracy" if is_class else "R\u00b2",
         models=[_contender(trial, best) for trial in trials],
         best=best.name,
         recommended=recommended.name,
-        findings=_findings(trials, best, recommended),
+        findings=[*_advice(trials, best, recommended, loss), *_criterion_findings(trials)],
         left_out=screening.left_out,
         suspects=screening.suspects,
     )
@@ -160,12 +171,7 @@ def _kinds_of_tree(is_class: bool, rows: int) -> dict[str, TreeOptions]:
 
 def _contender(trial: Trial, best: Trial) -> Contender:
     (outcomes, nodes, seconds), actual = trial.predictions, trial.tested.actual
-    losses = trial.mean + np.array([0, trial.tested.standard_error(trial.errors)])
-    if outcomes.ndim == 1:
-        losses, score = np.sqrt(losses), 1 - trial.mean / actual.var()
-    else:
-        score = np.mean(decide(outcomes) == actual)
-        losses /= 2 if outcomes.shape[1] == 2 else 1  # by convention, only one of two classes counts
+    score = 1 - trial.mean / actual.var() if outcomes.ndim == 1 else np.mean(decide(outcomes) == actual)
     tree = trial.options
     return Contender(
         name=trial.name,
@@ -173,8 +179,8 @@ def _contender(trial: Trial, best: Trial) -> Contender:
         criterion=tree.criterion if tree else None,
         min_samples_leaf=tree.min_samples_leaf if tree else None,
         max_depth=tree.max_depth if tree else None,
-        loss=float(losses[0]),
-        spread=float(losses[1] - losses[0]),
+        loss=trial.loss,
+        spread=trial.as_loss(trial.mean + trial.tested.standard_error(trial.errors)) - trial.loss,
         score=float(score),
         nodes=round(nodes),
         fit_seconds=seconds,
@@ -192,32 +198,28 @@ def _simplest_like(best: Trial, trials: list[Trial]) -> Trial:
     return min(alike, key=lambda trial: (trial.family in ENSEMBLES, trial.predictions.nodes))
 
 
-def _findings(trials: list[Trial], best: Trial, recommended: Trial) -> list[str]:
-    trees = [trial for trial in trials if trial.options]
-    findings = _criterion_findings(trees)
+def _advice(trials: list[Trial], best: Trial, recommended: Trial, loss: str) -> Iterator[str]:
     if recommended.family == "baseline":
-        findings.append(
-            "No model beats the baseline by more than noise: these columns do not predict the target."
-        )
-        return findings
+        yield "No model beats the baseline by more than noise: these columns do not predict the target."
+        return
 
     def cost_of(trial: Trial) -> str:
-        return f"Its squared error is {percent(trial.mean / (best.mean or 1e-300) - 1, 0)} higher."
+        return f"Its {loss} is {percent(trial.loss / (best.loss or 1e-300) - 1, 0)} above the best."
 
-    cost = f" {cost_of(recommended)}" if recommended.mean > (1 + NOTABLE) * best.mean else ""
-    findings.append(f"Recommended: {recommended.name}, the simplest model within noise of the best.{cost}")
+    cost = f" {cost_of(recommended)}" if recommended.loss > (1 + NOTABLE) * best.loss else ""
+    yield f"Recommended: {recommended.name}, the simplest model within noise of the best.{cost}"
     if recommended.family != "tree":
+        trees = [trial for trial in trials if trial.options]
         tree = _simplest_like(_best_of(trees), trees)
-        findings.append(f"To read one tree, take: {tree.name}. {cost_of(tree)}")
+        yield f"To read one tree, take: {tree.name}. {cost_of(tree)}"
     if recommended.family in ENSEMBLES:
         additive = next(trial for trial in trials if trial.family == "additive")
-        findings.append(f"To read a curve for each column, take the additive model. {cost_of(additive)}")
-    return findings
+        yield f"To read a curve for each column, take the additive model. {cost_of(additive)}"
 
 
-def _criterion_findings(trees: list[Trial]) -> list[str]:
+def _criterion_findings(trials: list[Trial]) -> list[str]:
     def grown_by(criterion: str) -> list[Trial]:
-        return [trial for trial in trees if trial.options and trial.options.criterion == criterion]
+        return [trial for trial in trials if trial.options and trial.options.criterion == criterion]
 
     if not grown_by("entropy"):
         return []

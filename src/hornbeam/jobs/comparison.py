@@ -10,7 +10,7 @@ from ..support.results import Result
 from ..support.text import number, percent
 
 QUICK_FORMS = (
-    "The last three are quick forms. Real fits take longer, and boosting then often errs a few percent less."
+    "The last three are quick forms. Real fits take longer and often err less, boosting most of all."
 )
 
 
@@ -56,6 +56,7 @@ class Comparison(Result):
             f"Models for {quote(self.target)}, {how} {sample}{count_of(self.rows, 'row')}, split {self.split}.",
             "headline",
         )
+        yield Text("\n".join(self.findings))
         yield Charts(self)
         yield Table(
             list(map(self._row, self.models)),
@@ -65,7 +66,6 @@ class Comparison(Result):
             footnote=QUICK_FORMS,
             marked=[place for place, model in enumerate(self.models) if model.name == self.recommended],
         )
-        yield Text("\n".join(self.findings))
 
     def _row(self, model: Contender) -> tuple[str, ...]:
         verdict = "within noise" if model.within_noise else "worse"

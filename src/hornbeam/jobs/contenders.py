@@ -40,6 +40,8 @@ MEMBERS = (
     BoostingOptions(max_depth=8, min_samples_leaf=3, random_cuts=True),
 )
 """Two unlike members suit most tables, and spare the search for a depth."""
+DEEP_MEMBER = BoostingOptions(max_depth=9, min_samples_leaf=8, max_features=0.7)
+"""It joins where shallow trees keep learning. Without it, a forest would seem better than boosting there."""
 
 
 class Predictions(NamedTuple):
@@ -136,9 +138,15 @@ class Contenders:
             [fold_of(coded, split) for split in self.splits],
             most_rounds(asked, loss, MOST_PILOT_ROUNDS),
         )
-        trials = Trial.of_each(
-            [(pilot_options(member, coded, loss), self.seed) for member in MEMBERS], folds, most
-        )
+
+        def tried(*members: BoostingOptions) -> list[Trial]:
+            return Trial.of_each(
+                [(pilot_options(each, coded, loss), self.seed) for each in members], folds, most
+            )
+
+        trials = tried(*MEMBERS)
+        if not trials[0].soon_overfits:
+            trials += tried(DEEP_MEMBER)
         scores, held = np.array([trial.scores(folds) for trial in trials]), coded.outcome.take(self.tested)
         blended = np.einsum("m,mor->ro", blend_weights(loss, scores, held.values * held.unit, None), scores)
         return Predictions(
