@@ -1,7 +1,12 @@
+import shlex
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+import hornbeam as hb
+from hornbeam.support.errors import require_extra
 from hornbeam.support.interface import command_line, option
 
 
@@ -22,3 +27,26 @@ def test_an_option_is_spelled_for_its_reader(name, value, flag, argument):
     with command_line(), ThreadPoolExecutor(1) as pool:
         assert option(name, value) == pool.submit(option, name, value).result() == flag
     assert option(name, value) == argument
+
+
+def test_one_error_speaks_to_each_reader(cli, tmp_path):
+    (path := tmp_path / "t.csv").write_text("x,y\n" + "1,a\n2,b\n" * 20)
+    assert "--task must" in cli("check", path, "--target", "y", "--task", "other", status=2).err
+    with pytest.raises(hb.HornbeamError, match=r"^task=? must"):
+        hb.check_columns(path, "y", task="other")
+    assert (
+        "Error: --max-rules must"
+        in cli("rules", path, "--target", "y", "--tree", "--max-rules", 1, status=2).err
+    )
+    with pytest.raises(hb.HornbeamError, match="parameter max_rules must"):
+        hb.find_rules(path, "y", tree=True, max_rules=1)
+
+
+def test_a_missing_extra_names_its_packages():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    with pytest.raises(hb.HornbeamError) as caught:
+        require_extra("no_such_module", "report", "Reports")
+    assert (
+        shlex.split(str(caught.value).partition("pip install")[2])
+        == project["optional-dependencies"]["report"]
+    )

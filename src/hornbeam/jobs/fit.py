@@ -44,23 +44,19 @@ def fit_source(
             f"{option('constraint')} needs {option('group')}, the column whose groups should be treated alike."
         )
     roles = learner.roles
-    whole_roles = replace(roles, weight=None)
-    if cluster and whole_roles:
-        raise HornbeamError(
-            f"{option('cluster')} fits without {option('exposure')}, {option('increasing')} or {option('decreasing')}."
-        )
     if task is None and positive is None and learner.parameters.get("loss") in AMOUNT_LOSSES:
         task = "regression"  # counts of claims are few whole numbers, and no classes
     aside = [*groups, *split_columns(split_by), *roles.aside]
     needs_whole_table = (
         groups
-        or whole_roles
+        or replace(roles, weight=None)
         or learner.method not in ("forest", "boosting")
         or learner.options.leaves == "linear"
     )
     if cluster and needs_whole_table:
         raise HornbeamError(
-            f"{option('cluster')} fits a forest or a boosted model with constant leaves, without {option('group')}."
+            f"{option('cluster')} fits a forest or a boosted model with constant leaves, without {option('group')}, "
+            f"{option('exposure')}, {option('increasing')} or {option('decreasing')}."
         )
     options = ReadOptions(needed=(target, *aside, *keep, *roles.constrained), **reading)
 

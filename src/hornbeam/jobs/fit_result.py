@@ -20,6 +20,9 @@ from ..support.results import Result
 from .drivers import Drivers
 from .weighting import describe_measures
 
+BEFORE_THRESHOLDS = (
+    "These measures and the audit decide by the likeliest class. The saved thresholds by group come last."
+)
 NAMES = {
     "tree": "a tree",
     "forest": "a forest",
@@ -84,6 +87,8 @@ class Fit(Result):
         yield from Screening(self.left_out, self.suspects).describe()
         heading = f"{self.headline}\nMeasured on {self.measured_on}"
         yield from describe_measures(heading, self.metrics, self.weight, self.weighted)
+        if self.trade_off:
+            yield Text(BEFORE_THRESHOLDS, "caution")
         if self.threshold_choice:
             yield from self.threshold_choice.describe()
         yield from self._drivers.describe()

@@ -152,7 +152,7 @@ def _pooled(trials: list[Trained], held_out: str) -> Trained:
         rows=rows[order],
         actual=actual[order],
         outcomes=outcomes[order],
-        measured_on=f"{count_of(len(rows), 'row')} held out {held_out} from {len(trials)} trial fits",
+        measured_on=f"{count_of(len(rows), 'row')} held out {held_out}, from {len(trials)} trial fits",
         importances=mean_importances([each.importances for each in trials]),
     )
 

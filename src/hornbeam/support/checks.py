@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from .errors import HornbeamError, quote
+from .interface import option, worded
 
 
 def is_whole(value: Any, least: int) -> bool:
@@ -25,7 +26,8 @@ def is_word(value: Any, *words: str) -> bool:
 
 def check(name: str, value: Any, valid: bool, expected: str) -> None:
     if not valid:
-        raise HornbeamError(f"The parameter {name} must be {expected}, not {value!r}.")
+        subject = worded(command=option(name), python=f"The parameter {name}")
+        raise HornbeamError(f"{subject} must be {expected}, not {value!r}.")
 
 
 def check_choice(name: str, value: str | None, words: tuple[str, ...]) -> None:

@@ -57,7 +57,10 @@ def hide_passwords(text: str) -> str:
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:
+    """The advice names the extra's packages, so it holds however Hornbeam was installed."""
     if find_spec(module) is None:
-        raise HornbeamError(
-            f'{purpose} need an extra. In the folder of Hornbeam\'s source, run: pip install ".[{extra}]"'
-        )
+        from importlib.metadata import requires  # slow to import
+
+        lines = (line.partition(";") for line in requires("hornbeam") or ())
+        packages = [quote(name.strip()) for name, _, marker in lines if extra in re.findall(r"\w+", marker)]
+        raise HornbeamError(f'{purpose} need the extra "{extra}". Run: pip install {" ".join(packages)}')
