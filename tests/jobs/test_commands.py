@@ -244,3 +244,19 @@ def test_one_class_against_the_rest_is_evaluated_on_the_original_labels(cli, tmp
     cli("fit", data, "--target", "y", "--positive", "mid", "--only", "z", "--keep", "x", "-o", tmp_path / "m")
     measured = cli("evaluate", tmp_path / "m", data, "--json").json
     assert measured["positive"] == "mid" and measured["accuracy"] > 0.95
+
+
+def test_an_input_gives_up_its_name_to_an_added_column(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = np.arange(400) % 20
+    pl.DataFrame({"x": x, "y": x > 12, "prediction": "own", "segment": "own"}).write_csv("t.csv")
+    for name, command in {"prediction": ["fit", "--model", "tree"], "segment": ["rules"]}.items():
+        cli(*command, "t.csv", "--target", "y", "-o", "m")
+        written = pl.read_csv(cli("predict", "m", "t.csv").out.encode())
+        assert set(written[f"{name}_input"]) == {"own"} and written[name].n_unique() > 1
+
+
+@pytest.mark.parametrize("flags", [("--report", "-o"), ("--report", "--save"), ("--save", "-o")])
+def test_two_outputs_cannot_share_a_file(cli, churn, tmp_path, flags):
+    words = [word for flag in flags for word in (flag, tmp_path / "out")]
+    assert " and ".join(flags) + " name the same file" in cli("forecast", churn, *words, status=2).err

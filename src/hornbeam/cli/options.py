@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,12 +10,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from ..support.errors import HornbeamError, quote, require_extra
-from ..support.files import is_standard_output
 from . import BROKEN_PIPE
-
-SAVING_COMMANDS = ("fit", "rules")
-"""Their -o is a model."""
+from .outputs import check_report
 
 
 def _option(panel: str, *names: str, **settings: Any) -> Any:
@@ -124,9 +119,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             for name, group in groups.items()
         }
         if (output := grouped.get("output")) and output.report:
-            _check_report(output.report, arguments)
-        if command.__name__ in SAVING_COMMANDS and is_standard_output(arguments.get("out")):
-            raise HornbeamError("A model cannot go to standard output. Pass -o with a file's name.")
+            check_report(output.report, arguments)
         try:
             command(**arguments, **grouped)
         except BrokenPipeError:  # Typer would turn it into status 1
@@ -138,36 +131,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _check_report(report: Path, arguments: dict[str, Any]) -> None:
-    model = arguments.get("model")  # for `fit`, it is a kind and not a file
-    check_output(report, arguments.get("data"), model if isinstance(model, Path) else None)
-    if arguments.get("out") and Path(arguments["out"]).resolve() == report.resolve():
-        raise HornbeamError("--report and -o name the same file. Choose two names.")
-    for module in ("jinja2", "vl_convert"):
-        require_extra(module, "report", "Reports")
-
-
 def given(*groups: Any, **values: Any) -> dict[str, Any]:
     """The options that the user set."""
     merged = {name: value for group in groups for name, value in vars(group).items()} | values
     return {name: value for name, value in merged.items() if value is not None}
-
-
-def check_output(output: Path | None, *inputs: str | os.PathLike[str] | None) -> None:
-    """Refuse, before any work, an output that cannot be written or that is an input."""
-    if output is None or is_standard_output(output):
-        return
-    if output.is_dir():
-        raise HornbeamError(f"Cannot write {quote(output)}: it is a folder.")
-    if not output.resolve().parent.is_dir():
-        raise HornbeamError(f"Cannot write {quote(output)}: its folder does not exist.")
-    if not (output.exists() or os.access(output.resolve().parent, os.W_OK)):
-        raise HornbeamError(f"Cannot write {quote(output)}: its folder is read-only.")
-    from ..tables.reading.locations import is_read_from
-
-    for source in filter(None, inputs):
-        if is_read_from(output, source):
-            raise HornbeamError(
-                f"{quote(output)} is an input of this command, so it will not be overwritten. "
-                "Choose another name."
-            )

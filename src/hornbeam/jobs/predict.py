@@ -17,6 +17,7 @@ from ..model.fitted import UNNAMED, Model
 from ..model.scorecard import total_points
 from ..predict.intervals import predict_interval
 from ..predict.predictions import predict_outcome
+from ..support.carrying import beside_inputs
 from ..support.errors import HornbeamError, count_of
 from ..support.interface import option
 from ..support.progress import notify
@@ -92,10 +93,7 @@ def _as_table(model: Model, batch: Scored, wanted: Wanted) -> pl.DataFrame:
         added["lower"], added["upper"] = predict_interval(model, batch.matrix, wanted.interval, threads).T
     if wanted.reasons:
         added |= reasons(model, batch.matrix, wanted.reasons, threads).to_dict()
-    carried = [
-        cells.alias(f"{cells.name}_input") if cells.name in added else cells for cells in batch.carried
-    ]
-    return pl.DataFrame([*carried, *(pl.Series(name, cells) for name, cells in added.items())])
+    return beside_inputs(batch.carried, [pl.Series(name, cells) for name, cells in added.items()])
 
 
 @with_notices

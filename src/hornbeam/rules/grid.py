@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.condition import Condition
+from ..model.derived import Derived
 from ..model.schema import Column
 from .columns import Encoded
 
@@ -46,7 +47,7 @@ class Grid:
         self._cells = self.codes + np.arange(len(columns)) * BINS
         is_category = np.array([column.kind == "category" for column in columns])
         self._categories, self._numbers = np.flatnonzero(is_category), np.flatnonzero(~is_category)
-        self._extra = np.array([COMBINATION * (len(getattr(each, "operands", ())) > 1) for each in columns])
+        self._extra = np.array([COMBINATION * _is_combination(each) for each in columns])
 
     def steps(self, rows: np.ndarray, weights: np.ndarray, score: Score) -> list[Step]:
         """Each column's best conditions on `rows`, best first. `weights` is (statistics, all rows)."""
@@ -140,8 +141,13 @@ def complexity_of(condition: Condition) -> float:
     if condition.low == math.inf:
         return 1
     is_range = condition.low is not None and condition.high is not None
-    is_combination = len(getattr(column, "operands", ())) > 1
-    return 1 + OR_MISSING * condition.missing + SECOND_BOUND * is_range + COMBINATION * is_combination
+    return (
+        1 + OR_MISSING * condition.missing + SECOND_BOUND * is_range + COMBINATION * _is_combination(column)
+    )
+
+
+def _is_combination(column: Column) -> bool:
+    return isinstance(column, Derived) and len(column.operands) > 1
 
 
 def _number_bins(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

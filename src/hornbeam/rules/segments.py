@@ -14,6 +14,7 @@ from ..model.schema import Column, Target
 from ..model.sql import dialect_named, table_name
 from ..model.sql_conditions import where_clause
 from ..problem.large_sources import typed_batches
+from ..support.carrying import beside_inputs
 from ..support.errors import HornbeamError, count_of, quote
 from ..support.progress import notify
 from ..support.results import plain
@@ -70,10 +71,8 @@ class Segments:
         )
         for batch, _, masks in self.matches(data, options):
             names = batch.columns if carry is None else resolve_names(carry, batch.columns)
-            carried = [
-                batch[name].alias(f"{name}_input" if name in labels.columns else name) for name in names
-            ]
-            yield pl.DataFrame([*carried, *labels[first_matches(masks, batch.height)]])
+            added = labels[first_matches(masks, batch.height)].get_columns()
+            yield beside_inputs(map(batch.get_column, names), added)
 
     def matches(
         self, data: Any, options: ReadOptions, also: Sequence[Column] = ()

@@ -6,13 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ...support.errors import HornbeamError
-from ..options import (
-    Data,
-    Output,
-    Reading,
-    Target,
-    given,
-)
+from ..options import Data, Output, Reading, Target, given
 from ..terminal import show
 
 

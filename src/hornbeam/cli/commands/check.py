@@ -1,13 +1,6 @@
 """`hornbeam check`."""
 
-from ..options import (
-    Columns,
-    Data,
-    Output,
-    Reading,
-    Target,
-    given,
-)
+from ..options import Columns, Data, Output, Reading, Target, given
 from ..terminal import show
 
 

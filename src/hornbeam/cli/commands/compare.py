@@ -1,16 +1,6 @@
 """`hornbeam compare`."""
 
-from ..options import (
-    Columns,
-    Data,
-    Keep,
-    Output,
-    Reading,
-    Seed,
-    SplitBy,
-    Target,
-    given,
-)
+from ..options import Columns, Data, Keep, Output, Reading, Seed, SplitBy, Target, given
 from ..terminal import show
 
 

@@ -4,13 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..options import (
-    Data,
-    ModelFile,
-    Output,
-    Reading,
-    given,
-)
+from ..options import Data, ModelFile, Output, Reading, given
 from ..terminal import show
 
 

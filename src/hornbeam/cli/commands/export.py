@@ -5,10 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ..options import (
-    ModelFile,
-    check_output,
-)
+from ..options import ModelFile
+from ..outputs import check_output
 
 
 def export(

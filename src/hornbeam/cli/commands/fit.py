@@ -6,18 +6,8 @@ from typing import Annotated, Literal
 from typer import Option
 
 from ...support.errors import HornbeamError
-from ..options import (
-    Columns,
-    Data,
-    Keep,
-    Output,
-    Reading,
-    Seed,
-    SplitBy,
-    Target,
-    check_output,
-    given,
-)
+from ..options import Columns, Data, Keep, Output, Reading, Seed, SplitBy, Target, given
+from ..outputs import check_model_output
 from ..terminal import show
 
 
@@ -145,7 +135,7 @@ def fit(
     from ...metrics.ranking import Budget
     from ...model.storage import save_model
 
-    check_output(out, data)
+    check_model_output(out, data)
     parameters = given(
         n_estimators=trees,
         max_depth=max_depth,

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from ...support.errors import HornbeamError, listing, quote
-from ..options import Data, Output, Reading, check_output, given
+from ...support.files import is_standard_output
+from ...support.interface import option
+from ..options import Data, Output, Reading, given
+from ..outputs import check_distinct, check_model_output, check_output
 from ..terminal import show
 
 if TYPE_CHECKING:
@@ -75,9 +78,8 @@ def forecast(
     from ...tables.writing import write_table
 
     check_output(out, data, model)
-    check_output(save, data, model)
-    if save and save.resolve() in [each.resolve() for each in (out, output.report) if each]:
-        raise HornbeamError("--save names the same file as -o or --report. Choose two names.")
+    check_model_output(save, data, model)
+    check_distinct({"--save": save, "-o": out})
     settings = given(season_length=season_length, level=level, transform=transform, holidays=holidays)
     layout = given(
         target=target, time=time, series=series, inputs=inputs, sum_by=sum_by, gaps=gaps, time_zone=time_zone
@@ -93,7 +95,7 @@ def forecast(
         forecaster.save(save)
     if out:
         write_table([result.table], str(out))
-    if str(out) != "-":
+    if not is_standard_output(out):
         show(result, output)
 
 
@@ -103,7 +105,7 @@ def _saved(path: Path, options: dict[str, Any]) -> "Forecaster":
 
     forecaster = Forecaster.load(path)
     if changed := forecaster.differs_from(options):
-        names = ["--" + name.replace("_", "-").replace("inputs", "input") for name in changed]
+        names = [option("input" if name == "inputs" else name) for name in changed]
         raise HornbeamError(
             f"{quote(path)} was fitted with another {listing(names)}. Leave that out, or fit again without --model."
         )

@@ -6,13 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from ...support.errors import HornbeamError
-from ..options import (
-    Data,
-    ModelFile,
-    Reading,
-    check_output,
-    given,
-)
+from ..options import Data, ModelFile, Reading, given
+from ..outputs import check_output
 
 
 def predict(

@@ -5,18 +5,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from ..options import (
-    Columns,
-    Data,
-    Keep,
-    Output,
-    Reading,
-    Seed,
-    SplitBy,
-    Target,
-    check_output,
-    given,
-)
+from ..options import Columns, Data, Keep, Output, Reading, Seed, SplitBy, Target, given
+from ..outputs import check_model_output
 from ..terminal import show
 
 
@@ -52,7 +42,7 @@ def rules(
     from ...support.errors import quote
     from ...support.progress import notify
 
-    check_output(out, data)
+    check_model_output(out, data)
     options = given(
         columns,
         reading,
