@@ -106,3 +106,22 @@ def test_linear_leaves_are_explained_by_column(family):
     shares = {each.column: each.contribution for each in told.contributions}
     assert told.baseline + sum(shares.values()) == pytest.approx(told.prediction)
     assert shares == pytest.approx({"x0": 30, "x1": 0.5, "x2": 0}, abs=0.7)
+
+
+def test_columns_that_move_together_do_not_shoot_off_where_they_part():
+    random = np.random.default_rng(0)
+    due, late = random.uniform(0, 1000, 2000), random.normal(0, 30, 2000)
+    came, y = due + random.normal(0, 12, 2000), late + random.normal(0, 10, 2000)
+    model = hb.RandomForestRegressor(leaves="linear", random_state=0)
+    model.fit(np.column_stack([late, due, came]), y + 0.5 * came - 0.48 * due)
+    wrapped, later = model.predict([[0, 990, 10], [300, 500, 500]])
+    assert abs(wrapped) < 100  # the plane through all three columns gives -470
+    assert later == pytest.approx(310, rel=0.1)
+
+
+def test_an_exact_difference_of_columns_that_move_together_goes_on(linear):
+    random = np.random.default_rng(0)
+    cost = random.uniform(0, 1000, 500)
+    revenue = cost + random.normal(0, 40, 500)
+    model = linear().fit(np.column_stack([revenue, cost]), revenue - cost + random.normal(0, 1, 500))
+    assert model.predict([[2000, 1000]]) == pytest.approx([1000], rel=0.02)
