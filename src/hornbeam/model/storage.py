@@ -14,6 +14,7 @@ import numpy as np
 
 from ..support.errors import HornbeamError, quote
 from ..support.files import replacing
+from ..support.interface import worded
 from .calibration import Band, Calibration
 from .decision import GroupThresholds
 from .derived import LOOKUPS, NO_KEYS, derive, lookup
@@ -29,10 +30,6 @@ from .validation import require, validate
 FORMAT = "hornbeam-model"
 VERSION = 2
 HEADER = "model.json"
-OTHER_FORMATS = {
-    "hornbeam-forecaster": "a forecaster. Use it with `hornbeam forecast DATA --model FILE`",
-    "hornbeam-rules": "a list of rules, which only predict, evaluate and export take",
-}
 SPREAD = "spread_"
 SPLIT_FIELDS = ("cut", "feature", "missing_right", "is_set")
 PROBE_BYTES = 16_384
@@ -166,13 +163,12 @@ def opened(
 ) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
     """An archive of one of `formats`, up to its version, and its header. Any failure inside is reported as damage."""
     is_archive = file.read(2) == b"PK"
-    foreign = HornbeamError(f"{name} is not a Hornbeam model. Make one with `hornbeam fit` or `save`.")
     try:
         with zipfile.ZipFile(file) as archive:
             header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
             kind = header.get("format") if isinstance(header, dict) else None
             if header is None or kind not in formats:
-                raise HornbeamError(f"{name} is {OTHER_FORMATS[kind]}.") if kind in OTHER_FORMATS else foreign
+                raise _of_another_kind(name, kind)
             newest = formats[header["format"]]
             if header["version"] > newest:
                 raise HornbeamError(
@@ -184,9 +180,21 @@ def opened(
         raise
     except Exception as error:  # damage can surface as almost any error of zipfile, zlib, json or NumPy
         if not is_archive:
-            raise foreign from None
+            raise _of_another_kind(name, None) from None
         cause = "it is cut short or corrupt" if isinstance(error, zipfile.BadZipFile) else quote(error)
         raise HornbeamError(f"The model {name} is damaged: {cause}. Copy or fit it again.") from None
+
+
+def _of_another_kind(name: str, kind: object) -> HornbeamError:
+    if kind == "hornbeam-forecaster":
+        advice = worded(
+            command="Use it with `hornbeam forecast DATA --model FILE`", python="Open it with `load`"
+        )
+        return HornbeamError(f"{name} is a forecaster. {advice}.")
+    if kind == "hornbeam-rules":
+        return HornbeamError(f"{name} is a list of rules, which only predict, evaluate and export take.")
+    maker = worded(command="`hornbeam fit`", python="an estimator's `save`")
+    return HornbeamError(f"{name} is not a Hornbeam model. Make one with {maker}.")
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

@@ -9,16 +9,13 @@ from ..model.fitted import Model
 from ..model.schema import Level
 from ..support.description import Block, Text
 from ..support.errors import count_of, quote
+from ..support.interface import option
 from ..support.results import Result
 
 MATTERS = 0.05
 """The share of a model's gain from which a column matters."""
 MARGIN = 0.01
 """New rows stray a little beyond any sample's extremes. Only those beyond this share of the range count."""
-CLASS_REMEDY = "Fit again on rows that cover them."
-AMOUNT_REMEDY = (
-    'If the target keeps moving, fit with leaves="linear" (--leaves linear), or use the forecaster.'
-)
 
 
 @dataclass(frozen=True)
@@ -89,5 +86,12 @@ def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
             low, high = column.decode(column.low), column.decode(column.high)
             columns.append(ColumnRange(column.name, low, high, below=rows_below, above=rows_above))
             beyond |= below | above
-    remedy = CLASS_REMEDY if model.target.classes else AMOUNT_REMEDY
-    return OutOfRange(rows=len(matrix), beyond=int(np.count_nonzero(beyond)), columns=columns, remedy=remedy)
+    return OutOfRange(
+        rows=len(matrix), beyond=int(np.count_nonzero(beyond)), columns=columns, remedy=_remedy(model)
+    )
+
+
+def _remedy(model: Model) -> str:
+    if model.target.classes:
+        return "Fit again on rows that cover them."
+    return f"If the target keeps moving, fit with {option('leaves', 'linear')}, or use the forecaster."
