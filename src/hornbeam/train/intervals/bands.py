@@ -7,7 +7,8 @@ import numpy as np
 from ...model.calibration import Band, Calibration
 from ..tuning.constants import FLOOR_SHARES, MOST_BANDS, PILE_AT_A_LIMIT, ROWS_IN_A_BAND
 
-QUANTILES = 201
+LEVELS = np.linspace(0, 1, 201)
+SCORED_LEVELS = np.array([0.05, 0.95])
 FINE_FOR_A_MISS = 20  # 2 over the 10% of rows that may miss
 
 Limits = tuple[float | None, float | None]
@@ -26,15 +27,13 @@ def calibrate(actual: np.ndarray, centre: np.ndarray, spread: np.ndarray, limits
     errors, edges = actual - centre, _band_edges(centre)
     places = np.searchsorted(edges, centre)
     members = [np.flatnonzero(places == band) for band in range(len(edges) + 1)]
-
-    def score(floor: float) -> float:
-        return sum(_interval_score(errors[rows], spread[rows] + floor) for rows in members)
-
-    floor = min((share * float(spread.mean()) or 1.0 for share in FLOOR_SHARES), key=score)
+    floors = np.array([share * spread.mean() or 1.0 for share in FLOOR_SHARES])
+    scores = sum(_interval_scores(errors[rows], spread[rows] + floors[:, None]) for rows in members)
+    floor = float(floors[np.argmin(scores)])
     in_spreads = errors / (spread + floor)
     bands = [
         Band(
-            np.quantile(in_spreads[rows], np.linspace(0, 1, QUANTILES), method="weibull").tolist(),
+            _quantiles(in_spreads[rows], LEVELS).tolist(),
             *(float(np.mean(actual[rows] == limit)) for limit in limits),
         )
         for rows in members
@@ -62,8 +61,14 @@ def _band_edges(centre: np.ndarray) -> list[float]:
     return edges
 
 
-def _interval_score(errors: np.ndarray, scales: np.ndarray) -> float:
-    """Winkler's score of 90% intervals: their width, and a fine for each miss."""
-    low, high = np.quantile(errors / scales, [0.05, 0.95])[:, None] * scales
+def _quantiles(values: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """NumPy's "weibull" method, by which a new value falls below with just that chance, without its overhead."""
+    return np.interp(levels * (len(values) + 1) - 1, np.arange(len(values)), np.sort(values))
+
+
+def _interval_scores(errors: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """For each row of `scales`, Winkler's score of 90% intervals: their width, and a fine for each miss."""
+    reaches = np.array([_quantiles(each, SCORED_LEVELS) for each in errors / scales])
+    low, high = reaches.T[:, :, None] * scales
     misses = np.maximum(np.maximum(low - errors, errors - high), 0)
-    return float(np.sum(high - low + FINE_FOR_A_MISS * misses))
+    return np.sum(high - low + FINE_FOR_A_MISS * misses, axis=1)

@@ -116,5 +116,5 @@ ROWS_IN_A_BAND = 150
 MOST_BANDS = 12
 PILE_AT_A_LIMIT = 0.01
 """The share of rows on the target's least or greatest value that shows it to be a limit."""
-SPREAD_DEPTH, SPREAD_RATE, SPREAD_ROUNDS, SPREAD_LEAF = 3, 0.2, 50, 30
+SPREAD_DEPTH, SPREAD_RATE, SPREAD_ROUNDS, SPREAD_LEAF = 3, 0.4, 20, 30
 """The size of errors varies more simply than the target, and is learnt from far fewer rows."""
