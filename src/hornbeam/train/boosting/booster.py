@@ -161,11 +161,13 @@ class Booster:
         model = _model(rows.table.schema, loss, [each.run for each in finals], weights[weights > 0])
         curve = finals[0].run.curve if given else trials[0].curve
         model = replace(model, tuned=_choices(finals, weights[weights > 0], trials[0]), curve=curve.tolist())
-        if loss.link == "exp" and isinstance(rows, LocalRows) and not given:
+        if loss.link == "exp" and isinstance(rows, LocalRows):
             model = balanced(model, rows)
         if loss.target.classes or held.volumes is not None:  # a rate's errors depend on the exposure
             return model
-        predicted = model.outputs.point(model.outputs.outcome(np.einsum("m,mor->ro", weights, scores)))
+        balancing = model.ensemble.base - loss.base
+        blended = np.einsum("m,mor->ro", weights, scores) + balancing
+        predicted = model.outputs.point(model.outputs.outcome(blended))
         blocks = [fold.validation.block for fold in folds]
         if isinstance(blocks[0], np.ndarray):
             model = self._with_intervals(model, np.concatenate(blocks), held, predicted)
