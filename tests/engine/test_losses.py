@@ -162,3 +162,24 @@ def test_rounds_stop_where_the_weighted_metric_is_best(scoring):
     curve = model.validation_loss_
     assert model.n_estimators_ == curve.argmin() + 1 < len(curve) < 200
     assert -curve.min() == pytest.approx(scorer(model, X[600:], y[600:], sample_weight=weights))
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie"])
+def test_a_fit_stopped_by_given_rows_adds_up_to_the_training_total(loss):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 3))
+    y = np.exp(X[:, 0] + 1.5 * random.normal(size=1500))
+    model = hb.GradientBoostingRegressor(loss=loss, random_state=0)
+    model.fit(X[:1000], y[:1000], X_val=X[1000:], y_val=y[1000:])
+    assert model.predict(X[:1000]).sum() == pytest.approx(y[:1000].sum(), rel=0.01)
+    assert np.mean(y[1000:] < model.predict_interval(X[1000:], 0.02)[:, 0]) == pytest.approx(0.49, abs=0.05)
+
+
+def test_a_far_quantile_leaves_a_pile_of_zeros_where_it_is():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(30_000, 5))
+    y = (X[:, 0] > 2.3) * np.exp(3 + 0.5 * X[:, 1] + 0.3 * random.normal(size=len(X)))
+    model = hb.GradientBoostingRegressor(loss="quantile", quantile=0.99, random_state=0)
+    predicted = model.fit(X[:10_000], y[:10_000]).predict(X[10_000:])
+    assert np.abs(predicted[X[10_000:, 0] < 2]).mean() < 0.3  # the amounts are about 20
+    assert np.mean((y[10_000:] <= predicted)[X[10_000:, 0] > 2.4]) > 0.85

@@ -118,14 +118,19 @@ class Quantile(Loss):
         self.levels = np.unique(
             np.asarray(options.quantile if options.loss == "quantile" else 0.5, np.float64)
         )
-        # A quantile is learnt from the rows beyond it, so a far one needs larger leaves.
-        self.fewest_rows = round(10 / min(self.levels.min(), 1 - self.levels.max()))
+        # A quantile is learnt from the rows beyond it, so a far one needs larger leaves. But where most rows lie
+        # in one pile, as zeros do, the few others must still be able to fill several.
+        off_the_pile = float(np.mean(sample.values != _quantiles(sample, np.array([0.5])))) or 1.0
+        tail = min(self.levels.min(), 1 - self.levels.max())
+        self.fewest_rows = max(round(10 / tail * min(2 * off_the_pile, 1)), Loss.fewest_rows)
         if len(self.levels) > 1:
             self.target, self.link = replace(self.target, quantiles=tuple(self.levels.tolist())), "sorted"
         start = _quantiles(sample, self.levels)
         # Rows that tie with the start, such as a pile of zeros, say nothing of how far the others must move.
         distances = np.abs(sample.values - start.mean())
         self.width = _typical(distances[distances > 0]) / 2 if distances.any() else 0.5
+        # The pile's rows in a leaf move with the others, by up to a width, and are slow to come back.
+        self.width *= min(2 * off_the_pile, 1) ** 0.4
         return start
 
     def of(self, scores: np.ndarray, actual: np.ndarray) -> np.ndarray:

@@ -132,4 +132,6 @@ class BoostingOptions:
         """Finer bins than a small table can tell apart only slow the search. On the smallest they cost nothing."""
         if self.max_bins != AUTO:
             return int(self.max_bins)
+        if self.loss in ("quantile", "absolute_error"):  # a quantile can jump, as where a pile of zeros ends
+            return BYTE_VALUES
         return min(max(rows // 64, int(BYTE_VALUES * (1000 / max(rows, 1)) ** 2), 63), BYTE_VALUES)
