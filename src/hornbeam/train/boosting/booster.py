@@ -42,7 +42,7 @@ from ..tuning.constants import (
     REFITTED_ERROR,
 )
 from .balance import balanced
-from .blocks import dense_columns, renumbered
+from .blocks import dense_columns, renumbered, scores_of
 from .executor import LocalRows, TrainingRows, side_by_side, start_boosting
 from .losses import Loss, loss_for
 from .options import DEFAULT_ROUNDS, BoostingOptions
@@ -165,9 +165,11 @@ class Booster:
             model = balanced(model, rows)
         if loss.target.classes or held.volumes is not None:  # a rate's errors depend on the exposure
             return model
-        balancing = model.ensemble.base - loss.base
-        blended = np.einsum("m,mor->ro", weights, scores) + balancing
-        predicted = model.outputs.point(model.outputs.outcome(blended))
+        if given:
+            unseen = scores_of(model.ensemble, given.block)
+        else:  # the trials stand in for the model, with the same balancing
+            unseen = np.einsum("m,mor->ro", weights, scores) + (model.ensemble.base - loss.base)
+        predicted = model.outputs.point(model.outputs.outcome(unseen))
         blocks = [fold.validation.block for fold in folds]
         if isinstance(blocks[0], np.ndarray):
             model = self._with_intervals(model, np.concatenate(blocks), held, predicted)
