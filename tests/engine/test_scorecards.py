@@ -1,5 +1,8 @@
+import copy
+import datetime
 import json
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -8,6 +11,7 @@ from samples import mixed
 from sklearn.metrics import roc_auc_score
 
 import hornbeam as hb
+from hornbeam.model.decision import GroupThresholds
 
 
 @pytest.fixture(scope="module", params=[("bad", "good"), ("yes", "no")])
@@ -114,6 +118,20 @@ def test_lines_of_equal_points_are_one(loans):
         assert np.diff([line.points for line in lines]).all() and sum(line.rows for line in lines) == len(X)
     assert len(card.sheet().lines) < len(fine.sheet().lines)
     assert np.abs(card.points(X) - 600 - (fine.points(X) - 600) / 20).max() < 2.5
+
+
+def test_a_card_says_that_it_drops_the_models_threshold(loans, caplog):
+    model = copy.copy(loans[0])
+    model.model_ = replace(model.model_, thresholds=GroupThresholds.for_all(0.1))
+    assert "from a probability of 0.1" in model.to_text()
+    assert model.scorecard().model_.thresholds is None and "threshold" in caplog.text
+
+
+def test_explanations_and_reasons_tell_a_time_of_day_by_the_clock():
+    X = pl.DataFrame({"start": [datetime.time(6), datetime.time(18, 30)] * 50})
+    model = hb.AdditiveRegressor(random_state=0).fit(X, [0.5, 2.5] * 50)
+    assert model.explain(X, 1).contributions[0].value == "18:30"
+    assert model.reasons(X, 1)["reason_1"][0].startswith("start = 06:00 (lowers")
 
 
 def test_text_speaks_of_the_positive_class_as_the_shapes_do(loans):

@@ -6,11 +6,9 @@ import numpy as np
 
 from ..model.decision import decide
 from ..model.fitted import Model
-from ..model.schema import Column, Level, Target
+from ..model.schema import Target
 from ..model.terms import column_shares
 from .shap import expected_value, linear_contributions, shap_values
-
-NEW_LEVEL = "(a new level)"
 
 
 def spoken_outputs(target: Target, outcome: np.ndarray) -> np.ndarray:
@@ -59,12 +57,3 @@ def _of_spoken(
     # One score stands for two classes, and it is the second one's.
     signs = np.where(spoken == 0, -1.0, 1.0) if target.classes else np.ones(len(values))
     return expected * signs, values * signs[:, None]
-
-
-def decoded(column: Column, value: float) -> Level | None:
-    if column.kind == "category":
-        code = int(value)
-        return NEW_LEVEL if code == column.unseen_code else column.levels[code - 1] if code else None
-    if np.isnan(value):
-        return None
-    return column.decode(value) if np.isfinite(value) else value

@@ -10,7 +10,8 @@ from ..model.reason_codes import CodedCard
 from ..model.schema import Level, Schema, Target
 from ..model.terms import Term
 from ..predict.predictions import find_leaves, predict_outcome, tree_outputs
-from .contributions import NEW_LEVEL, contributions_to, decoded, spoken_outputs, spoken_terms
+from .cells import NEW_LEVEL, decoded
+from .contributions import contributions_to, spoken_outputs, spoken_terms
 from .explanation import CardExplanation, Contribution, Explanation, PathStep, cell_text
 
 

@@ -9,7 +9,8 @@ from ..model.schema import Column
 from ..predict.predictions import predict_outcome
 from ..support.checks import check, is_whole
 from ..support.progress import report
-from .contributions import contributions_to, decoded, spoken_outputs
+from .cells import decoded
+from .contributions import contributions_to, spoken_outputs
 
 VALUES_AT_ONCE = 2**22
 """SHAP values, which bounds the memory whatever the number of rows."""

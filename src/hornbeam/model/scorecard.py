@@ -8,6 +8,7 @@ import numpy as np
 from ..support.checks import check, is_amount, is_whole
 from ..support.errors import HornbeamError, quote
 from ..support.interface import option, worded
+from ..support.progress import notify
 from .card_lines import with_cautious_unknowns, with_equal_lines_joined, with_whole_cuts
 from .fitted import Model
 from .schema import Target
@@ -80,6 +81,8 @@ def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | N
     is_drafted = is_whole(max_columns, 1) and max_columns <= max(CARD_COLUMNS, len(model.additive.drafts))
     is_drafted |= is_whole(max_columns, 1) and len(model.additive.drafts) >= _curves(model.additive)
     check("max_columns", max_columns, is_drafted, f"from 1 to {CARD_COLUMNS} (for more, fit a Scorecard)")
+    if model.thresholds:
+        notify("The saved threshold was chosen for other scores, so the scorecard does not take it over.")
     draft, sign = model.additive.drafts[:max_columns][-1], 1 if model.target.positive else -1
     start, by_term = _points(draft.terms, draft.base, scale, model.target)
     terms, average, schema = list[Term](), float(start), model.schema
@@ -97,7 +100,7 @@ def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | N
         importances=importances_of(terms, schema),
         parameters=model.parameters | asdict(scale) | {"max_columns": int(max_columns)},
         tuned={},
-        thresholds=None,  # they were chosen for other scores
+        thresholds=None,
         additive=Additive(tuple(terms), full_auc=model.additive.full_auc, scale=scale, auc=draft.auc),
     )
 
