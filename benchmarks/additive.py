@@ -8,6 +8,7 @@ import os
 import tempfile
 import time
 from pathlib import Path
+from textwrap import indent
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -16,22 +17,26 @@ import hornbeam as hb
 
 from .accuracy import MOST_ROWS, kept, measured
 from .measure import Sheet, command
-from .tables import load, synthetic
+from .tables import Table, load, synthetic
 
 SMALL_TABLES = (
     "sacramento german_credit orange_juice british_vote saratoga abalone doctor_visits credit_scoring spambase "
     "page_blocks remote_work telco_churn"
 ).split()
 CREDIT_TABLES = ("credit_scoring", "german_credit", "lending_club")
+FOLDS = 5
 PEER = """
 import json, sys, time, numpy as np, pandas as pd
-X, T = (pd.read_parquet(f"{sys.argv[1]}/{part}") for part in ("training", "testing"))
-y, classify = np.load(f"{sys.argv[1]}/y.npy"), sys.argv[2] == "True"
+classify, results = sys.argv[1] == "True", []
+for folder in sys.argv[2:]:
+    X, T = (pd.read_parquet(f"{folder}/{part}") for part in ("training", "testing"))
+    y = np.load(f"{folder}/y.npy")
 %s
-start = time.process_time()
-model.fit(X, y)
-seconds = time.process_time() - start
-print(json.dumps([(model.predict_proba(T) if classify else model.predict(T)).tolist(), seconds]))
+    start = time.process_time()
+    model.fit(X, y)
+    seconds = time.process_time() - start
+    results.append([(model.predict_proba(T) if classify else model.predict(T)).tolist(), seconds])
+print(json.dumps(results))
 """
 EBM = """
 from interpret import glassbox
@@ -54,21 +59,23 @@ class NoPeerError(Exception):
     pass
 
 
-def from_peer(setup, table):
-    """Its predictions for the test rows, and the CPU seconds of its fit."""
+def from_peer(setup, tables):
+    """For each table, its predictions for the test rows and the CPU seconds of its fit."""
     if not (python := os.environ.get("HORNBEAM_GLASSBOX_PYTHON")):
         raise NoPeerError
-    with tempfile.TemporaryDirectory() as folder:
-        for name, frame in zip(("training", "testing"), table.frames, strict=True):
-            frame.to_parquet(Path(folder) / name)
-        np.save(Path(folder) / "y.npy", table.y_train)
-        printed = command(python, "-c", PEER % setup, folder, table.classify, OMP_NUM_THREADS="1")()
-    predicted, seconds = json.loads(printed.splitlines()[-1])
-    return np.array(predicted), seconds
+    with tempfile.TemporaryDirectory() as root:
+        folders = [Path(tempfile.mkdtemp(dir=root)) for _ in tables]
+        for folder, table in zip(folders, tables, strict=True):
+            for name, frame in zip(("training", "testing"), table.frames, strict=True):
+                frame.to_parquet(folder / name)
+            np.save(folder / "y.npy", table.y_train)
+        program = PEER % indent(setup, "    ")
+        printed = command(python, "-c", program, tables[0].classify, *folders, OMP_NUM_THREADS="1")()
+    return [(np.array(predicted), seconds) for predicted, seconds in json.loads(printed.splitlines()[-1])]
 
 
 def explainable_boosting(table):
-    predicted, seconds = from_peer(EBM, table)
+    ((predicted, seconds),) = from_peer(EBM, [table])
     actual = table.y_test[:, None] == np.unique(table.y_train) if table.classify else table.y_test
     return float(((predicted - actual) ** 2).sum() / len(actual)), seconds
 
@@ -101,24 +108,32 @@ def additive():
     Sheet("The additive model against EBM, on one thread", *columns).fill(beside_peers(row, SMALL_TABLES))
 
 
+def folds_of(table):
+    orders = (np.roll(np.arange(len(table.y)), fold * len(table.y_test)) for fold in range(FOLDS))
+    return [Table(table.name, table.frame.iloc[order], table.y[order], table.classify) for order in orders]
+
+
 def scorecards():
+    """One split's AUC moves by 0.03 on these tables, so each figure is a mean over folds."""
+
     def row(table):
-        card = hb.AdditiveClassifier(random_state=0).fit(table.frames[0], table.y_train).scorecard()
-        sheet = card.sheet()
+        folds = folds_of(table)
+        cards = [hb.Scorecard(random_state=0).fit(each.frames[0], each.y_train) for each in folds]
+        columns = max(len(card.sheet().columns) for card in cards)
 
-        def peer(table):
-            chances = from_peer(OPTBINNING % len(sheet.columns), table)[0][:, 1]
-            return roc_auc_score(table.y_test, chances)
+        def aucs_of(chances):
+            return [roc_auc_score(each.y_test, own[:, 1]) for each, own in zip(folds, chances, strict=True)]
 
-        peer.__name__ = f"optbinning_{len(sheet.columns)}"
-        aucs = (
-            sheet.auc,
-            roc_auc_score(table.y_test, card.decision_function(table.frames[1])),
-            kept(peer, table),
-        )
-        return table.name, len(sheet.columns), *(f"{each:.4f}" for each in aucs)
+        def peer(_):
+            return aucs_of(chances for chances, _ in from_peer(OPTBINNING % columns, folds))
 
-    columns = ("table", "columns", "printed AUC", "test AUC", "OptBinning test AUC")
+        peer.__name__ = f"optbinning_{columns}_in_{FOLDS}_folds"
+        ours = aucs_of(card.predict_proba(each.frames[1]) for card, each in zip(cards, folds, strict=True))
+        aucs = [card.sheet().auc for card in cards], ours, kept(peer, table)
+        wins = np.count_nonzero(np.greater(ours, aucs[-1]))
+        return table.name, columns, *(f"{np.mean(each):.3f}" for each in aucs), f"{wins} of {FOLDS}"
+
+    columns = ("table", "columns", "printed AUC", "test AUC", "OptBinning test AUC", "folds won")
     Sheet("Scorecards", *columns).fill(beside_peers(row, CREDIT_TABLES))
 
 
