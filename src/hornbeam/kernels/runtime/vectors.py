@@ -88,6 +88,23 @@ def store(typing: Any, array: Any, slot: Any, value: Any) -> Any:
 
 
 @intrinsic
+def store_from(typing: Any, array: Any, position: Any, value: Any) -> Any:
+    """As `store`, from any element on. A slice would spend as long again on its ends."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        own, layout = context.make_array(array)(context, builder, args[0]), args[2].type
+        if context.enable_boundscheck:
+            last = builder.add(args[1], args[1].type(layout.count - 1))
+            cgutils.do_boundscheck(context, builder, last, own.nitems)
+        builder.store(
+            args[2], builder.bitcast(builder.gep(own.data, [args[1]]), layout.as_pointer()), align=4
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64, _vector_of(array.dtype)), generate
+
+
+@intrinsic
 def pick(typing: Any, cells: Any, rows: Any, stride: Any, slot: Any) -> Any:
     """The unsigned integers `cells[rows[i] * stride]`, for the eight i of vector number `slot`."""
 
@@ -150,19 +167,21 @@ def odd_lanes(typing: Any, codes: Any) -> Any:
 
 
 @intrinsic
-def reorder(typing: Any, codes: Any, order: Any) -> Any:
-    """Lane i gets lane `order[i]` of the codes."""
+def reorder(typing: Any, value: Any, order: Any) -> Any:
+    """Lane i gets lane `order[i]`. A float counts as two lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = builder.bitcast(args[0], _layout(_CODES))
         if has_avx2(context):
-            kind = ir.FunctionType(args[0].type, [each.type for each in args])
-            return builder.call(
-                cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd"), args
-            )
-        places = (builder.extract_element(args[1], _INT32(lane)) for lane in range(CODE_LANES))
-        return _assemble(builder, _CODES, [builder.extract_element(args[0], place) for place in places])
+            kind = ir.FunctionType(lanes.type, [lanes.type, lanes.type])
+            permute = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd")
+            lanes = builder.call(permute, [lanes, args[1]])
+        else:
+            places = (builder.extract_element(args[1], _INT32(lane)) for lane in range(CODE_LANES))
+            lanes = _assemble(builder, _CODES, [builder.extract_element(lanes, place) for place in places])
+        return builder.bitcast(lanes, args[0].type)
 
-    return _CODES(_CODES, _CODES), generate
+    return value(value, _CODES), generate
 
 
 @intrinsic

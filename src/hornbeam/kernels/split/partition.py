@@ -8,6 +8,7 @@ from ..runtime.intrinsics import count_bits, next_step, select
 from ..runtime.jit import inline
 from ..runtime.vectors import (
     CODE_LANES,
+    LANES,
     lane_max,
     lane_min,
     lane_sum,
@@ -18,18 +19,21 @@ from ..runtime.vectors import (
     reorder,
     splat,
     store,
+    store_from,
     vectors_for,
     where_above,
 )
 from .records import MISSING
 
-EVERY_LANE = 2**CODE_LANES - 1
-MARKED_FIRST = (
-    np.argsort(~np.arange(EVERY_LANE + 1)[:, None] >> np.arange(CODE_LANES) & 1, kind="stable")
-    .astype(np.uint32)
-    .reshape(-1)
-)
-"""For each set of lanes, as bits: the order that puts those lanes first."""
+
+def _marked_first(lanes: int) -> np.ndarray:
+    """For each set of lanes, as bits: the order that puts those lanes first."""
+    order = np.argsort(~np.arange(2**lanes)[:, None] >> np.arange(lanes) & 1, kind="stable")
+    width = CODE_LANES // lanes
+    return (order[..., None] * width + np.arange(width)).astype(np.uint32).reshape(-1)
+
+
+CODE_ORDERS, FLOAT_ORDERS = _marked_first(CODE_LANES), _marked_first(LANES)
 
 
 @inline
@@ -63,20 +67,47 @@ def first_place(halves: np.ndarray, depth: int, start: int) -> np.uint64:
 
 
 @inline
+def move_vector(
+    value: Any,
+    going_right: int,
+    orders: np.ndarray,
+    destination: np.ndarray,
+    left: np.uint64,
+    right: np.uint64,
+) -> None:
+    every_lane = len(orders) // CODE_LANES - 1
+    store_from(destination, left, reorder(value, load(orders, every_lane ^ going_right)))
+    store_from(destination, right, reorder(value, load(orders, going_right)))
+
+
+@inline
+def move_floats(
+    arrays: tuple[np.ndarray, np.ndarray], first: int, going_right: int, left: np.uint64, right: np.uint64
+) -> None:
+    """As many as one vector of codes holds."""
+    (source, destination), lower = arrays, going_right & ((1 << LANES) - 1)
+    move_vector(load(source, first >> 2), lower, FLOAT_ORDERS, destination, left, right)
+    left, right = left + np.uint64(LANES - count_bits(lower)), right + np.uint64(count_bits(lower))
+    move_vector(load(source, (first >> 2) + 1), going_right >> LANES, FLOAT_ORDERS, destination, left, right)
+
+
+@inline
 def move_rows(
     sides: np.ndarray, rows: int, left_rows: int, source: np.ndarray, destination: np.ndarray, carried: Any
 ) -> None:
     """A stable partition with no branch: rows stay in ascending order, which keeps gathers local.
 
-    `carried` is None, or two (source, destination) pairs of other arrays that move in the same way.
+    `carried` is None, or two (source, destination) pairs of float arrays that move in the same way.
     """
     left, right = np.uint64(0), np.uint64(left_rows)
     i = 0
     # Whole vectors are written, so this stops while each side still has room for one.
-    while carried is None and min(left_rows - np.int64(left), rows - np.int64(right)) >= CODE_LANES:
-        members, going_right = load(source, i >> 3), odd_lanes(load(sides, i >> 3))
-        store(destination[left:], 0, reorder(members, load(MARKED_FIRST, EVERY_LANE ^ going_right)))
-        store(destination[right:], 0, reorder(members, load(MARKED_FIRST, going_right)))
+    while min(left_rows - np.int64(left), rows - np.int64(right)) >= CODE_LANES:
+        going_right = odd_lanes(load(sides, i >> 3))
+        move_vector(load(source, i >> 3), going_right, CODE_ORDERS, destination, left, right)
+        if carried is not None:
+            move_floats(carried[0], i, going_right, left, right)
+            move_floats(carried[1], i, going_right, left, right)
         right += np.uint64(count_bits(going_right))
         left += np.uint64(CODE_LANES - count_bits(going_right))
         i = next_step(i + CODE_LANES - 1)
