@@ -1,6 +1,7 @@
 """From a model file back to an estimator."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from ..fairness.policy import SAVED_TERMS
 from ..forecast import saving
 from ..forecast.forecaster import Forecaster
 from ..model import storage
+from ..model.archive import opened
 from ..model.fitted import Model
 from ..rules import saving as rule_files
 from ..support.errors import quote
@@ -35,7 +37,7 @@ def load(path: str | os.PathLike[str]) -> Any:
         saving.FORMAT: saving.VERSION,
         rule_files.FORMAT: rule_files.VERSION,
     }
-    with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
+    with Path(path).open("rb") as file, opened(file, quote(path), formats) as (archive, header):
         if header["format"] == saving.FORMAT:
             return Forecaster.read(archive, header)
         if header["format"] == rule_files.FORMAT:
@@ -49,11 +51,12 @@ def _as_estimator(model: Model) -> Any:
     for name in estimator.get_params().keys() & model.parameters.keys():
         value = model.parameters[name]
         setattr(estimator, name, dict(value["pairs"]) if isinstance(value, dict) else value)
-    estimator._adopt(model)
     if model.thresholds and model.thresholds.columns:  # one threshold for all needs no wrapper
+        estimator._adopt(replace(model, thresholds=None))
         terms = {name: model.parameters[name] for name in SAVED_TERMS if name in model.parameters}
         terms["positive"] = model.target.classes[model.target.positive]
         return GroupThresholdClassifier(estimator, model.thresholds.constraint, **terms)._adopt(
             estimator, model.target, model.thresholds
         )
+    estimator._adopt(model)
     return estimator

@@ -11,6 +11,7 @@ from typing import Any, Self
 import polars as pl
 
 from ..model import storage
+from ..model.archive import opened
 from ..support.checks import check, is_amount, is_whole, is_word
 from ..support.errors import HornbeamError, listing, quote
 from ..support.interface import worded
@@ -258,7 +259,7 @@ class Forecaster:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Forecaster":
         formats = {FORMAT: VERSION, storage.FORMAT: storage.VERSION}
-        with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (archive, header):
+        with Path(path).open("rb") as file, opened(file, quote(path), formats) as (archive, header):
             if header["format"] != FORMAT:
                 saving = worded(command="`hornbeam forecast --save`", python="Forecaster.save")
                 raise HornbeamError(f"{quote(path)} holds a model, not a forecaster. Make one with {saving}.")

@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from ..model import storage
+from ..model.archive import HEADER, opened
 from ..model.fitted import Model
 from ..model.validation import HABITS, is_well_typed, require
 from ..support.files import replacing
@@ -64,7 +65,7 @@ def write_saved(saved: Saved, path: str | os.PathLike[str]) -> None:
     history = io.BytesIO()
     saved.history.write_parquet(history)
     members = {
-        storage.HEADER: json.dumps(plain(header)).encode(),
+        HEADER: json.dumps(plain(header)).encode(),
         HISTORY_FILE: history.getvalue(),
         TREES_FILE: _model_bytes(saved.trees.model),
     } | dict(zip(CORRECTION_FILES, map(_model_bytes, saved.correction.models), strict=False))
@@ -169,5 +170,5 @@ def _read_model(content: bytes) -> Model | None:
     if not content:
         return None
     formats = {storage.FORMAT: storage.VERSION}
-    with storage.opened(io.BytesIO(content), "inside the forecaster", formats) as (archive, header):
+    with opened(io.BytesIO(content), "inside the forecaster", formats) as (archive, header):
         return storage.read_model(archive, header)

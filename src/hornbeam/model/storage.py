@@ -1,20 +1,16 @@
-"""The model file: a zip archive of one JSON header and raw little-endian arrays. It holds no pickle."""
+"""The model file: what its header says, and which arrays it holds."""
 
 import dataclasses
-import json
 import os
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from ..support.errors import HornbeamError, quote
+from ..support.errors import quote
 from ..support.files import replacing
-from ..support.interface import worded
+from .archive import opened, read_array, write_array, write_header
 from .calibration import Band, Calibration
 from .decision import GroupThresholds
 from .derived import LOOKUPS, NO_KEYS, derive, lookup
@@ -29,12 +25,8 @@ from .validation import require, validate
 
 FORMAT = "hornbeam-model"
 VERSION = 2
-HEADER = "model.json"
 SPREAD = "spread_"
 SPLIT_FIELDS = ("cut", "feature", "missing_right", "is_set")
-PROBE_BYTES = 16_384
-LEAST_SAVING = 0.1
-"""Byte planes that shrink by less than this, such as the low bytes of floats, are stored as they are."""
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
@@ -73,20 +65,9 @@ def write_model(model: Model, file: IO[bytes]) -> None:
     if model.summary:
         arrays["summary_percentiles"] = model.summary.percentiles.reshape(-1)
     with zipfile.ZipFile(file, "w") as archive:
-        _write(archive, HEADER, json.dumps(header).encode())
+        write_header(archive, header)
         for name, array in arrays.items():
-            # The same byte of every element goes together: high bytes repeat, and so compress well.
-            planes = np.ascontiguousarray(array).view(np.uint8).reshape(-1, array.itemsize)
-            for number in range(array.itemsize):
-                _write(archive, f"{name}.{number}", planes[:, number].tobytes())
-
-
-def _write(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
-    probe = content[:PROBE_BYTES]
-    worthwhile = len(zlib.compress(probe, 1)) < len(probe) * (1 - LEAST_SAVING)
-    method = zipfile.ZIP_DEFLATED if worthwhile else zipfile.ZIP_STORED
-    # A ZipInfo has a fixed date, so one model always gives the same bytes.
-    archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
+            write_array(archive, name, array)
 
 
 def _own_places(tree_starts: np.ndarray) -> np.ndarray:
@@ -136,7 +117,7 @@ def _describe_summary(summary: TrainingSummary) -> dict[str, Any]:
 
 def _read_summary(archive: zipfile.ZipFile, described: dict[str, Any]) -> TrainingSummary:
     points, places = described["points"], tuple(described["places"])
-    percentiles = _read_array(archive, "summary_percentiles", "<f8", points * len(places))
+    percentiles = read_array(archive, "summary_percentiles", "<f8", points * len(places))
     return TrainingSummary(
         rows=described["rows"],
         places=places,
@@ -155,46 +136,6 @@ def _describe_schema(schema: Schema) -> dict[str, Any]:
             for number, (feature, sources) in enumerate(zip(schema.derived, schema.sources, strict=True))
         ],
     }
-
-
-@contextmanager
-def opened(
-    file: IO[bytes], name: str, formats: dict[str, int]
-) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
-    """An archive of one of `formats`, up to its version, and its header. Any failure inside is reported as damage."""
-    is_archive = file.read(2) == b"PK"
-    try:
-        with zipfile.ZipFile(file) as archive:
-            header = json.loads(archive.read(HEADER)) if HEADER in archive.namelist() else None
-            kind = header.get("format") if isinstance(header, dict) else None
-            if header is None or kind not in formats:
-                raise _of_another_kind(name, kind)
-            newest = formats[header["format"]]
-            if header["version"] > newest:
-                raise HornbeamError(
-                    f"{name} has format version {header['version']}, and this Hornbeam reads up to {newest}. "
-                    "Upgrade Hornbeam to open it."
-                )
-            yield archive, header
-    except HornbeamError:
-        raise
-    except Exception as error:  # damage can surface as almost any error of zipfile, zlib, json or NumPy
-        if not is_archive:
-            raise _of_another_kind(name, None) from None
-        cause = "it is cut short or corrupt" if isinstance(error, zipfile.BadZipFile) else quote(error)
-        raise HornbeamError(f"The model {name} is damaged: {cause}. Copy or fit it again.") from None
-
-
-def _of_another_kind(name: str, kind: object) -> HornbeamError:
-    if kind == "hornbeam-forecaster":
-        advice = worded(
-            command="Use it with `hornbeam forecast DATA --model FILE`", python="Open it with `load`"
-        )
-        return HornbeamError(f"{name} is a forecaster. {advice}.")
-    if kind == "hornbeam-rules":
-        return HornbeamError(f"{name} is a list of rules, which only predict, evaluate and export take.")
-    maker = worded(command="`hornbeam fit`", python="an estimator's `save`")
-    return HornbeamError(f"{name} is not a Hornbeam model. Make one with {maker}.")
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
@@ -234,16 +175,9 @@ def read_model(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
     return model
 
 
-def _read_array(archive: zipfile.ZipFile, name: str, dtype: np.dtype | str, length: int) -> np.ndarray:
-    parts = [f"{name}.{number}" for number in range(np.dtype(dtype).itemsize)]
-    require(all(archive.getinfo(part).file_size == length for part in parts), f"{name} has the wrong length")
-    planes = [np.frombuffer(archive.read(part), np.uint8) for part in parts]
-    return planes[0] != 0 if dtype == "?" else np.stack(planes, axis=1).view(dtype).reshape(length)
-
-
 def _read_ensemble(archive: zipfile.ZipFile, header: dict[str, Any], prefix: str = "") -> Ensemble:
     def read(name: str, dtype: np.dtype | str, length: int) -> np.ndarray:
-        return _read_array(archive, prefix + name, dtype, length)
+        return read_array(archive, prefix + name, dtype, length)
 
     tree_starts = np.array(header["tree_starts"], np.int64)
     require(len(tree_starts) > 1 and tree_starts[0] == 0 and all(np.diff(tree_starts) > 0), "a tree is empty")
@@ -284,8 +218,8 @@ def _read_schema(archive: zipfile.ZipFile, described: dict[str, Any]) -> Schema:
                 len(operands) == 1 + (pairs > 0) == 1 + (feature["operation"] == "pair_score"),
                 "a lookup is malformed",
             )
-            scores = _read_array(archive, name, "<f8", pairs or operands[0].unseen_code + 1)
-            keys = _read_array(archive, f"{name}_keys", "<i8", pairs) if pairs else NO_KEYS
+            scores = read_array(archive, name, "<f8", pairs or operands[0].unseen_code + 1)
+            keys = read_array(archive, f"{name}_keys", "<i8", pairs) if pairs else NO_KEYS
             derived.append(lookup(feature["operation"], tuple(operands), scores, keys))
         else:
             derived.append(derive(feature["operation"], *operands))

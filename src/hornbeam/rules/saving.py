@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model import storage
+from ..model.archive import HEADER, opened
 from ..model.condition import Condition
 from ..model.derived import ARITHMETIC, DATE_PARTS, Derived, derive
 from ..model.schema import Column, Target
@@ -37,13 +38,13 @@ def save_segments(segments: Segments, path: str | os.PathLike[str]) -> None:
         ],
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(storage.HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(HEADER), json.dumps(header), zipfile.ZIP_DEFLATED)
 
 
 def load_segments(path: str | os.PathLike[str]) -> Segments | None:
     """None if the file holds a model of trees."""
     formats = {storage.FORMAT: storage.VERSION, FORMAT: VERSION}
-    with Path(path).open("rb") as file, storage.opened(file, quote(path), formats) as (_, header):
+    with Path(path).open("rb") as file, opened(file, quote(path), formats) as (_, header):
         return read_segments(header) if header["format"] == FORMAT else None
 
 
