@@ -116,12 +116,14 @@ def test_a_record_is_warned_of_slips_new_levels_and_flat_predictions(caplog):
         assert caught[0].filename == __file__
 
 
-def test_thresholds_by_group():
+def test_thresholds_by_group(tmp_path):
     X, y = mixed(classes=2)
     forest = hb.RandomForestClassifier(9, min_samples_leaf=3, random_state=0)
     model = hb.GroupThresholdClassifier(forest).fit(X.drop("level"), y, sensitive_features=X["level"])
     assert_one_by_one(model, X, X.to_dicts())
     assert 'fitted for "new"' in error_of(lambda: model.predict_one({"count": 1, "level": "new"}))
+    model.save(tmp_path / "model")
+    assert_one_by_one(hb.load(tmp_path / "model"), X, X.to_dicts())
 
 
 def test_a_sparse_matrix_is_never_dense_as_a_whole(monkeypatch):
@@ -144,3 +146,8 @@ def test_infinite_cells_are_not_beyond_the_range():
     X = np.array([[-np.inf, 1, 2, 3, np.inf]]).T
     model = hb.DecisionTreeRegressor(min_samples_leaf=1).fit(X, range(5))
     assert (model.out_of_range(X).beyond, model.out_of_range(X * 9).beyond) == (0, 3)
+
+
+def test_explain_names_a_row_that_is_not_there():
+    model = hb.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
+    assert "among 2 rows, not 2" in error_of(lambda: model.explain([[0], [1]], row=2))

@@ -9,15 +9,13 @@ import numpy as np
 from ..explain.contributions import term_values
 from ..explain.scorecard import ScorecardSheet, scorecard_sheet
 from ..explain.shapes import Shapes, shapes_of
-from ..model.decision import decide
 from ..model.scorecard import CARD_COLUMNS, CARD_RANGES, as_scorecard, total_points
 from ..model.terms import Scale
-from ..predict.predictions import predict_scores
 from ..support.errors import HornbeamError
 from ..train.additive.options import AdditiveOptions, ScorecardOptions
-from .base import Classifier, Estimator
+from .base import Estimator, LogOddsClassifier
 from .exposure import ExposedRegressor
-from .on_dask import is_dask, lazy_on_dask
+from .on_dask import is_dask
 from .serving import class_answer, serving_of
 
 
@@ -53,15 +51,7 @@ class _Additive(Estimator):
         return values if values.shape[2] > 1 else values[:, :, 0]
 
 
-class _AdditiveClasses(_Additive, Classifier):
-    @lazy_on_dask
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Log-odds: (rows,) for two classes, else (rows, classes)."""
-        scores = predict_scores(self._model, self._encode(X), self._threads)
-        return scores if scores.shape[1] > 1 else scores[:, 0]
-
-
-class AdditiveClassifier(_AdditiveClasses):
+class AdditiveClassifier(_Additive, LogOddsClassifier):
     """Log-odds that are a sum of one curve for each column, and of at most `interactions` tables for pairs."""
 
     def __init__(
@@ -127,7 +117,7 @@ class AdditiveRegressor(_Additive, ExposedRegressor):
         return self._fit(X, y, sample_weight, groups, None, exposure)
 
 
-class Scorecard(_AdditiveClasses):
+class Scorecard(_Additive, LogOddsClassifier):
     """Whole points for a few ranges of a few columns. Once it is fitted, it prints as one page.
 
     At `base_points` the odds against the positive class are `base_odds` to 1, and `points_to_double` more double them.
@@ -164,7 +154,7 @@ class Scorecard(_AdditiveClasses):
         serving = serving_of(model)
         assert serving.card
         shares = serving.one_row.outcome(row := serving.records.encode_one(record))[0]
-        answer = class_answer(model.target, shares, decide(shares, model.thresholds, model.target.positive))
+        answer = class_answer(model.target, shares, model.decide(shares))
         _, points, reasons = serving.card.of_row(row)
         return answer | {"points": points, "reasons": reasons}
 

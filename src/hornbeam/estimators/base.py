@@ -1,6 +1,5 @@
-"""What every fitted estimator can do: predict, explain, save and export."""
+"""What every fitted estimator can do: predict and explain."""
 
-import os
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
@@ -16,26 +15,24 @@ from ..explain.importance import Importances, permutation_importance
 from ..explain.one_row import explain
 from ..explain.shap import expected_value, shap_interaction_values, shap_values
 from ..explain.shap_plots import shap_explanation
-from ..export.as_json import to_json
-from ..export.as_sql import to_sql
 from ..export.as_text import to_dot, to_text
 from ..metrics.shift import Shift, measure_shift
-from ..model.decision import decide
-from ..model.storage import save_model
 from ..predict.intervals import predict_interval
-from ..predict.predictions import find_leaves, predict_outcome, predict_point
+from ..predict.predictions import find_leaves, predict_outcome, predict_point, predict_scores
 from ..predict.ranges import OutOfRange, out_of_range
+from ..support.checks import check, is_whole
 from ..support.errors import ExtrapolationWarning, HornbeamError, quote, suggest
 from ..tables.encoding import encode_actual
 from ..tables.levels import UnseenLevels
 from ..train.exposure import times_exposure
+from .exporting import Exporting
 from .fitting import Fitting
 from .inputs import read_column, read_exposure
 from .on_dask import lazy_on_dask
 from .serving import class_answer, in_blocks, serving_of
 
 
-class Estimator(Fitting):
+class Estimator(Fitting, Exporting):
     def _encode(self, X: Any) -> np.ndarray:
         unseen = UnseenLevels()
         matrix = serving_of(self._model).encode(X, self.n_jobs, type(self).__name__, unseen)
@@ -76,10 +73,6 @@ class Estimator(Fitting):
         """(rows, trees): the number of the leaf that each row reaches."""
         return self._for_rows(X, find_leaves)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file that `hornbeam.load` and the command line read."""
-        save_model(self._model, path)
-
     def out_of_range(self, X: Any) -> OutOfRange:
         """How many rows lie beyond the training range, in the columns that matter to the model."""
         return reduce(add, self._by_blocks(X, partial(out_of_range, self._model)))
@@ -113,7 +106,14 @@ class Estimator(Fitting):
 
     def explain(self, X: Any, row: int = 0) -> Explanation:
         """Why the row at this position in X gets its prediction."""
-        return explain(self._model, self._encode(X)[[row]], number=row)
+        matrix = self._encode(X)
+        check(
+            "row",
+            row,
+            is_whole(row, -len(matrix)) and row < len(matrix),
+            f"a position among {len(matrix):,} rows",
+        )
+        return explain(self._model, matrix[[row]], number=row)
 
     def reasons(self, X: Any, count: int = 3) -> Any:
         """A Polars table of `reason_1` and on: the columns that pushed each row most, by their SHAP values."""
@@ -137,20 +137,6 @@ class Estimator(Fitting):
             self._threads,
         )
 
-    def to_json(self) -> str:
-        """The trees as nested JSON, with each node's rule, impurity, samples and value."""
-        return to_json(self._model)
-
-    def to_sql(self, table: str, dialect: str = "postgresql") -> str:
-        """A SELECT on `table` that adds a column `prediction`, for "postgresql", "sqlite" or "duckdb"."""
-        return to_sql(self._model, table, dialect)
-
-    def to_onnx(self, path: str | os.PathLike[str]) -> None:
-        """Write an ONNX file that takes each column under its name, and gives `prediction` and `probabilities`."""
-        from ..export.as_onnx import save_onnx  # it needs an extra
-
-        save_onnx(self._model, path)
-
     def to_dot(self) -> str:
         return to_dot(self._model)
 
@@ -172,7 +158,7 @@ class Classifier(ClassifierMixin, Estimator):
     @lazy_on_dask
     def predict(self, X: Any) -> np.ndarray:
         """The most probable class; the first of them in a tie. A threshold saved with the model overrides that."""
-        chosen = decide(self._outcome(X), self._model.thresholds, self._model.target.positive)
+        chosen = self._model.decide(self._outcome(X))
         return self.classes_[chosen]
 
     def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
@@ -180,7 +166,15 @@ class Classifier(ClassifierMixin, Estimator):
         model = self._model
         serving = serving_of(model)
         shares = serving.one_row.outcome(serving.records.encode_one(record))[0]
-        return class_answer(model.target, shares, decide(shares, model.thresholds, model.target.positive))
+        return class_answer(model.target, shares, model.decide(shares))
+
+
+class LogOddsClassifier(Classifier):
+    @lazy_on_dask
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log-odds: (rows,) for two classes, else (rows, classes)."""
+        scores = self._for_rows(X, predict_scores)
+        return scores if scores.shape[1] > 1 else scores[:, 0]
 
 
 class Regressor(RegressorMixin, Estimator):

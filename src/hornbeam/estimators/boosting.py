@@ -5,17 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..model.decision import decide
 from ..model.fitted import Model
-from ..predict.predictions import predict_scores
 from ..predict.stages import staged_scores
 from ..support.errors import HornbeamError
 from ..train.boosting.options import BoostingOptions
 from ..train.exposure import times_exposure
-from .base import Classifier, Estimator
+from .base import Estimator, LogOddsClassifier
 from .exposure import ExposedRegressor
 from .inputs import Rows
-from .on_dask import lazy_on_dask
 from .scoring import metric_for
 
 
@@ -67,7 +64,7 @@ class _Boosting(Estimator):
         return np.array(self._model.curve)
 
 
-class GradientBoostingClassifier(_Boosting, Classifier):
+class GradientBoostingClassifier(_Boosting, LogOddsClassifier):
     """Boosted trees. By default, validation rows choose the depth, the rate and the number of rounds."""
 
     def __init__(
@@ -98,12 +95,6 @@ class GradientBoostingClassifier(_Boosting, Classifier):
     ) -> None:
         self._keep(locals())
 
-    @lazy_on_dask
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Log-odds: (rows,) for two classes, else (rows, classes)."""
-        scores = self._for_rows(X, predict_scores)
-        return scores if scores.shape[1] > 1 else scores[:, 0]
-
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
         """After each round. A blend's rounds are those of one member after another."""
         return (scores if scores.shape[1] > 1 else scores[:, 0] for scores in self._staged_scores(X))
@@ -112,8 +103,7 @@ class GradientBoostingClassifier(_Boosting, Classifier):
         return self._staged_outcomes(X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
-        rule, positive = self._model.thresholds, self._model.target.positive
-        return (self.classes_[decide(shares, rule, positive)] for shares in self._staged_outcomes(X))
+        return (self.classes_[self._model.decide(shares)] for shares in self._staged_outcomes(X))
 
 
 class GradientBoostingRegressor(_Boosting, ExposedRegressor):

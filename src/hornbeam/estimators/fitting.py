@@ -104,48 +104,54 @@ class Fitting(BaseEstimator):
         validation: Rows | None = None,
         exposure: Any = None,
     ) -> Self:
-        classify = isinstance(self, ClassifierMixin)
-        if is_dask(X):
-            if exposure is not None or callable(getattr(self, "loss", None)) or self._earlier():
-                raise HornbeamError(
-                    "A fit to Dask data takes no exposure, custom loss or warm start. "
-                    "Call .compute() on the data first."
-                )
-            data = DaskData(
-                X, y, sample_weight, groups, validation and validation[:2], self.categorical_features
-            )
-            model = fit_on_dask(data, classify, self._class_weight(), self._options(), self._seed())
-        else:
-            frame = read_inputs(X)
-            exposures = read_exposure(exposure, frame, "exposure")
-            frame = without_column(frame, exposure) if isinstance(exposure, str) else frame
-            target, values = encode_target(
-                name_of_column(y, "y"), read_labels(y, frame.rows, classify), classify
-            )
-            target, values = with_positive(target, values, None)
-            weights = read_weights(sample_weight, self._class_weight(), target, values)
-            keys = () if groups is None else groups_and_times(read_column(groups, "groups", frame.rows))
-            categorical = read_categorical(self.categorical_features, frame)
-            frame = with_decimals(frame, decimals := decimal_columns(frame, categorical))
-            options = self._options(
-                time_columns=time_columns(frame.names) if getattr(self, "leaves", "") == "linear" else ()
-            )
-            weights = only_exposed(weights, exposures, target, values)
-            outcome = as_rates(outcome_of(target, values, weights, *keys), exposures, options)
-            given = read_validation(target, validation) if validation else None
-            if given and isinstance(given.rows, Frame):
-                given = dataclasses.replace(given, rows=with_decimals(given.rows, decimals))
-            fitted = fit_model(
-                frame, outcome, options, self._seed(), self._threads, categorical, given, self._earlier()
-            )
-            self._keep_bags(fitted, frame, outcome)
-            column = exposure if exposure is None or isinstance(exposure, str) else UNNAMED
-            model = dataclasses.replace(fitted.model, exposure=column, reading=reading_of_decimals(decimals))
-            notify_of_text_dates(model.schema, categorical)
-            notify_of_constrained_class(model.target, self.monotonic_cst)
+        fit = self._fit_on_dask if is_dask(X) else self._fit_in_memory
+        model = fit(X, y, sample_weight, groups, validation, exposure)
         parameters = {name: _plain(value) for name, value in self.get_params().items() if name != "n_jobs"}
         self._adopt(dataclasses.replace(model, parameters=parameters), getattr(y, "dtype", None))
         return self
+
+    def _fit_on_dask(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, validation: Rows | None, exposure: Any
+    ) -> Model:
+        classify = isinstance(self, ClassifierMixin)
+        if exposure is not None or callable(getattr(self, "loss", None)) or self._earlier():
+            raise HornbeamError(
+                "A fit to Dask data takes no exposure, custom loss or warm start. "
+                "Call .compute() on the data first."
+            )
+        data = DaskData(X, y, sample_weight, groups, validation and validation[:2], self.categorical_features)
+        return fit_on_dask(data, classify, self._class_weight(), self._options(), self._seed())
+
+    def _fit_in_memory(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, validation: Rows | None, exposure: Any
+    ) -> Model:
+        classify = isinstance(self, ClassifierMixin)
+        frame = read_inputs(X)
+        exposures = read_exposure(exposure, frame, "exposure")
+        frame = without_column(frame, exposure) if isinstance(exposure, str) else frame
+        target, values = encode_target(name_of_column(y, "y"), read_labels(y, frame.rows, classify), classify)
+        target, values = with_positive(target, values, None)
+        weights = read_weights(sample_weight, self._class_weight(), target, values)
+        keys = () if groups is None else groups_and_times(read_column(groups, "groups", frame.rows))
+        categorical = read_categorical(self.categorical_features, frame)
+        frame = with_decimals(frame, decimals := decimal_columns(frame, categorical))
+        options = self._options(
+            time_columns=time_columns(frame.names) if getattr(self, "leaves", "") == "linear" else ()
+        )
+        weights = only_exposed(weights, exposures, target, values)
+        outcome = as_rates(outcome_of(target, values, weights, *keys), exposures, options)
+        given = read_validation(target, validation) if validation else None
+        if given and isinstance(given.rows, Frame):
+            given = dataclasses.replace(given, rows=with_decimals(given.rows, decimals))
+        fitted = fit_model(
+            frame, outcome, options, self._seed(), self._threads, categorical, given, self._earlier()
+        )
+        self._keep_bags(fitted, frame, outcome)
+        column = exposure if exposure is None or isinstance(exposure, str) else UNNAMED
+        model = dataclasses.replace(fitted.model, exposure=column, reading=reading_of_decimals(decimals))
+        notify_of_text_dates(model.schema, categorical)
+        notify_of_constrained_class(model.target, self.monotonic_cst)
+        return model
 
     def _adopt(self, model: Model, label_dtype: Any = None) -> None:
         self.model_ = model

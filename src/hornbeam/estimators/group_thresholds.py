@@ -1,6 +1,5 @@
 """Deterministic thresholds by group, around any classifier."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -11,8 +10,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from ..export.as_json import to_json
-from ..export.as_sql import to_sql
 from ..fairness.groups import find_groups, group_columns
 from ..fairness.held_out import held_out_chooser
 from ..fairness.policy import DEFAULT_TOLERANCE, SAVED_TERMS, Policy
@@ -21,7 +18,6 @@ from ..model.decision import NO_CONSTRAINT, Groups, GroupThresholds, decide
 from ..model.fitted import Model
 from ..model.outputs import two_class_shares
 from ..model.schema import Schema, Target
-from ..model.storage import save_model
 from ..problem.positive import with_positive
 from ..support.checks import check, is_whole
 from ..support.errors import HornbeamError, listing, quote
@@ -33,12 +29,13 @@ from ..train.copies import with_copies_grouped
 from ..train.outcome import outcome_of
 from ..train.rows import groups_and_times
 from .base import Estimator
+from .exporting import Exporting
 from .forests import RandomForestClassifier
 from .inputs import read_column, read_inputs, read_weights
 from .serving import class_answer
 
 
-class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
+class GroupThresholdClassifier(ClassifierMixin, Exporting, BaseEstimator):
     """Fit a two-class estimator, then choose each group's threshold on out-of-bag or cross-validated scores.
 
     `constraint` is "equalized_odds", "equal_opportunity", "equal_fpr" or "demographic_parity". Of the
@@ -84,6 +81,8 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         outcome = outcome_of(target, actual, read_weights(sample_weight, None, target, actual), *keys)
         if isinstance(base, Estimator):
             outcome = with_copies_grouped(read_inputs(X), outcome)
+            # The scores of a wide category's levels carry a row's label into every bag.
+            has_bags = has_bags and not any(column.set_words for column in estimator.model_.schema.columns)
         rows = np.arange(len(actual)) if outcome.rows is None else outcome.rows
 
         def refit(training: np.ndarray, testing: np.ndarray) -> np.ndarray:
@@ -197,20 +196,6 @@ class GroupThresholdClassifier(ClassifierMixin, BaseEstimator):
         from ..explain.reasons import reasons
 
         return reasons(self._model, self.estimator_._encode(X), count, self.estimator_._threads)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        save_model(self._model, path)
-
-    def to_json(self) -> str:
-        return to_json(self._model)
-
-    def to_sql(self, table: str, dialect: str = "postgresql") -> str:
-        return to_sql(self._model, table, dialect)
-
-    def to_onnx(self, path: str | os.PathLike[str]) -> None:
-        from ..export.as_onnx import save_onnx  # it needs an extra
-
-        save_onnx(self._model, path)
 
 
 def _shares(estimator: Any, X: Any) -> np.ndarray:

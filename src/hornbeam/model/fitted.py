@@ -8,7 +8,7 @@ import numpy as np
 
 from ..support.errors import HornbeamError
 from .calibration import Calibration
-from .decision import GroupThresholds
+from .decision import GroupThresholds, decide
 from .ensemble import Ensemble
 from .outputs import Link, Outputs, Slopes
 from .schema import Schema, Target
@@ -45,6 +45,10 @@ class Model:
     @cached_property
     def outputs(self) -> Outputs:
         return Outputs(self.target, self.link)
+
+    def decide(self, shares: np.ndarray) -> np.ndarray:
+        """Class numbers, by the saved threshold if there is one."""
+        return decide(shares, self.thresholds, self.target.positive)
 
     def require_no_exposure(self, feature: str) -> None:
         if self.exposure is not None:

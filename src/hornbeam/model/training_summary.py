@@ -28,11 +28,13 @@ class TrainingSummary:
 
 
 def summarise_training(
-    sample: np.ndarray, importances: np.ndarray, actual: np.ndarray, classes: int
+    sample: np.ndarray, places: np.ndarray, actual: np.ndarray, classes: int
 ) -> TrainingSummary:
-    """`sample` holds some `SAMPLE_ROWS` random rows, encoded. `actual` may hold more: values or class numbers."""
-    places = np.argsort(-importances, kind="stable")[:MOST_COLUMNS]
-    cells = np.ascontiguousarray(sample.T[places], np.float64)
+    """`sample` holds some `SAMPLE_ROWS` random rows of the columns at `places`, encoded.
+
+    `actual` may hold more: values or class numbers.
+    """
+    cells = np.array(sample.T, np.float64, order="C")
     cells.sort()
     points = min(PERCENTILES, len(sample))
     ends = np.arange(1, points + 1) * len(sample) // points - 1

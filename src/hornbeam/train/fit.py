@@ -106,8 +106,7 @@ def with_summary(model: Model, sample: Any, actual: np.ndarray) -> Model:
     """`sample` may be sparse."""
     places = np.argsort(-model.importances, kind="stable")[:MOST_COLUMNS]
     cells, classes = dense_columns(sample, places), len(model.target.classes)
-    summary = summarise_training(cells, model.importances[places], actual, classes)
-    return replace(model, summary=replace(summary, places=tuple(places.tolist())))
+    return replace(model, summary=summarise_training(cells, places, actual, classes))
 
 
 def tames(options: Options, rows: int) -> bool:

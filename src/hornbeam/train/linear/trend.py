@@ -12,6 +12,7 @@ from ...kernels.runtime.vectors import LANES
 from ...model.ensemble import Tree
 from ...model.fitted import Model
 from ...model.outputs import Slopes, offsets_from
+from ...support.algebra import serial_algebra
 from ...support.errors import HornbeamError
 from ..binning.coded_table import CodedTable
 from ..boosting.options import BoostingOptions
@@ -76,8 +77,9 @@ def find_trend(
         raise HornbeamError(
             'Linear leaves cannot keep a monotone constraint. Use leaves="constant", or remove monotonic_cst.'
         )
-    choice = choose_trend(table, outcome, options.time_columns, seed, threads)
-    return _fit_trend(table, outcome, choice) if choice else None
+    with serial_algebra:
+        choice = choose_trend(table, outcome, options.time_columns, seed, threads)
+        return _fit_trend(table, outcome, choice) if choice else None
 
 
 def _fit_trend(table: CodedTable, outcome: Outcome, choice: TrendChoice) -> Trend:
