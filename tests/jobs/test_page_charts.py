@@ -74,6 +74,16 @@ def test_additive_curves_share_a_scale_and_show_a_pile_of_zeros_and_the_clock(sh
     assert "12:00" in page.locator("[data-chart$='shape: at'] text").all_text_contents()
 
 
+def test_pairs_share_one_scale_of_colour():
+    X = np.random.default_rng(0).choice([-1.0, 1.0], (2000, 4))
+    shapes = (
+        hb.AdditiveRegressor(random_state=0).fit(X, 10 * X[:, 0] * X[:, 1] + 3 * X[:, 2] * X[:, 3]).shapes()
+    )
+    grids = [spec["layer"][0] for name, spec in charts_of(shapes).items() if "&" in name]
+    reaches = [grid["encoding"]["color"]["scale"]["domain"][-1] for grid in grids]
+    assert len(reaches) > 1 and reaches == pytest.approx([10] * len(reaches), rel=0.1)
+
+
 def test_a_0_1_targets_rates_stand_apart_from_its_label(show):
     random = np.random.default_rng(0)
     x = random.random(3000)

@@ -28,26 +28,37 @@ FARTHEST_TAIL = 0.25
 NARROWEST_BAR = 0.015
 """As a share of the axis. A range of one value, such as a pile of zeros, has no width of its own."""
 ROOM_FOR_BANDS = 0.15
+NO_EFFECT = "rgba(160, 160, 160, 0.1)"  # faint in either theme
 TIPS = [{"field": name} for name in ("where", "adds", "rows")]
 
 
 @charts_of.register
 def of_shapes(shapes: Shapes) -> dict[str, Spec]:
     moving = [shape for shape in shapes.terms if len(shape.entries) > 1]
-    charts, scale = {}, _one_scale([shape for shape in moving if len(shape.columns) == 1])
+    # Each on a scale of its own, a weak term would look as large as a strong one.
+    charts, scale = {}, _curves_scale(_values(moving, columns=1))
+    colours = _pairs_scale(_values(moving, columns=2))
     for place, shape in enumerate(moving[:MOST_CHARTS], 1):
         notes = [f"Term {place} of {len(moving):,}; {MOST_CHARTS} are drawn."] * (len(moving) > MOST_CHARTS)
         if len(shape.columns) == 1 and len(shapes.outputs) > len(PALETTE):
             notes.append(f"The first {len(PALETTE)} of {len(shapes.outputs):,} classes.")
-        spec = _grid(shape, shapes) if len(shape.columns) > 1 else _curve(shape, shapes, scale)
+        spec = _grid(shape, shapes, colours) if len(shape.columns) > 1 else _curve(shape, shapes, scale)
         spec["title"]["subtitle"] = notes
         charts[f"shape: {shape.name}"] = spec
     return charts
 
 
-def _one_scale(curves: list[Shape]) -> Spec:
-    """Each on its own scale, a weak term would look as large as a strong one."""
-    values = [0.0, *(value for shape in curves for entry in shape.entries for value in entry.values)]
+def _values(terms: list[Shape], columns: int) -> list[float]:
+    entries = [entry for shape in terms if len(shape.columns) == columns for entry in shape.entries]
+    return [0.0, *(value for entry in entries for value in entry.values)]
+
+
+def _pairs_scale(values: list[float]) -> Spec:
+    reach = max(map(abs, values)) or 1
+    return {"domain": [-reach, 0, reach], "range": [BLUE, NO_EFFECT, ORANGE], "interpolate": "rgb"}
+
+
+def _curves_scale(values: list[float]) -> Spec:
     room = ROOM_FOR_BANDS * (max(values) - min(values))
     return {"domain": [min(values) - room, max(values) + room], "clamp": True}
 
@@ -134,7 +145,7 @@ def _strip(ranges: list[Spec], x: Spec, tips: list[Spec]) -> Spec:
     return with_rows(drawn, bars)
 
 
-def _grid(shape: Shape, shapes: Shapes) -> Spec:
+def _grid(shape: Shape, shapes: Shapes, colours: Spec) -> Spec:
     """Of several outputs, the one that the pair moves most."""
     output = max(
         range(len(shapes.outputs)),
@@ -145,8 +156,6 @@ def _grid(shape: Shape, shapes: Shapes) -> Spec:
         | dict(zip("xy", map(_short, entry.conditions, shape.columns), strict=True))
         for entry in shape.entries
     ]
-    reach = max(abs(entry.values[output]) for entry in shape.entries) or 1
-    colours = {"domain": [-reach, 0, reach], "range": [BLUE, "#ffffff", ORANGE], "interpolate": "rgb"}
     cells = layer(
         "rect",
         x=label("x") | {"axis": {"labelAngle": -40}, "title": shape.columns[0]},
