@@ -1,3 +1,5 @@
+import ast
+import re
 import shlex
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +29,29 @@ def test_an_option_is_spelled_for_its_reader(name, value, flag, argument):
     with command_line(), ThreadPoolExecutor(1) as pool:
         assert option(name, value) == pool.submit(option, name, value).result() == flag
     assert option(name, value) == argument
+
+
+def spelt_flags(tree):
+    """The lines of strings that spell a flag. Docstrings and `worded(command=...)` may."""
+    if isinstance(tree, ast.Expr) and isinstance(tree.value, ast.Constant):
+        return
+    if isinstance(tree, ast.keyword) and tree.arg == "command":
+        return
+    if isinstance(tree, ast.Constant) and re.search(r"(^|[\s(`])--[a-z]", str(tree.value)):
+        yield tree.lineno
+    for child in ast.iter_child_nodes(tree):
+        yield from spelt_flags(child)
+
+
+def test_no_message_outside_the_command_line_spells_a_flag():
+    assert list(spelt_flags(ast.parse('"--a"\nworded(command="--b")\nnotify(f"{x}: pass --top.")'))) == [3]
+    root = Path(hb.__file__).parent
+    assert [
+        f"{path.relative_to(root)}:{line}"
+        for path in root.rglob("*.py")
+        if root / "cli" not in path.parents and path != root / "support" / "interface.py"
+        for line in spelt_flags(ast.parse(path.read_text("utf-8")))
+    ] == []
 
 
 def test_one_error_speaks_to_each_reader(cli, tmp_path):
