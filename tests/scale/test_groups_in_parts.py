@@ -185,3 +185,12 @@ def test_a_weight_column_counts_in_batches_and_in_their_measures(cli, monkeypatc
     result = fit_large(cli, monkeypatch, table, tmp_path / "weighted.csv", *words)
     assert result["columns"] == ["x", "z"] and result["rows"] == pytest.approx(3600, abs=5)
     assert result["metrics"]["r2"] > 0.9
+
+
+def test_a_refit_in_time_adds_up_to_the_total():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 3))
+    y = random.gamma(0.3, np.exp(X[:, 0] + X[:, 1]))
+    days = np.datetime64("2020-01-01") + np.arange(3000) // 10
+    model = fitted(X, y, BoostingOptions(loss="gamma"), groups=days).model
+    assert predict_point(model, X, 1).sum() == pytest.approx(y.sum(), rel=0.002)

@@ -16,7 +16,8 @@ from ..model.fitted import Model
 from ..support.errors import HornbeamError, hide_passwords, quote
 from ..support.interface import option
 from ..train.binning.parts import HeldOut, PartCoder
-from ..train.boosting.booster import Booster, GivenRows
+from ..train.boosting.booster import Booster
+from ..train.boosting.given_rows import GivenRows
 from ..train.boosting.options import BoostingOptions
 from ..train.trees.forest import ForestOptions
 from .boosting import ClusterRows

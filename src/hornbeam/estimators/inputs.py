@@ -17,7 +17,7 @@ from ..tables.cells import Cells, cells_of
 from ..tables.encoding import encode_actual
 from ..tables.frames import Frame, frame_of, is_frame
 from ..train.binning.sparse import SparseFrame
-from ..train.boosting.booster import GivenRows
+from ..train.boosting.given_rows import GivenRows
 from ..train.exposure import exposed_rows, multipliers
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")

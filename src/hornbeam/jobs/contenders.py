@@ -22,8 +22,8 @@ from ..train.blending.weights import blend_weights
 from ..train.boosting.executor import LocalRows
 from ..train.boosting.losses import loss_for
 from ..train.boosting.options import BoostingOptions
-from ..train.fit import coding_for, tames
 from ..train.options import TreeOptions
+from ..train.preparing import coding_for, tames
 from ..train.rows import Split
 from ..train.trees.grower import Grower, predict_tree
 from ..train.tuning.boosting_pilot import Trial, fold_of, most_rounds, pilot_options
@@ -148,7 +148,7 @@ class Contenders:
         if not trials[0].soon_overfits:
             trials += tried(DEEP_MEMBER)
         scores, held = np.array([trial.scores(folds) for trial in trials]), coded.outcome.take(self.tested)
-        blended = np.einsum("m,mor->ro", blend_weights(loss, scores, held.values * held.unit, None), scores)
+        blended = np.einsum("m,mor->ro", blend_weights(loss, scores, held.actual, None), scores)
         return Predictions(
             Outputs(loss.target, loss.link).outcome(blended),
             sum(len(run.ensemble.nodes) for trial in trials for run in trial.best_runs) / len(folds),

@@ -59,7 +59,7 @@ def fit_large(
         model, rows, trial, matrix, held = fit_parts(
             typed, target.name, bool(target.classes), learner.options, learner.seed, TESTING_ROWS
         )
-    actual, how = held.values * held.unit, _how_held_out(problem, held)
+    actual, how = held.actual, _how_held_out(problem, held)
     if model is not trial:
         how += ", before the final fit on all rows"
     if len(classes := model.target.classes) == 2:

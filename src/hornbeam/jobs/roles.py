@@ -71,7 +71,7 @@ class Roles:
     def outcome(self, problem: Problem, rows: np.ndarray | None, options: object) -> Outcome:
         outcome = problem.outcome(rows)
         if self.weight:
-            actual = outcome.values * outcome.unit
+            actual = outcome.actual
             outcome = outcome_of(
                 problem.target, actual, self.weights(problem, rows), outcome.groups, outcome.times
             )

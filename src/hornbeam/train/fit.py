@@ -2,37 +2,31 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..model.fitted import Model
-from ..model.training_summary import MOST_COLUMNS, SAMPLE_ROWS, summarise_training
-from ..support.errors import HornbeamError
+from ..model.training_summary import SAMPLE_ROWS
 from ..tables.frames import Frame
 from .additive.fitting import fit_additive
 from .additive.options import AdditiveOptions
 from .binning.codebook import Coding
 from .binning.frames import CodedFrame, code_frame
 from .binning.sparse import SparseFrame, code_sparse
-from .boosting.blocks import dense_columns
-from .boosting.booster import Booster, GivenRows
+from .boosting.booster import Booster
 from .boosting.executor import LocalRows
-from .boosting.losses import variance_power
+from .boosting.given_rows import GivenRows
 from .boosting.options import BoostingOptions
 from .boosting.warm_start import boost_further, check_columns
-from .linear.boosting_start import boost_from_a_trend
+from .linear.boosting_start import boost_from_a_trend, check_linear_leaves
 from .options import TreeOptions, constrained_columns
 from .outcome import Outcome
+from .preparing import Options, coding_for, tames, with_summary
 from .rows import sample_rows
 from .trees.forest import ForestOptions, grow_forest
 from .trees.out_of_bag import Fitted
 from .trees.tree import grow_single_tree
-from .tuning.constants import FEWEST_ROWS_TO_TUNE
 from .wild_values import tamed
-
-Options = TreeOptions | ForestOptions | BoostingOptions
-"""Their type names the method."""
 
 
 def fit_model(
@@ -49,7 +43,7 @@ def fit_model(
     if earlier:
         check_columns(earlier, frame)
     if isinstance(options, BoostingOptions) and options.leaves == "linear":
-        _check_for_linear_leaves(options)
+        check_linear_leaves(options)
     coding = replace(
         coding_for(options, len(outcome)),
         categorical=frozenset(categorical),
@@ -74,7 +68,7 @@ def fit_model(
     else:
         to_cross = None if isinstance(frame, SparseFrame) else frame
         model = Booster(LocalRows(table, outcome, threads), seed, to_cross).fit(options, validation)
-    actual = outcome.values * outcome.unit
+    actual = outcome.actual
     if outcome.volumes is not None:
         actual = np.average(actual, weights=outcome.volumes, keepdims=True)
     return Fitted(with_summary(model, sample, actual), bags)
@@ -89,41 +83,3 @@ def _coded(frame: Frame, outcome: Outcome, options: Options, coding: Coding, thr
     rows = sample_rows(len(outcome), SAMPLE_ROWS)
     sample = frame.stored[rows if outcome.rows is None else outcome.rows[rows]]
     return CodedFrame(*code_sparse(frame, outcome, coding), sample)
-
-
-def _check_for_linear_leaves(options: BoostingOptions) -> None:
-    if variance_power(options):
-        raise HornbeamError(
-            'Linear leaves cannot keep a Poisson, gamma or Tweedie mean positive. Use leaves="constant".'
-        )
-    if options.is_customised:
-        raise HornbeamError(
-            'Linear leaves take no custom loss, scoring or interaction_cst. Use leaves="constant".'
-        )
-
-
-def with_summary(model: Model, sample: Any, actual: np.ndarray) -> Model:
-    """`sample` may be sparse."""
-    places = np.argsort(-model.importances, kind="stable")[:MOST_COLUMNS]
-    cells, classes = dense_columns(sample, places), len(model.target.classes)
-    return replace(model, summary=summarise_training(cells, places, actual, classes))
-
-
-def tames(options: Options, rows: int) -> bool:
-    """Wild targets mislead tuning by squared error. A fit with explicit settings takes them as they are."""
-    if isinstance(options, BoostingOptions):
-        return (
-            options.stops_early(rows)
-            and options.loss in (None, "squared_error")
-            and rows >= FEWEST_ROWS_TO_TUNE
-        )
-    return options.is_tuned(rows)
-
-
-def coding_for(options: Options, rows: int) -> Coding:
-    if isinstance(options, BoostingOptions):
-        return Coding(options.bins(rows), holds_rows_out=options.stops_early(rows))
-    is_tuned = options.is_tuned(rows)
-    if isinstance(options, ForestOptions):
-        return Coding(holds_rows_out=is_tuned or options.bootstrap)
-    return Coding(None, "reliable" if is_tuned else "plain", holds_rows_out=is_tuned)

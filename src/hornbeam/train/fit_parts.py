@@ -11,14 +11,15 @@ from ..support.errors import HornbeamError
 from .binning.codebook import check_size
 from .binning.part_summary import Part, Summary
 from .binning.parts import HeldOut, PartCoder
-from .boosting.booster import TUNED, GivenRows
+from .blending.assembly import TUNED
+from .boosting.given_rows import GivenRows
 from .boosting.options import BoostingOptions
-from .fit import coding_for, tames, with_summary
 from .options import constrained_columns
 from .outcome import Outcome
 from .part_copies import Twins, grouped_by_cells
 from .part_rows import TESTING, VALIDATION, PartRows
 from .placement import Parts
+from .preparing import coding_for, tames, with_summary
 from .trees.forest import ForestOptions
 
 EnsembleOptions = BoostingOptions | ForestOptions
@@ -128,7 +129,7 @@ def _fit(
 def _validation(coder: PartCoder, held: HeldOut) -> GivenRows:
     rows = held.uses == VALIDATION
     outcome = coder.outcome(held.per_row).take(rows)
-    return GivenRows(held.matrix[rows], outcome.values * outcome.unit, outcome.weights, outcome.groups)
+    return GivenRows(held.matrix[rows], outcome.actual, outcome.weights, outcome.groups)
 
 
 def _refit(parts: Parts, coder: PartCoder, options: EnsembleOptions, seed: int, trial: Model) -> Model:
@@ -136,7 +137,9 @@ def _refit(parts: Parts, coder: PartCoder, options: EnsembleOptions, seed: int, 
     if isinstance(options, ForestOptions) or not trial.tuned:
         return _fit(parts, coder, options, seed, is_last=True)[0]
     chosen = {name: trial.tuned[name] for name in (*TUNED, "n_estimators")}
-    model, _ = _fit(parts, coder, replace(options, early_stopping=False, **chosen), seed, is_last=True)
+    model, _ = _fit(
+        parts, coder, replace(options, early_stopping=False, is_refit=True, **chosen), seed, is_last=True
+    )
     return replace(
         model, tuned=trial.tuned, curve=trial.curve, spread=trial.spread, calibration=trial.calibration
     )

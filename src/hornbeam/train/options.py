@@ -13,10 +13,10 @@ from ..model.schema import Schema
 from ..support.checks import check, check_choice, is_amount, is_share, is_whole, is_word
 from ..support.errors import HornbeamError, quote, suggest
 from .outcome import Outcome
-from .trees.grower import x_log_x_table
 from .tuning.constants import FEWEST_ROWS_TO_TUNE, WIDE_SET_PRICE
 
 AUTO = "auto"
+LONGEST_LOG_TABLE = 2**24
 UNLIMITED = 2**31 - 1
 
 
@@ -103,11 +103,19 @@ class TreeOptions:
             level_smoothing=0.0,
             wide_set_price=WIDE_SET_PRICE,
             monotone=directions(self.monotonic_cst, schema, outcome),
-            x_log_x=x_log_x_table(whole_weight) if entropy and whole_weight else np.empty(0),
+            x_log_x=_x_log_x_table(whole_weight) if entropy and whole_weight else np.empty(0),
         )
 
     def price(self, outcome: Outcome) -> float:
         return float(self.ccp_alpha) / outcome.unit / outcome.unit
+
+
+def _x_log_x_table(total_weight: float) -> np.ndarray:
+    """x log x for whole weights up to a total; empty, so that kernels compute it, when that is too long."""
+    if total_weight > LONGEST_LOG_TABLE:
+        return np.empty(0)
+    weights = np.arange(int(total_weight) + 1, dtype=np.float64)
+    return weights * np.log(np.maximum(weights, 1))
 
 
 def row_count(value: float, rows: int) -> int:
@@ -143,9 +151,7 @@ def directions(constraints: Any, schema: Schema, outcome: Outcome) -> np.ndarray
     valid = signs.shape == (len(schema.columns),) and bool(np.isin(signs, (-1, 0, 1)).all())
     check("monotonic_cst", constraints, valid, f"-1, 0 or 1 for each of the {len(schema.columns)} columns")
     if signs.any() and outcome.class_count > 2:
-        raise HornbeamError(
-            "Monotone constraints need a numeric target or two classes. Remove monotonic_cst."
-        )
+        raise HornbeamError("Monotone constraints need a numeric target or two classes. Remove them.")
     for column, sign in zip(schema.columns, signs, strict=True):
         if sign and column.kind == "category":
             raise HornbeamError(

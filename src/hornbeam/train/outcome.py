@@ -30,6 +30,11 @@ class Outcome:
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def actual(self) -> np.ndarray:
+        """The values in the user's units."""
+        return self.values * self.unit
+
     def take(self, rows: np.ndarray | slice) -> "Outcome":
         taken = {name: own[rows] for name in PER_ROW if (own := getattr(self, name)) is not None}
         return replace(self, **taken, rows=None)

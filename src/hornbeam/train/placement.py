@@ -8,8 +8,9 @@ from typing import Any, Protocol, Self, TypeVar
 from ..model.fitted import Model
 from ..support.threads import ahead
 from .binning.parts import Coded, HeldOut, PartCoder
-from .boosting.booster import Booster, GivenRows
+from .boosting.booster import Booster
 from .boosting.executor import LocalRows
+from .boosting.given_rows import GivenRows
 from .boosting.options import BoostingOptions
 from .trees.forest import ForestOptions, grow_forest
 

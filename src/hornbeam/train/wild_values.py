@@ -30,7 +30,7 @@ def _last_tame(extremes: np.ndarray, other_end: float) -> float:
 
 
 def tamed(outcome: Outcome) -> Outcome:
-    values = outcome.values * outcome.unit
+    values = outcome.actual
     low, high = tame_range(values)
     if not (wild := values[(values < low) | (values > high)]).size:
         return outcome

@@ -178,7 +178,7 @@ class Bags:
 
     def losses(self, scores: np.ndarray) -> np.ndarray:
         """Of each testing row, weighted."""
-        losses = self.loss.of(scores[None], self.held.values * self.held.unit)[0]
+        losses = self.loss.of(scores[None], self.held.actual)[0]
         return losses if self.held.weights is None else losses * self.held.weights / self.held.weights.mean()
 
     def start_terms(self, codes: np.ndarray) -> None:

@@ -14,7 +14,7 @@ from ..binning.coded_table import CodedTable
 from ..boosting.balance import balanced
 from ..boosting.executor import LocalRows
 from ..boosting.losses import loss_for
-from ..intervals.bands import limits_of
+from ..intervals.boosted import limits_of_rows
 from ..intervals.spread import with_intervals
 from ..options import directions
 from ..outcome import Outcome
@@ -43,9 +43,8 @@ def fit_additive(
         return as_scorecard(model, options.max_columns, options.scale)
     if outcome.class_count or outcome.volumes is not None:  # a rate's errors depend on the exposure
         return model
-    limits = limits_of(rows.sample.values * outcome.unit, *(float(end * outcome.unit) for end in rows.ends))
     predicted = model.outputs.point(model.outputs.outcome(scores.T))
-    return with_intervals(model, table.decode(bags.held_rows), bags.held, predicted, limits)
+    return with_intervals(model, table.decode(bags.held_rows), bags.held, predicted, limits_of_rows(rows))
 
 
 @serial_algebra
@@ -90,7 +89,7 @@ def _model_of(curves: list[Curve], rows: LocalRows, bags: Bags) -> Model:
         variance_power=loss.power,
         additive=Additive(tuple(terms)),
     )
-    base = (balanced(model, rows) if loss.link == "exp" else model).ensemble.base
+    base = balanced(model, rows).ensemble.base
     return replace(model, ensemble=replace(model.ensemble, base=rounded(base, decimals)))
 
 

@@ -87,6 +87,7 @@ class BoostingOptions:
     warm_start: bool = False
     leaves: str = "constant"
     random_cuts: bool = False
+    is_refit: bool = False  # with the settings that a trial chose, whose totals it should keep
     features: tuple[int, ...] | None = None  # those that may be split, if not all
     time_columns: tuple[str, ...] = ()  # numbers that count time, which linear leaves should follow
 

@@ -31,7 +31,7 @@ class Validation:
 
     @cached_property
     def actual(self) -> np.ndarray:
-        return self.outcome.values * self.outcome.unit
+        return self.outcome.actual
 
     def start(self, loss: Loss) -> None:
         earlier = self.outcome.scores

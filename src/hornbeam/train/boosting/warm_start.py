@@ -10,12 +10,13 @@ from ...model.fitted import Model
 from ...model.schema import Column, Schema
 from ...support.errors import HornbeamError, listing
 from ...tables.frames import Frame
+from ..blending.assembly import TUNED
+from ..importances import shares
 from ..options import AUTO
-from ..trees.grower import shares
 from ..tuning.boosting_pilot import run_until_flat
 from .blocks import renumbered, scores_of
-from .booster import TUNED, GivenRows
 from .executor import LocalRows
+from .given_rows import GivenRows
 from .losses import loss_for
 from .options import BoostingOptions
 from .rounds import run
@@ -53,7 +54,7 @@ def boost_further(
     if options.n_estimators == AUTO or options.n_estimators < done:
         raise HornbeamError(
             f"The model has {done:,} rounds, and a warm start adds to them. Set n_estimators to a larger total. "
-            + AFRESH.replace("Set", "Or set")
+            + "Or set warm_start=False to fit afresh."
         )
     if options.n_estimators == done:
         return earlier

@@ -26,8 +26,7 @@ from ..binning.coded_table import CodedTable
 from ..binning.wide_levels import finish_sets
 from ..options import column_count, directions, row_count
 from ..outcome import Outcome
-from ..trees.grower import LEVEL_SMOOTHING
-from ..tuning.constants import NARROW_SET_PRICE, NARROWING, WIDE_SET_PRICE
+from ..tuning.constants import LEVEL_SMOOTHING, NARROW_SET_PRICE, NARROWING, WIDE_SET_PRICE
 from .bundles import bundle_columns, lay_out
 from .interactions import interaction_bits
 from .losses import Loss

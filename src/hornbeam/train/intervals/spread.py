@@ -37,7 +37,7 @@ def with_intervals(
     if len(rows) < FEWEST_ROWS:
         return model
     block, held, predicted = block[rows], held.take(rows), predicted[rows]
-    actual = held.values * held.unit
+    actual = held.actual
     sizes = np.abs(actual - predicted)
     sizes = np.minimum(sizes, np.quantile(sizes, 0.995)) + (sizes.mean() * 1e-3 or held.unit * 1e-12)
     has_groups = held.group_numbers is not None and held.group_numbers.any()

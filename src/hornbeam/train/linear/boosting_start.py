@@ -14,8 +14,10 @@ from ...model.fitted import Model
 from ...predict.predictions import block_sums
 from ...support.errors import HornbeamError
 from ..binning.coded_table import CodedTable
-from ..boosting.booster import Booster, GivenRows
+from ..boosting.booster import Booster
 from ..boosting.executor import LocalRows
+from ..boosting.given_rows import GivenRows
+from ..boosting.losses import variance_power
 from ..boosting.options import BoostingOptions
 from ..options import TreeOptions
 from ..outcome import Outcome
@@ -31,6 +33,19 @@ MOST_UNEXPLAINED = 0.2
 """Of the target's variance. Amid more noise, boosting must undo the pieces, and ends up worse for them."""
 
 
+def check_linear_leaves(options: BoostingOptions) -> None:
+    if variance_power(options):
+        raise HornbeamError(
+            "Linear leaves cannot keep a Poisson, gamma or Tweedie mean positive. Use constant leaves."
+        )
+    if options.loss == "quantile" and np.size(options.quantile) > 1:
+        raise HornbeamError("Linear leaves cannot keep several quantiles apart. Use constant leaves.")
+    if options.is_customised:
+        raise HornbeamError(
+            "Linear leaves take no custom loss, scoring or interaction_cst. Use constant leaves."
+        )
+
+
 def boost_from_a_trend(
     table: CodedTable,
     fine: CodedTable,
@@ -41,8 +56,6 @@ def boost_from_a_trend(
     validation: GivenRows | None,
 ) -> Model:
     """`fine` holds the same rows as `table`, in codes fine enough to fit slopes to."""
-    if options.loss == "quantile" and np.size(options.quantile) > 1:
-        raise HornbeamError('Linear leaves cannot keep several quantiles apart. Use leaves="constant".')
     trend = find_trend(fine, outcome, options, seed, threads)
     if trend is None:
         return Booster(LocalRows(table, outcome, threads), seed).fit(options, validation)
@@ -84,4 +97,4 @@ def _first_tree(table: CodedTable, outcome: Outcome, trend: Trend, seed: int, th
 def _left_by(first: Model, table: CodedTable, outcome: Outcome) -> Outcome:
     blocks = (table.decode(slice(start, start + BLOCK_ROWS)) for start in range(0, len(outcome), BLOCK_ROWS))
     predicted = np.concatenate([_predict(first, block) for block in blocks])
-    return outcome.with_values(outcome.values * outcome.unit - predicted)
+    return outcome.with_values(outcome.actual - predicted)

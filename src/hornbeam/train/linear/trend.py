@@ -16,9 +16,10 @@ from ...support.algebra import serial_algebra
 from ...support.errors import HornbeamError
 from ..binning.coded_table import CodedTable
 from ..boosting.options import BoostingOptions
+from ..importances import shares
 from ..options import TreeOptions, constrained_columns
 from ..outcome import Outcome
-from ..trees.grower import Grower, shares
+from ..trees.grower import Grower
 from .least_squares import finite_means, regress, spreads_of
 from .trend_choice import TrendChoice, choose_trend
 
@@ -75,7 +76,7 @@ def find_trend(
         raise HornbeamError("Linear leaves need a numeric target.")
     if constrained_columns(options.monotonic_cst, table.schema.names):
         raise HornbeamError(
-            'Linear leaves cannot keep a monotone constraint. Use leaves="constant", or remove monotonic_cst.'
+            "Linear leaves cannot keep a monotone constraint. Remove it, or use constant leaves."
         )
     with serial_algebra:
         choice = choose_trend(table, outcome, options.time_columns, seed, threads)

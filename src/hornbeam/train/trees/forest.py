@@ -15,15 +15,16 @@ from ...support.errors import HornbeamError
 from ...support.memory import require_memory
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
+from ..importances import shares
 from ..intervals.bands import NO_LIMITS, limits_of
 from ..intervals.spread import CALIBRATION_ROWS, with_intervals
 from ..linear.trend import find_trend
 from ..options import AUTO, TreeOptions, column_count
 from ..outcome import Outcome
 from ..rows import Bagging, sample_rows
-from ..tuning.constants import FOREST_DOUBT
+from ..tuning.constants import FOREST_DOUBT, LEVEL_SMOOTHING
 from ..tuning.forest_pilot import Pilot
-from .grower import LEVEL_SMOOTHING, Grower, shares
+from .grower import Grower
 from .out_of_bag import Fitted, OutOfBag
 from .shrinkage import never_certain, shrink
 
@@ -116,7 +117,7 @@ def _with_intervals(model: Model, bags: OutOfBag, outcome: Outcome, among: np.nd
     rows = np.arange(len(outcome)) if among is None else among
     rows = rows[sample_rows(len(rows), CALIBRATION_ROWS)]
     block, predicted = bags.predict(rows)
-    actual = outcome.values * outcome.unit
+    actual = outcome.actual
     limits = NO_LIMITS if model.slopes else limits_of(actual, actual.min(), actual.max())
     return with_intervals(model, block, outcome.take(rows), predicted, limits)
 

@@ -18,9 +18,6 @@ from ..outcome import Outcome
 
 UNWEIGHTED = np.empty(0)
 UNBOUNDED = (-np.inf, np.inf)
-LONGEST_LOG_TABLE = 2**24
-LEVEL_SMOOTHING = 10.0
-"""For ensembles: how far a rare level's statistic is pulled toward its node's."""
 
 
 class Grown(NamedTuple):
@@ -28,23 +25,10 @@ class Grown(NamedTuple):
     gains: np.ndarray  # for each column
 
 
-def shares(gains: np.ndarray) -> np.ndarray:
-    total = gains.sum()
-    return gains / total if total > 0 else gains
-
-
 def predict_tree(tree: Tree, block: np.ndarray, outputs: int) -> np.ndarray:
     predicted = np.zeros((len(block), outputs))
     walk_block(tree.alone(outputs), block, predicted)
     return predicted
-
-
-def x_log_x_table(total_weight: float) -> np.ndarray:
-    """x log x for whole weights up to a total; empty, so that kernels compute it, when that is too long."""
-    if total_weight > LONGEST_LOG_TABLE:
-        return np.empty(0)
-    weights = np.arange(int(total_weight) + 1, dtype=np.float64)
-    return weights * np.log(np.maximum(weights, 1))
 
 
 class Grower(threading.local):

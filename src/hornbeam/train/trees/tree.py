@@ -5,12 +5,13 @@ from typing import Any
 from ...model.fitted import Model
 from ...support.threads import in_order, stop_flag
 from ..binning.coded_table import CodedTable
+from ..importances import shares
 from ..linear.trend import Trend, find_trend
 from ..options import TreeOptions
 from ..outcome import Outcome
 from ..tuning.tree_size import choose_size
 from .branches import grow_whole
-from .grower import Grower, Grown, shares
+from .grower import Grower, Grown
 from .shrinkage import never_certain
 
 

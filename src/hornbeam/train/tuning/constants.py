@@ -10,6 +10,8 @@ MOST_WILD_VALUES = 5
 """At each end of a numeric target. More than these could follow a pattern that a tree can learn."""
 WILD_GAP = 20
 """A wild value lies this many times the range of the others away. Heavy tails seldom leave a gap over 10."""
+LEVEL_SMOOTHING = 10.0
+"""For ensembles: how far a rare level's statistic is pulled toward its node's."""
 
 # Copies of rows
 MOST_COPIES_ON_AVERAGE = 12
