@@ -193,9 +193,12 @@ def _best_of(trials: list[Trial]) -> Trial:
 
 
 def _simplest_like(best: Trial, trials: list[Trial]) -> Trial:
-    """Any model that can be read is simpler than an ensemble."""
+    """Any model that can be read comes before an ensemble. Of those, boosting gains most from a real fit."""
     alike = (trial for trial in trials if not trial.is_worse_than(best))
-    return min(alike, key=lambda trial: (trial.family in ENSEMBLES, trial.predictions.nodes))
+    return min(
+        alike,
+        key=lambda trial: (trial.family in ENSEMBLES, trial.family == "forest", trial.predictions.nodes),
+    )
 
 
 def _advice(trials: list[Trial], best: Trial, recommended: Trial, loss: str) -> Iterator[str]:

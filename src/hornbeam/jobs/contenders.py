@@ -18,6 +18,7 @@ from ..train.additive.bags import Bags, draw_bags
 from ..train.additive.fitting import boost_bags
 from ..train.additive.options import AdditiveOptions
 from ..train.binning.frames import code_frame
+from ..train.blending.members import further_members
 from ..train.blending.weights import blend_weights
 from ..train.boosting.executor import LocalRows
 from ..train.boosting.losses import loss_for
@@ -35,10 +36,8 @@ from .trials import HELD_OUT
 FOREST_DRAWS = -math.log(1 - (1 - HELD_OUT) * (1 - 1 / math.e))
 """As a share of all rows. A tree then sees as many different ones as in a forest of a fold's training rows."""
 BAGS_IN_A_FOLD = 2
-MEMBERS = (
-    BoostingOptions(max_depth=4, min_samples_leaf=8),
-    BoostingOptions(max_depth=8, min_samples_leaf=3, random_cuts=True),
-)
+SHALLOW_MEMBER = BoostingOptions(max_depth=4, min_samples_leaf=8)
+RANDOM_MEMBER = BoostingOptions(max_depth=8, min_samples_leaf=3, random_cuts=True)
 """Two unlike members suit most tables, and spare the search for a depth."""
 DEEP_MEMBER = BoostingOptions(max_depth=9, min_samples_leaf=8, max_features=0.7)
 """It joins where shallow trees keep learning. Without it, a forest would seem better than boosting there."""
@@ -144,9 +143,13 @@ class Contenders:
                 [(pilot_options(each, coded, loss), self.seed) for each in members], folds, most
             )
 
-        trials = tried(*MEMBERS)
-        if not trials[0].soon_overfits:
-            trials += tried(DEEP_MEMBER)
+        (shallow,) = tried(SHALLOW_MEMBER)
+        # The others get the derived columns of a real fit.
+        folds = further_members(self.problem.frame(self.rows), coded, folds, shallow, loss, self.seed).folds
+        trials = [
+            shallow,
+            *(tried(RANDOM_MEMBER) if shallow.soon_overfits else tried(RANDOM_MEMBER, DEEP_MEMBER)),
+        ]
         scores, held = np.array([trial.scores(folds) for trial in trials]), coded.outcome.take(self.tested)
         blended = np.einsum("m,mor->ro", blend_weights(loss, scores, held.actual, None), scores)
         return Predictions(
