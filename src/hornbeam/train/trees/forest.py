@@ -22,7 +22,7 @@ from ..linear.trend import find_trend
 from ..options import AUTO, TreeOptions, column_count
 from ..outcome import Outcome
 from ..rows import Bagging, sample_rows
-from ..tuning.constants import FOREST_DOUBT, LEVEL_SMOOTHING
+from ..tuning.constants import FOREST_DOUBT, LEAF_SHARE_OF_CUTOFF, LEVEL_SMOOTHING
 from ..tuning.forest_pilot import Pilot
 from .grower import Grower
 from .out_of_bag import Fitted, OutOfBag
@@ -142,7 +142,8 @@ def _tune(pilot: Pilot, settings: Settings, options: ForestOptions) -> tuple[Set
         "min_samples_split": min_split,
         "shrinkage": choice.shrinkage,
     }
-    return settings._replace(max_features=choice.max_features, min_split=min_split), tuned
+    min_leaf = max(int(choice.min_split * LEAF_SHARE_OF_CUTOFF), 1)
+    return settings._replace(max_features=choice.max_features, min_split=min_split, min_leaf=min_leaf), tuned
 
 
 def _grow_all(

@@ -46,6 +46,8 @@ WITHIN_NOISE = 0.5
 # Forests
 CUTOFFS = np.array([512, 256, 128, 64, 32, 16, 8, 4, 2])
 """The smallest node that may split, from the smallest forest to the largest."""
+LEAF_SHARE_OF_CUTOFF = 0.125
+"""Where noise stops small nodes from splitting, a large node should not split off one lucky row either."""
 STRENGTHS = np.array([0.0, 4.0, 20.0, 100.0])
 """Of shrinkage, in rows. The four fill one vector."""
 MOST_SHRUNK_CLASSES = 32
