@@ -307,6 +307,9 @@ def test_python_and_the_command_agree_on_labels(churn, cli, tmp_path, caplog):
     tree = hb.DecisionTreeClassifier(monotonic_cst={"tenure": 1}).fit(table.drop("churn"), table["churn"])
     assert tree.explain(table).outcome == hb.load(tmp_path / "m").explain(table).outcome == "bad"
     assert 'acts on the probability of "good"' in caplog.text
+    assert '1 lets "bad" only get less likely' in caplog.text
+    longer = table.with_columns(pl.col("tenure") + 12)
+    assert (tree.predict_proba(longer)[:, 0] <= tree.predict_proba(table)[:, 0]).all()
     respelt = table.with_columns(pl.col("contract").str.to_lowercase() + " ")
     caplog.clear()
     with caplog.at_level(logging.WARNING):

@@ -4,6 +4,7 @@ import datetime
 import json
 import tracemalloc
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -34,10 +35,11 @@ def test_every_kind_of_model(kind):
     X = X.drop_nulls("count") if kind == "exposure" else X
     assert_one_by_one(model, X, X.to_dicts())
     as_json = json.loads(json.dumps(X.to_dicts(), default=str))
-    assert_one_by_one(model, X, [{k: v for k, v in each.items() if v is not None} for each in as_json])
+    assert_one_by_one(model, X, as_json)
     frame, expected = X.to_pandas().iloc[:, ::-1], outcome(model, X)
     assert_one_by_one(model, X, frame.to_dict("records"))
     for row in range(0, len(X), 7):
+        assert model.predict_one(frame.iloc[row]) == model.predict_one(X.row(row, named=True))
         for one in (X[row], frame.iloc[[row]]):
             np.testing.assert_array_equal(outcome(model, one), expected[[row]], strict=True)
 
@@ -84,8 +86,10 @@ def test_a_record_is_tidied_as_a_files_row(cli, tmp_path):
     records = table.rename({"Amount": " amount"}).to_dicts()
     assert model.predict(records).tolist() == expected
     assert [model.predict_one(record)["prediction"] for record in records[:40]] == expected[:40]
-    assert 'row 2 holds "soon"' in error_of(lambda: model.predict([records[0], {"Amount": "soon"}]))
-    assert "Give it one value" in error_of(lambda: model.predict_one({"Amount": [1]}))
+    assert 'row 2 holds "soon"' in error_of(
+        lambda: model.predict([records[0], records[1] | {" amount": "soon"}])
+    )
+    assert "Give it one value" in error_of(lambda: model.predict_one(records[0] | {" amount": [1]}))
     assert "must be a dict" in error_of(lambda: model.predict_one([1, 2]))
 
 
@@ -104,11 +108,11 @@ def test_other_types_of_cell_and_nested_records():
     assert model.predict(records).tolist() == [3, 5, 4]
 
 
-def test_a_record_is_warned_of_slips_new_levels_and_flat_predictions(caplog):
+def test_a_record_is_warned_of_new_levels_and_flat_predictions(caplog):
     model = hb.DecisionTreeRegressor(min_samples_leaf=1)
     model.fit(pl.DataFrame({"tenure": [1, 2, 3, 4], "plan": list("abab")}), [1, 2, 8, 9])
-    model.predict_one({"tenur": 2, "plan": "z", "id": 1})
-    assert 'has "tenur"' in caplog.text and 'never saw, in 1 row: "z"' in caplog.text
+    model.predict_one({"tenure": 2, "plan": "z", "id": 1})
+    assert 'never saw, in 1 row: "z"' in caplog.text
     assert '"id"' not in caplog.text
     for predict in (model.predict_one, lambda record: model.predict(pd.DataFrame([record]))):
         with pytest.warns(ExtrapolationWarning) as caught:
@@ -116,12 +120,41 @@ def test_a_record_is_warned_of_slips_new_levels_and_flat_predictions(caplog):
         assert caught[0].filename == __file__
 
 
+def test_an_absent_key_is_refused_and_none_is_missing():
+    X = pl.DataFrame({"Income": [1, 2, None, None], "Age": [5, 5, 5, 5]})
+    model = hb.DecisionTreeRegressor(min_samples_leaf=1).fit(X, [1, 2, 9, 9])
+    whole = {"Income": None, "Age": 5}
+    assert model.predict_one(whole) == {"prediction": 9}
+    for predict in (model.predict_one, lambda record: model.predict([whole, record])):
+        assert 'lacks "Income". Give' in error_of(partial(predict, {"Age": 5, "id": 1}))
+        assert 'Is "incme" meant for "Income"?' in error_of(partial(predict, {"Age": 5, "incme": 1}))
+        assert '"Age"' in error_of(partial(predict, {}))
+
+
+@pytest.mark.parametrize("names", [["size", "zone"], [0, 1]])
+def test_a_pandas_row_is_a_record_and_no_table(names):
+    X = pd.DataFrame(dict(zip(names, ([0.5, 0.5, 1.5, 1.5], [1, 2, 1, 2]), strict=True)))
+    model = hb.DecisionTreeRegressor(min_samples_leaf=1, categorical_features=[1]).fit(X, range(4))
+    assert [model.predict_one(X.iloc[row])["prediction"] for row in range(4)] == [0, 1, 2, 3]
+    for record in (X.iloc[0], X.iloc[0].to_dict()):
+        assert "call predict_one" in error_of(partial(model.predict, record))
+
+
+def test_the_odd_row_beyond_the_range_gets_no_advice():
+    X = np.arange(200.0)[:, None]
+    model = hb.DecisionTreeRegressor().fit(X, X[:, 0])
+    odd, many = (str(model.out_of_range(np.vstack([X, [[500]] * rows]))) for rows in (2, 3))
+    assert "2 of 202" in odd and "linear" not in odd and "linear" in many
+
+
 def test_thresholds_by_group(tmp_path):
     X, y = mixed(classes=2)
     forest = hb.RandomForestClassifier(9, min_samples_leaf=3, random_state=0)
     model = hb.GroupThresholdClassifier(forest).fit(X.drop("level"), y, sensitive_features=X["level"])
     assert_one_by_one(model, X, X.to_dicts())
-    assert 'fitted for "new"' in error_of(lambda: model.predict_one({"count": 1, "level": "new"}))
+    assert 'fitted for "new"' in error_of(lambda: model.predict_one(X.row(0, named=True) | {"level": "new"}))
+    assert model.predict_one(X.to_pandas().iloc[0]) == model.predict_one(X.row(0, named=True))
+    assert 'lacks "level"' in error_of(lambda: model.predict_one(X.drop("level").row(0, named=True)))
     model.save(tmp_path / "model")
     assert_one_by_one(hb.load(tmp_path / "model"), X, X.to_dicts())
 

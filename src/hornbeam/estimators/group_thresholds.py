@@ -24,7 +24,7 @@ from ..support.errors import HornbeamError, listing, quote
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_actual
 from ..tables.levels import UnseenLevels
-from ..tables.records import RecordEncoder, are_records
+from ..tables.records import are_records
 from ..train.copies import with_copies_grouped
 from ..train.outcome import outcome_of
 from ..train.rows import groups_and_times
@@ -32,7 +32,8 @@ from .base import Estimator
 from .exporting import Exporting
 from .forests import RandomForestClassifier
 from .inputs import read_column, read_inputs, read_weights
-from .serving import class_answer
+from .records import WholeRecords
+from .serving import class_answer, serving_of
 
 
 class GroupThresholdClassifier(ClassifierMixin, Exporting, BaseEstimator):
@@ -126,7 +127,7 @@ class GroupThresholdClassifier(ClassifierMixin, Exporting, BaseEstimator):
     def _groups_in(self, records: Any) -> Groups:
         columns, unseen = self._rule.columns, UnseenLevels()
         reading = self.estimator_.model_.reading if hasattr(self.estimator_, "model_") else {}
-        codes = RecordEncoder(Schema(columns, named=True), reading).encode(records, unseen)
+        codes = WholeRecords(Schema(columns, named=True), reading).encode(records, unseen)
         for column in columns:
             if strangers := unseen.rows.get(column.name):
                 raise HornbeamError(
@@ -153,6 +154,7 @@ class GroupThresholdClassifier(ClassifierMixin, Exporting, BaseEstimator):
         check_is_fitted(self)
         if not isinstance(self.estimator_, Estimator):
             raise HornbeamError("Only Hornbeam's own estimators read records. Pass a data frame to predict.")
+        record = serving_of(self.estimator_.model_).records.as_dict(record)
         shares = np.array([list(self.estimator_.predict_one(record)["probabilities"].values())])
         decided = decide(shares, self._rule, self._target.positive, self._groups([record], None, 1))
         return class_answer(self._target, shares, decided)

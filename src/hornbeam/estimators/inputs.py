@@ -19,6 +19,7 @@ from ..tables.frames import Frame, frame_of, is_frame
 from ..train.binning.sparse import SparseFrame
 from ..train.boosting.given_rows import GivenRows
 from ..train.exposure import exposed_rows, multipliers
+from .records import is_pandas_series
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 
@@ -29,6 +30,11 @@ def read_inputs(X: Any) -> Frame:
     if issparse(X):
         return SparseFrame.of(
             check_array(X, accept_sparse=("csc", "csr"), ensure_all_finite=False, input_name="X")
+        )
+    if isinstance(X, Mapping) or is_pandas_series(X):
+        raise HornbeamError(
+            f"X must be a table, not a {type(X).__name__}. Make a data frame of it, "
+            "or to predict for one record, call predict_one."
         )
     if not is_frame(X):
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
@@ -185,5 +191,6 @@ def notify_of_constrained_class(target: Target, monotonic_cst: Any) -> None:
     if monotonic_cst is not None and len(target.classes) == 2 and target.positive == 0:
         first, second = map(quote, target.classes)
         notify(
-            f"As in scikit-learn, monotonic_cst acts on the probability of {second}. Results speak of {first}."
+            f"As in scikit-learn, monotonic_cst acts on the probability of {second}: as a column rises, "
+            f"1 lets {first} only get less likely, and -1 only more likely. Explanations speak of {first}."
         )

@@ -43,6 +43,11 @@ class OutOfRange(Result):
         columns = list(merged.values())
         return replace(self, rows=self.rows + other.rows, beyond=self.beyond + other.beyond, columns=columns)
 
+    @property
+    def is_common(self) -> bool:
+        """Whether more rows lie beyond than the odd one that any new sample has."""
+        return self.beyond * 100 > self.rows
+
     def describe(self) -> Iterator[Block]:
         yield Text(self._finding(), "headline")
 
@@ -56,8 +61,8 @@ class OutOfRange(Result):
         verb = "lies" if self.beyond == 1 else "lie"
         return (
             f"{self.beyond:,} of {count_of(self.rows, 'row')} {verb} beyond the training range ({where}). "
-            f"The prediction is flat there. {self.remedy}"
-        )
+            "The prediction is flat there."
+        ) + (f" {self.remedy}" if self.is_common else "")
 
 
 def _short(end: Level) -> str:
@@ -94,4 +99,4 @@ def out_of_range(model: Model, matrix: np.ndarray) -> OutOfRange:
 def _remedy(model: Model) -> str:
     if model.target.classes:
         return "Fit again on rows that cover them."
-    return f"If the target keeps moving, fit with {option('leaves', 'linear')}, or use the forecaster."
+    return f"If the trend goes on, fit with {option('leaves', 'linear')}; for a series over time, use the forecaster."
