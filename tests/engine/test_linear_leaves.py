@@ -119,6 +119,26 @@ def test_columns_that_move_together_do_not_shoot_off_where_they_part():
     assert later == pytest.approx(310, rel=0.1)
 
 
+def test_a_leaf_that_is_narrow_in_one_column_learns_no_slope_for_its_twin(linear):
+    random = np.random.default_rng(0)
+    due, late = random.uniform(0, 1000, 2000), random.normal(0, 30, 2000)
+    came, y = due + random.normal(0, 12, 2000), late + random.normal(0, 10, 2000)
+    model = linear().fit(np.column_stack([late, due, came])[:1500], (y + 0.5 * (came - due))[:1500])
+    rows = np.array([[0, 990, 10], [0, 10, 990], [0, 500, 10], [0, 990, 500], [0, 500, 990], [0, 10, 500]])
+    beyond = rows + np.array([300, 0, 0])
+    assert np.abs(model.predict(rows)).max() < 3 * y.std()
+    assert model.predict(beyond) == pytest.approx(np.full(len(rows), 300), abs=3 * y.std())
+
+
+def test_groups_that_lie_apart_keep_their_own_exact_slopes():
+    x = np.concatenate([np.linspace(0, 10, 200), np.linspace(45, 55, 200), np.linspace(90, 100, 200)])
+    group = np.repeat([0, 1, 2], 200)
+    table = pl.DataFrame({"group": np.array(list("abc"))[group], "x": x})
+    y = np.array([0, 900, -400])[group] + np.array([2, -3, 1])[group] * x
+    model = hb.DecisionTreeRegressor(leaves="linear", random_state=0).fit(table, y)
+    assert model.predict([{"group": "c", "x": 120}]) == pytest.approx([-280], abs=3)
+
+
 def test_an_exact_difference_of_columns_that_move_together_goes_on(linear):
     random = np.random.default_rng(0)
     cost = random.uniform(0, 1000, 500)

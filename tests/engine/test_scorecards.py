@@ -97,9 +97,10 @@ def test_printed_ranges_meet_and_hold_for_fractions(loans):
     ages = [line for line in card.sheet().lines if line.column == "age"]
     ends = [int(end) for line in ages for end in re.findall(r"[\d.]+", line.text)]
     assert len(ages) > 2 and ends[::2] == ends[1::2]
+    unknown = dict.fromkeys(card.feature_names_in_)
     for place, end in enumerate(ends[::2]):
-        assert ages[place] in card.explain([{"age": end}]).lines
-        assert ages[place + 1] in card.explain([{"age": end + 0.25}]).lines
+        assert ages[place] in card.explain([unknown | {"age": end}]).lines
+        assert ages[place + 1] in card.explain([unknown | {"age": end + 0.25}]).lines
 
 
 def test_cuts_lie_on_the_round_numbers_that_amounts_pile_up_on():

@@ -15,6 +15,13 @@ CHANCE = 9.0
 """The squared z-score that a change of slope must pass; beyond it, the change is trusted more and more."""
 NARROW = 0.04
 """A node that spans less than this share of a column's spread says little about the slope outside it."""
+CONFINED = 0.06
+"""Splits on other columns can leave a node less than this share of the variance that its own bounds admit.
+
+Its slope there is a partial one, and would shoot off in a row where the columns part.
+"""
+REACH = 3**0.5
+"""In standard units, an evenly spread column lies within this of its mean."""
 
 
 @inline
@@ -34,8 +41,10 @@ def unexplained(moments: np.ndarray, first: int, weight: float, slopes: np.ndarr
 
 
 @inline
-def refine(moments: np.ndarray, first: int, weight: float, rows: int, slopes: np.ndarray) -> None:
-    """Correct one slope at a time, which collinear columns cannot upset."""
+def refine(
+    moments: np.ndarray, first: int, weight: float, rows: int, bounds: np.ndarray, slopes: np.ndarray
+) -> None:
+    """Correct one slope at a time. `bounds` are the least and most of each column that can reach the node."""
     without_slopes = covariance(moments, first, weight, SLOPES, SLOPES)
     if rows > 1 and unexplained(moments, first, weight, slopes) > without_slopes + 1e-12 * weight:
         for column in range(SLOPES):
@@ -52,7 +61,10 @@ def refine(moments: np.ndarray, first: int, weight: float, rows: int, slopes: np
         noise = max(unexplained(moments, first, weight, slopes) - explained, 0.0) / (rows - 2)
         trust = 1 - CHANCE * (1 + 12 / (rows - 2)) * noise / explained if explained > 0 else 0.0
         if trust > 0:
-            slopes[column] += trust * pull / spread / (1 + (NARROW * NARROW * weight / spread) ** 2)
+            admitted = (bounds[column, 1] - bounds[column, 0]) ** 2 / 12
+            roughness = noise * (rows - 2) / (noise * (rows - 2) + explained)  # an exact line may go on
+            needed = max(NARROW * NARROW, min(roughness, CONFINED) * admitted)
+            slopes[column] += trust * pull / spread / (1 + (needed * weight / spread) ** 2)
 
 
 @kernel
@@ -60,11 +72,17 @@ def fit_slopes(
     grown: np.ndarray,
     sample: Sample,
     points: np.ndarray,
+    axes: np.ndarray,
+    cuts: np.ndarray,
     moments: np.ndarray,
+    bounds: np.ndarray,
     slopes: np.ndarray,
     centres: np.ndarray,
 ) -> None:
-    """Fill each node's `slopes` and `centres`. `points` has a vector for each row of the table, in standard units."""
+    """Fill each node's `slopes` and `centres`. `points` has a vector for each row of the table, in standard units.
+
+    `axes` says which slope column each node splits, or -1, and `cuts` where. `moments` and `bounds` are scratch.
+    """
     for index in range(len(grown) - 1, -1, -1):
         node, first = grown[index], index * MOMENTS
         if node.child != LEAF:
@@ -82,11 +100,16 @@ def fit_slopes(
                 add_to(moments, first + part, weighted * splat(lane(point, part)))
             add_to(moments, first + LANES, weighted)
     for column in range(SLOPES):
-        slopes[0, column] = 0.0
+        slopes[0, column], bounds[0, column, 0], bounds[0, column, 1] = 0.0, -REACH, REACH
     for index in range(len(grown)):
         node = grown[index]
-        refine(moments, index * MOMENTS, node.weight, np.int64(node.rows), slopes[index])
+        refine(moments, index * MOMENTS, node.weight, np.int64(node.rows), bounds[index], slopes[index])
         for column in range(SLOPES):
             centres[index, column] = lane(load(moments, index * MOMENTS + LANES), column) / node.weight
             if node.child != LEAF:
                 slopes[node.child, column] = slopes[node.child + 1, column] = slopes[index, column]
+                low, high = bounds[index, column, 0], bounds[index, column, 1]
+                is_split, cut = axes[index] == column, min(max(cuts[index], low), high)
+                left, right = bounds[node.child, column], bounds[node.child + 1, column]
+                left[0], left[1] = low, cut if is_split else high
+                right[0], right[1] = cut if is_split else low, high

@@ -45,7 +45,11 @@ class Trend:
         slopes = np.empty((size, SLOPES))
         centres = np.empty((size, SLOPES))
         moments = np.empty(size * MOMENTS * LANES)
-        fit_slopes(grower.grown[:size], grower.sample, self.points, moments, slopes, centres)
+        bounds = np.empty((size, SLOPES, 2))
+        axes, cuts = self._splits_of(tree)
+        fit_slopes(
+            grower.grown[:size], grower.sample, self.points, axes, cuts, moments, bounds, slopes, centres
+        )
         leaves = np.flatnonzero(tree.stats["entries"])
         slopes = slopes.take(leaves, axis=0) * self.residuals.unit
         values = np.empty((len(leaves), 1 + local))
@@ -56,6 +60,17 @@ class Trend:
         places = np.flatnonzero(kept)
         tree.stats["entries"][leaves] = np.bincount(places // (1 + local))
         return tree._replace(outputs=(places % (1 + local)).astype(np.uint16), values=values.take(places))
+
+    def _splits_of(self, tree: Tree) -> tuple[np.ndarray, np.ndarray]:
+        """For each node: which slope column it splits, or -1, and its threshold in standard units."""
+        axes, cuts = np.full(len(tree.nodes), -1), np.zeros(len(tree.nodes))
+        thresholds, is_split = tree.nodes["cut"].view(np.float64), ~tree.is_leaf
+        for axis, place in enumerate(self.columns[:SLOPES]):
+            own = np.flatnonzero(is_split & (tree.nodes["feature"] == place))
+            axes[own] = axis
+            with np.errstate(over="ignore"):  # a split of the missing from the rest has the largest threshold
+                cuts[own] = (thresholds[own] - self.centres[axis]) / self.spreads[axis]
+        return axes, cuts
 
     def add_to(self, model: Model) -> Model:
         """`model` holds the trees that were grown on the residuals."""
