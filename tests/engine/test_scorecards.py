@@ -121,6 +121,27 @@ def test_lines_of_equal_points_are_one(loans):
     assert np.abs(card.points(X) - 600 - (fine.points(X) - 600) / 20).max() < 2.5
 
 
+@pytest.mark.parametrize("threshold", [None, 0, 0.17, 0.2, 0.5, 2])
+@pytest.mark.parametrize("base_odds", [50, 1])  # at 1, totals lie exactly on 0.2 and 0.5
+def test_the_printed_cut_off_decides_as_predict_does(loans, threshold, base_odds, tmp_path):
+    card, X = loans[0].scorecard(base_odds=base_odds, points_to_double=4), loans[1]
+    totals = card.points(X)
+    card.model_ = replace(
+        card.model_, thresholds=None if threshold is None else GroupThresholds.for_all(threshold)
+    )
+    sheet = card.sheet()
+    card.save(tmp_path / "card")
+    is_positive = hb.load(tmp_path / "card").predict(X) == sheet.positive
+    if threshold in (0, 2):
+        assert f'is "{sheet.negative if threshold else sheet.positive}" at every total' in str(sheet)
+        assert (is_positive == (threshold == 0)).all()
+        return
+    cut = int(re.search(rf'"{sheet.positive}" at (\d+) points or fewer', str(sheet))[1])
+    assert (is_positive == (totals <= cut)).all()
+    assert cut == np.floor(600 + 4 * np.log2((1 / (threshold or 0.5) - 1) / base_odds))
+    assert f"at {cut} points or fewer" in sheet.to_html()
+
+
 def test_a_card_says_that_it_drops_the_models_threshold(loans, caplog):
     model = copy.copy(loans[0])
     model.model_ = replace(model.model_, thresholds=GroupThresholds.for_all(0.1))

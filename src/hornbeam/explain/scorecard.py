@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..model.decision import ALL_ROWS
 from ..model.fitted import Model
 from ..model.reason_codes import STAR_NOTE, CodedCard, Line
 from ..model.schema import Level
-from ..model.scorecard import points_of
+from ..model.scorecard import cut_off, points_of
 from ..model.term_text import all_levels
 from ..model.terms import Scale
 from ..support.description import Block, Table, Text, View, as_text
@@ -31,10 +32,12 @@ class Total:
 class ScorecardSheet(Result):
     target: str
     positive: Level
+    negative: Level
     columns: list[str]
     start: int
     lines: list[Line]
     totals: list[Total]
+    cut_offs: dict[str, int | None]  # the highest total that is positive, for "all" or for each group
     scale: Scale
     auc: float | None  # held out
     full_auc: float | None  # of the additive model that it was drawn from
@@ -71,6 +74,9 @@ class ScorecardSheet(Result):
         yield Text(
             f"Start from {self.start} points and add one line for each column. More points make {outcome} less likely."
         )
+        for group, total in self.cut_offs.items():
+            whose = "" if list(self.cut_offs) == [ALL_ROWS] else f" for {quote(group)}"
+            yield Text(f"The decision{whose} is {self._decision(total)}.")
         rows = sum(line.rows for line in self.lines) / len(self.columns)
         lines = Table(
             [(line.code, line.text, line.points, percent(line.rows / rows, 0)) for line in self.lines],
@@ -85,6 +91,12 @@ class ScorecardSheet(Result):
             left=(),
         )
         yield View("scorecard", {"lines": lines, "totals": totals}, as_text([lines, totals]))
+
+    def _decision(self, cut: int | None) -> str:
+        positive, negative = quote(self.positive), quote(self.negative)
+        if cut is None or cut == self.totals[-1].points:
+            return f"{negative if cut is None else positive} at every total"
+        return f"{positive} at {cut} points or fewer, and {negative} at {cut + 1} or more"
 
     def _scaling(self) -> Text:
         outcome, scale = quote(self.positive), self.scale
@@ -102,13 +114,16 @@ def scorecard_sheet(card: Model) -> ScorecardSheet:
     step = _round_step((highest - start) / (MOST_TOTALS - 2))
     totals = np.unique([start, *range(-(-start // step) * step, highest, step), highest])
     chances = card.outputs.linked(scale.log_odds(totals))
+    thresholds = card.thresholds.by_name() if card.thresholds else {ALL_ROWS: None}
     return ScorecardSheet(
         target=card.target.name,
         positive=card.target.classes[card.target.positive],
+        negative=card.target.classes[1 - card.target.positive],
         columns=[term.name(card.schema) for term in card.additive.terms],
         start=start,
         lines=[line for table in CodedCard(card).lines for line in table.values()],
         totals=list(map(Total, totals.tolist(), chances.tolist())),
+        cut_offs={group: cut_off(card, threshold) for group, threshold in thresholds.items()},
         scale=scale,
         auc=card.additive.auc,
         full_auc=card.additive.full_auc,

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 
 from ..model.fitted import Model
 from ..model.reason_codes import USUAL_REASONS, CodedCard, Line
+from ..model.scorecard import score_by_total
 from ..model.sql import extreme, grouped, literal, looked_up
 from .sql_inputs import Inputs
 
 
 def card_steps(model: Model, inputs: Inputs) -> tuple[list[str], dict[str, str]]:
     """The score, and the names of the steps' values that are added to the table, by their labels."""
-    assert model.additive and model.additive.scale
-    card, scale, steps = CodedCard(model), model.additive.scale, inputs.steps
+    card, steps = CodedCard(model), inputs.steps
     cases = [
         inputs.look_up([(line.condition, literal(line.code)) for line in lines.values()])
         for lines in card.lines
@@ -33,8 +33,7 @@ def card_steps(model: Model, inputs: Inputs) -> tuple[list[str], dict[str, str]]
     reasons = [(rank, literal(line.code)) for rank, line in enumerate(card.reasons)]
     for label in list(added)[1:]:
         added[label] = steps.name("code", looked_up(added[label], reasons, "NULL"))
-    sign = 1 if model.target.positive else -1  # the score is the second class's
-    slope, even = inputs.real(sign / scale.points_per_log_odds), inputs.real(scale.points(0.0))
+    even, slope = map(inputs.real, score_by_total(model))
     return [f"({even} - {added['points']}) * {slope}"], added
 
 

@@ -1,5 +1,6 @@
 """A scorecard: an additive model whose terms are whole points."""
 
+from bisect import bisect_left
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from ..support.errors import HornbeamError, quote
 from ..support.interface import option, worded
 from ..support.progress import notify
 from .card_lines import with_cautious_unknowns, with_equal_lines_joined, with_whole_cuts
+from .decision import GroupThresholds, decide
 from .fitted import Model
 from .schema import Target
 from .term_trees import ensemble_of
@@ -17,6 +19,8 @@ from .terms import Additive, Scale, Term, importances_of
 
 CARD_COLUMNS, CARD_RANGES = 10, 6
 LARGEST_SETTING = 10**6
+TIE_BREAK = 1e-11
+"""In log-odds. Without it, rounding would decide among the rows of a total that lies exactly on a threshold."""
 
 
 class Points(NamedTuple):
@@ -67,6 +71,29 @@ def total_points(card: Model, matrix: np.ndarray) -> np.ndarray:
     return start + np.sum([points[term.cells(block)] for term, points in tables], axis=0)
 
 
+def score_by_total(card: Model) -> tuple[float, float]:
+    """The card's score is `(even - total) * slope`. This gives `even` and `slope`."""
+    assert card.additive and card.additive.scale
+    start, by_term = points_of(card)
+    slope = (1 if card.target.positive else -1) / card.additive.scale.points_per_log_odds
+    worst = (term.values[own.argmin(), 0] for term, own in zip(card.additive.terms, by_term, strict=True))
+    return start + float(card.ensemble.base[0] + sum(worst)) / slope, slope
+
+
+def cut_off(card: Model, threshold: float | None) -> int | None:
+    """The highest total on the card that is decided as the positive class, if any is."""
+    (start, by_term), (even, slope) = points_of(card), score_by_total(card)
+    rule, positive = None if threshold is None else GroupThresholds.for_all(threshold), card.target.positive
+
+    def is_negative(total: int) -> bool:
+        shares = card.outputs.outcome(np.array([[(even - total) * slope]]))
+        return bool(decide(shares, rule, positive)[0] != positive)
+
+    totals = range(start, start + sum(int(points.max()) for points in by_term) + 1)
+    count = bisect_left(totals, True, key=is_negative)
+    return totals[count - 1] if count else None
+
+
 def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | None = None) -> Model:
     """The model's draft of at most so many columns, in whole points. A column that earns none is left out."""
     if not model.additive:
@@ -96,7 +123,7 @@ def as_scorecard(model: Model, max_columns: int = CARD_COLUMNS, scale: Scale | N
         model,
         method="scorecard",
         schema=schema,
-        ensemble=ensemble_of(terms, np.array([sign * scale.log_odds(average)])),
+        ensemble=ensemble_of(terms, np.array([sign * (scale.log_odds(average) + TIE_BREAK)])),
         importances=importances_of(terms, schema),
         parameters=model.parameters | asdict(scale) | {"max_columns": int(max_columns)},
         tuned={},
