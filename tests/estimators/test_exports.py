@@ -53,6 +53,22 @@ def assert_same(found, expected):
         assert found.tolist() == expected.tolist()
 
 
+@pytest.mark.parametrize("classes", [0, 3])
+def test_sql_adds_up_many_trees(execute, classes):
+    X, y = mixed(300, classes=classes)
+    family = hb.GradientBoostingClassifier if classes else hb.GradientBoostingRegressor
+    model = family(n_estimators=70, max_depth=2, random_state=0).fit(X, y)
+    assert_same(execute(model, X), model.predict(X))
+
+
+def test_a_large_query_comes_with_a_notice(caplog):
+    X = np.random.default_rng(0).normal(size=(30_000, 2))
+    hb.DecisionTreeRegressor(max_depth=3).fit(X, X[:, 0]).to_sql("data")
+    assert "The query is" not in caplog.text
+    query = hb.RandomForestRegressor(n_estimators=2, min_samples_leaf=1).fit(X, X[:, 0]).to_sql("data")
+    assert f"The query is {len(query) / 1e6:.1f} MB" in caplog.text and "n_estimators" in caplog.text
+
+
 def strangers(seed):
     """New rows, with NaN, infinity and unseen levels too."""
     X = mixed(200, seed=seed + 100)[0]

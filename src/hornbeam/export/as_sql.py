@@ -8,19 +8,42 @@ from ..model.decision import GroupThresholds
 from ..model.fitted import Model
 from ..model.outputs import LOWEST_LOG_ODDS
 from ..model.schema import LARGEST_FLOAT, Column
-from ..model.sql import dialect_named, extreme, grouped, identifier, literal, looked_up, table_name
+from ..model.sql import (
+    MOST_TERMS,
+    dialect_named,
+    extreme,
+    grouped,
+    identifier,
+    literal,
+    looked_up,
+    table_name,
+)
 from ..model.sql_values import Values, finite
+from ..support.interface import worded
+from ..support.progress import notify
 from .sql_card import card_steps
 from .sql_inputs import Inputs
 from .sql_steps import Steps
 from .sql_terms import term_cases
 from .sql_trees import Trees
 
+LARGE_QUERY = 10**6  # characters
+
 
 def to_sql(model: Model, table: str, dialect: str = "postgresql") -> str:
     # The table's name makes a misspelt column an error; alone, SQLite would read it as a string.
     values = Values(dialect_named(dialect), model.reading, for_any_rows=True, prefix="t.")
-    return _Writer(model, values).select(table_name(table))
+    query = _Writer(model, values).select(table_name(table))
+    if len(query) > LARGE_QUERY:
+        smaller = worded(
+            command="with --model additive, or with fewer --trees",
+            python="an additive model, or lower n_estimators",
+        )
+        notify(
+            f"The query is {len(query.encode()) / 1e6:.1f} MB, so a database will be slow to plan it, however "
+            f"few the rows. For a smaller one, fit {smaller}."
+        )
+    return query
 
 
 class _Writer:
@@ -62,7 +85,11 @@ class _Writer:
     def _scores(self) -> list[str]:
         model, slopes = self.model, self.model.slopes
         cases = partial(term_cases, model, self.inputs) if model.additive else Trees(model, self.inputs).cases
-        sums = [self._sum(cases(output), base) for output, base in enumerate(model.ensemble.base)]
+        by_output = [cases(output) for output in range(len(model.ensemble.base))]
+        if self.values.dialect == "duckdb":
+            self.steps.next()
+            by_output = list(map(self._subtotals, by_output))
+        sums = list(map(self._sum, by_output, model.ensemble.base))
         if not slopes:
             return sums
         terms = sums[:1]
@@ -70,6 +97,13 @@ class _Writer:
             value = finite(self.values.number(model.schema.columns[place]))
             terms.append(f"{slope} * coalesce({value} - {self.inputs.real(centre)}, 0)")
         return [grouped(terms, "(", "\n    + ")]
+
+    def _subtotals(self, cases: list[str]) -> list[str]:
+        """DuckDB's time grows faster than an expression's size. The other databases limit a step's columns."""
+        if len(cases) <= MOST_TERMS:
+            return cases
+        parts = (cases[first : first + MOST_TERMS] for first in range(0, len(cases), MOST_TERMS))
+        return [self.steps.name("subtotal", grouped(part, "(", "\n    + ")) for part in parts]
 
     def _sum(self, cases: list[str], base: float) -> str:
         ensemble = self.model.ensemble
