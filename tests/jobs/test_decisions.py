@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 import hornbeam as hb
 
 REASON = re.compile(
-    r"(.*?)(?: = (.*)| is missing) \((raises|lowers) (?:the odds of )?(.*) by ([-+.e\d]+)( points|%)?\)"
+    r"(.*?)(?: = (.*)| is missing) \((?:but )?(raises|lowers) (?:the odds of )?(.*) by ([-+.e\d]+)( points|%)?\)"
 )
 
 
@@ -193,7 +193,8 @@ def test_top_and_reasons_work_across_batches_and_from_a_pipe(cli, data, fit, pre
     piped = subprocess.run(command, input=data.read_text(), capture_output=True, text=True, check=True).stdout
     for printed in (cli("predict", tmp_path / "m", folder, *words).out, piped):
         assert pl.read_csv(io.StringIO(printed)).equals(whole)
-    assert whole["reason_1", "reason_2"].equals(hb.load(tmp_path / "m").reasons(hb.read_table(data), 2))
+    own = predict("--reasons", 2)  # without --top, whose decisions the reasons follow
+    assert own["reason_1", "reason_2"].equals(hb.load(tmp_path / "m").reasons(hb.read_table(data), 2))
 
 
 @pytest.mark.parametrize("classes", [0, 2, 3])
@@ -202,11 +203,14 @@ def test_reasons_agree_with_shap_values(family, classes, monkeypatch):
     monkeypatch.setattr("hornbeam.explain.reasons.VALUES_AT_ONCE", 500)
     (X, y), new = mixed(600, classes), mixed(80, seed=1)[0]
     model = getattr(hb, family + ("Classifier" if classes else "Regressor"))(random_state=0).fit(X, y)
-    values = model.shap_values(new)
+    values, predicted = model.shap_values(new), model.predict(new)
     spoken = model.predict_proba(new).argmax(axis=1) if classes > 2 else np.ones(80, int)
     values = values[np.arange(80), :, spoken] if values.ndim == 3 else values
     for row, reasons in enumerate(model.reasons(new, 3).rows()):
-        for reason, place in zip(reasons, np.argsort(-np.abs(values[row]), kind="stable"), strict=False):
+        way_of_decision = -1 if classes == 2 and predicted[row] != model.classes_[1] else 1
+        support = values[row] * way_of_decision if classes else np.abs(values[row])
+        order = sorted(range(X.width), key=lambda place: (support[place] < 1e-12, -abs(support[place])))
+        for reason, place in zip(reasons, order, strict=False):
             if reason is None:
                 assert values[row, place] == pytest.approx(0)
                 continue
@@ -215,6 +219,7 @@ def test_reasons_agree_with_shap_values(family, classes, monkeypatch):
             change = np.expm1(values[row, place]) if unit == "%" else values[row, place]
             assert column == X.columns[place] and amount == pytest.approx(change, rel=0.006)
             assert subject == (model.classes_[spoken[row]] if classes else "y")
+            assert ("(but " in reason) == (support[place] < 0)
             own = new[row, column]
             assert cell == (None if own is None else f"{own + 0:g}" if isinstance(own, float) else str(own))
 
@@ -233,6 +238,21 @@ def test_reasons_speak_of_the_positive_class_and_stop_when_the_columns_do(kind, 
     fit("--model", kind, "--trees", 20, "--drop", "team")
     first = predict("--top", 1, "--ranked", "--reasons", 3).row(0, named=True)
     assert re.search(r"\(raises (the odds of )?bad by", first["reason_1"]) and first["reason_3"] is None
+
+
+@pytest.mark.parametrize("words", [(), ("--threshold", 0.05), ("--top", "80%")])
+def test_reasons_lead_with_those_for_the_decision_however_it_is_made(words, fit, predict):
+    fit("--model", "boosting", "--trees", 20, "--false-negative-cost", 5)
+    for row in predict("--reasons", 3, *words).iter_rows(named=True):
+        told = [row[f"reason_{rank}"] for rank in (1, 2, 3) if row[f"reason_{rank}"]]
+        opposes = [("raises" in reason) != (row["prediction"] == "bad") for reason in told]
+        assert opposes == sorted(opposes) == ["(but " in reason for reason in told]
+
+
+def test_reasons_follow_thresholds_by_group(data, fit, predict, tmp_path):
+    fit("--model", "boosting", "--trees", 20, "--group", "team", "--constraint", "demographic_parity")
+    reasons = hb.load(tmp_path / "m").reasons(hb.read_table(data), 2)
+    assert predict("--reasons", 2)["reason_1", "reason_2"].equals(reasons)
 
 
 def test_mistakes_about_thresholds_name_the_cause(cli, data, fit, tmp_path):

@@ -193,11 +193,14 @@ class GroupThresholdClassifier(ClassifierMixin, Exporting, BaseEstimator):
         parameters = model.parameters | {name: float(getattr(self, name)) for name in SAVED_TERMS}
         return replace(model, thresholds=self._rule, target=target, parameters=parameters)
 
-    def reasons(self, X: Any, count: int = 3) -> Any:
-        """As the estimator's own, for this classifier's positive class."""
+    def reasons(self, X: Any, count: int = 3, *, sensitive_features: Any = None) -> Any:
+        """Led by those for the decision, or for the likelier class if the groups are not given."""
         from ..explain.reasons import reasons
 
-        return reasons(self._model, self.estimator_._encode(X), count, self.estimator_._threads)
+        model, names, decided = self._model, {column.name for column in self._rule.columns}, None
+        if sensitive_features is not None or names <= set(getattr(X, "columns", ())):
+            decided = (self.predict(X, sensitive_features=sensitive_features) == self.classes_[1]).astype(int)
+        return reasons(model, self.estimator_._encode(X), count, self.estimator_._threads, decided)
 
 
 def _shares(estimator: Any, X: Any) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from ..model.decision import decide
 from ..model.fitted import Model
 from ..model.reason_codes import CodedCard
 from ..model.schema import Column
@@ -25,8 +26,14 @@ WORDING = {
 }
 
 
-def reasons(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.DataFrame:
-    """Columns `reason_1` and on, by the size of the SHAP value. Null where no column is left that counts."""
+def reasons(
+    model: Model, matrix: np.ndarray, count: int, threads: int, decided: np.ndarray | None = None
+) -> pl.DataFrame:
+    """Columns `reason_1` and on: those for the row's class and then those against it, each by size.
+
+    Null where no column is left that counts. `decided` holds the class numbers, by default the model's own.
+    Thresholds by group give none without the groups, so the likeliest class then stands in.
+    """
     check(
         "reasons", count, is_whole(count, 1) and count <= MOST_REASONS, f"a number from 1 to {MOST_REASONS}"
     )
@@ -35,14 +42,20 @@ def reasons(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.Da
     step = max(VALUES_AT_ONCE // (matrix.shape[1] * max(len(model.target.classes), 1)), 1)
     blocks = [pl.DataFrame(schema={f"reason_{place + 1}": pl.String for place in range(count)})]
     for start in range(0, len(matrix), step):
-        blocks.append(_of_block(model, matrix[start : start + step], count, threads))
+        rows = slice(start, start + step)
+        blocks.append(
+            _of_block(model, matrix[rows], count, threads, None if decided is None else decided[rows])
+        )
         report("Finding reasons", min(start + step, len(matrix)), len(matrix))
     return pl.concat(blocks, how="diagonal")
 
 
-def _of_block(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.DataFrame:
+def _of_block(
+    model: Model, matrix: np.ndarray, count: int, threads: int, decided: np.ndarray | None
+) -> pl.DataFrame:
     target, rows = model.target, np.arange(len(matrix))
-    spoken = spoken_outputs(target, predict_outcome(model, matrix, threads))
+    outcome = predict_outcome(model, matrix, threads)
+    spoken = spoken_outputs(target, outcome)
     values = contributions_to(model, matrix, spoken, threads)[1]
     sizes = np.abs(values)
     subjects = (
@@ -50,12 +63,18 @@ def _of_block(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.
     )
     measure, scale, unit = WORDING[model.outputs.score_unit]
     changes = np.expm1(values) if unit == "%" else values  # a logarithm adds where its number multiplies
-    least, columns = sizes.max(axis=1) * NEGLIGIBLE, {}
-    for rank, places in enumerate(np.argsort(-sizes, axis=1, kind="stable")[:, :count].T, 1):
-        size = sizes[rows, places]
+    counts, opposes = sizes > sizes.max(axis=1, keepdims=True) * NEGLIGIBLE, np.zeros(sizes.shape, bool)
+    if target.classes:
+        if decided is None:
+            rule = model.thresholds
+            decided = decide(outcome, None if rule and rule.columns else rule, target.positive)
+        opposes = (values > 0) != (decided == spoken)[:, None]
+    columns = {}
+    for rank, places in enumerate(np.lexsort((-sizes, opposes, ~counts))[:, :count].T, 1):
         sentence = pl.concat_str(
             _cells(model, matrix, places),
-            pl.Series([" (lowers ", " (raises "]).gather((values[rows, places] > 0).astype(np.uint8)),
+            pl.Series([" (", " (but "]).gather(opposes[rows, places].astype(np.uint8)),
+            pl.Series(["lowers ", "raises "]).gather((values[rows, places] > 0).astype(np.uint8)),
             pl.lit(measure),
             subjects,
             pl.lit(" by "),
@@ -65,7 +84,7 @@ def _of_block(model: Model, matrix: np.ndarray, count: int, threads: int) -> pl.
             .str.strip_suffix(".0"),
             pl.lit(f"{unit})"),
         )
-        columns[f"reason_{rank}"] = pl.when(pl.Series(size > least)).then(sentence)
+        columns[f"reason_{rank}"] = pl.when(pl.Series(counts[rows, places])).then(sentence)
     return pl.select(reason.alias(name) for name, reason in columns.items())
 
 

@@ -92,7 +92,7 @@ def _as_table(model: Model, batch: Scored, wanted: Wanted) -> pl.DataFrame:
     if wanted.interval is not None:
         added["lower"], added["upper"] = predict_interval(model, batch.matrix, wanted.interval, threads).T
     if wanted.reasons:
-        added |= reasons(model, batch.matrix, wanted.reasons, threads).to_dict()
+        added |= reasons(model, batch.matrix, wanted.reasons, threads, batch.decided).to_dict()
     return beside_inputs(batch.carried, [pl.Series(name, cells) for name, cells in added.items()])
 
 
