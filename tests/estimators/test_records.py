@@ -35,7 +35,7 @@ def test_every_kind_of_model(kind):
     X = X.drop_nulls("count") if kind == "exposure" else X
     assert_one_by_one(model, X, X.to_dicts())
     as_json = json.loads(json.dumps(X.to_dicts(), default=str))
-    assert_one_by_one(model, X, as_json)
+    assert_one_by_one(model, X, [{k: v for k, v in each.items() if v is not None} for each in as_json])
     frame, expected = X.to_pandas().iloc[:, ::-1], outcome(model, X)
     assert_one_by_one(model, X, frame.to_dict("records"))
     for row in range(0, len(X), 7):
@@ -120,15 +120,16 @@ def test_a_record_is_warned_of_new_levels_and_flat_predictions(caplog):
         assert caught[0].filename == __file__
 
 
-def test_an_absent_key_is_refused_and_none_is_missing():
+def test_an_absent_key_is_missing_and_is_named_once(caplog):
     X = pl.DataFrame({"Income": [1, 2, None, None], "Age": [5, 5, 5, 5]})
     model = hb.DecisionTreeRegressor(min_samples_leaf=1).fit(X, [1, 2, 9, 9])
-    whole = {"Income": None, "Age": 5}
-    assert model.predict_one(whole) == {"prediction": 9}
-    for predict in (model.predict_one, lambda record: model.predict([whole, record])):
-        assert 'lacks "Income". Give' in error_of(partial(predict, {"Age": 5, "id": 1}))
-        assert 'Is "incme" meant for "Income"?' in error_of(partial(predict, {"Age": 5, "incme": 1}))
-        assert '"Age"' in error_of(partial(predict, {}))
+    assert model.predict_one({"Income": None, "Age": 5}) == {"prediction": 9} and not caplog.text
+    assert (
+        model.predict_one({"Age": 5, "id": 1}) == model.predict_one({"Age": 5, "id": 2}) == {"prediction": 9}
+    )
+    assert caplog.text.count('no key for "Income"') == 1
+    assert model.predict([{"Age": 5, "incme": 1}]) == [9] and 'Is "incme" meant for "Income"?' in caplog.text
+    assert model.predict_one({}) == {"prediction": 9} and '"Age"' in caplog.text
 
 
 @pytest.mark.parametrize("names", [["size", "zone"], [0, 1]])
@@ -154,7 +155,6 @@ def test_thresholds_by_group(tmp_path):
     assert_one_by_one(model, X, X.to_dicts())
     assert 'fitted for "new"' in error_of(lambda: model.predict_one(X.row(0, named=True) | {"level": "new"}))
     assert model.predict_one(X.to_pandas().iloc[0]) == model.predict_one(X.row(0, named=True))
-    assert 'lacks "level"' in error_of(lambda: model.predict_one(X.drop("level").row(0, named=True)))
     model.save(tmp_path / "model")
     assert_one_by_one(hb.load(tmp_path / "model"), X, X.to_dicts())
 

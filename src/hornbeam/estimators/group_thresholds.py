@@ -24,7 +24,7 @@ from ..support.errors import HornbeamError, listing, quote
 from ..tables.cells import cells_of
 from ..tables.encoding import encode_actual
 from ..tables.levels import UnseenLevels
-from ..tables.records import are_records
+from ..tables.records import RecordEncoder, are_records
 from ..train.copies import with_copies_grouped
 from ..train.outcome import outcome_of
 from ..train.rows import groups_and_times
@@ -32,7 +32,6 @@ from .base import Estimator
 from .exporting import Exporting
 from .forests import RandomForestClassifier
 from .inputs import read_column, read_inputs, read_weights
-from .records import WholeRecords
 from .serving import class_answer, serving_of
 
 
@@ -127,7 +126,7 @@ class GroupThresholdClassifier(ClassifierMixin, Exporting, BaseEstimator):
     def _groups_in(self, records: Any) -> Groups:
         columns, unseen = self._rule.columns, UnseenLevels()
         reading = self.estimator_.model_.reading if hasattr(self.estimator_, "model_") else {}
-        codes = WholeRecords(Schema(columns, named=True), reading).encode(records, unseen)
+        codes = RecordEncoder(Schema(columns, named=True), reading).encode(records, unseen)
         for column in columns:
             if strangers := unseen.rows.get(column.name):
                 raise HornbeamError(

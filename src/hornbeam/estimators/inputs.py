@@ -16,10 +16,10 @@ from ..support.progress import notify
 from ..tables.cells import Cells, cells_of
 from ..tables.encoding import encode_actual
 from ..tables.frames import Frame, frame_of, is_frame
+from ..tables.records import is_pandas_series
 from ..train.binning.sparse import SparseFrame
 from ..train.boosting.given_rows import GivenRows
 from ..train.exposure import exposed_rows, multipliers
-from .records import is_pandas_series
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{2,4}")
 

@@ -14,9 +14,8 @@ from ..support.threads import thread_count
 from ..tables.encoding import encode_frame
 from ..tables.frames import Frame
 from ..tables.levels import UnseenLevels
-from ..tables.records import are_records
+from ..tables.records import RecordEncoder, are_records
 from .inputs import read_inputs
-from .records import WholeRecords
 
 DENSE_CELLS = 2**23
 """Of a sparse matrix, no more than these are dense at a time."""
@@ -28,13 +27,13 @@ class Serving:
     """What is worked out once for a model. It is kept apart, so that a pickle does not carry it."""
 
     def __init__(self, model: Model) -> None:
-        self.records, self.one_row = WholeRecords(model.schema, model.reading), RowPredictor(model)
+        self.records, self.one_row = RecordEncoder(model.schema, model.reading), RowPredictor(model)
         self.card = CodedCard(model) if model.method == "scorecard" else None
         habits = self.records.habits
         is_encoded = model.schema.is_plain and not (habits.decimals or habits.sentinels)
         self._encoded_shape = (1, len(model.schema.columns)) if is_encoded else None
         exposure = (Column(model.exposure, "number"),) if model.exposure else ()
-        self._exposures = WholeRecords(Schema(exposure, named=True), model.reading)
+        self._exposures = RecordEncoder(Schema(exposure, named=True), model.reading)
 
     def exposure_frame(self, X: Any) -> Frame:
         """A frame with X's rows, and its column of exposures if the model names one."""

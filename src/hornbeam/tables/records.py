@@ -20,13 +20,18 @@ from .plain_cells import reader_for
 from .reading.names import find_name, fold
 
 KEY_SETS_KEPT = 256
-LIKELY_SLIP = 0.85
+LIKELY_SLIP = 0.75
 """A key that is this like the name of an absent column may be meant for it."""
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?", re.ASCII)
 
 
 def are_records(data: Any) -> bool:
     return isinstance(data, list | tuple) and bool(data) and isinstance(data[0], Mapping)
+
+
+def is_pandas_series(data: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(data, pandas.Series)
 
 
 class RecordEncoder:
@@ -37,6 +42,14 @@ class RecordEncoder:
         self._readers = list(map(reader_for, schema.columns))
         self._names = frozenset(schema.names)
         self._keys_among = lru_cache(KEY_SETS_KEPT)(self._find_keys)
+
+    def as_dict(self, record: Any) -> Any:
+        """A pandas row becomes one."""
+        if type(record) is dict or not is_pandas_series(record):
+            return record
+        if not self.schema.named and len(record) == len(self.schema.names):
+            record = record.set_axis(self.schema.names)
+        return record.to_dict()
 
     def encode(self, records: Sequence[Any], unseen: UnseenLevels) -> np.ndarray:
         rows = list(map(self._cells_in, records))
@@ -111,19 +124,18 @@ class RecordEncoder:
         return list(map(flat.get, self._keys_among(tuple(flat))))
 
     def _find_keys(self, keys: tuple[str, ...]) -> list[str]:
-        """Each column's key, matched as a file's header is. A doubt is voiced once for each set of keys."""
+        """Each column's key, matched as a file's header is. Absent ones are named once for each set of keys."""
         names, present = self.schema.names, set(keys)
         spare = [key for key in keys if key not in self._names]
         found = [name if name in present else find_name(name, spare) or name for name in names]
-        absent = {fold(name): name for name in found if name not in present}
-        if keys and absent and len(absent) == len(names):
-            notify(f"A record has none of the columns {listing(names)}, so all are taken as missing.")
-        for key in sorted(set(spare).difference(found)):
-            for close in difflib.get_close_matches(fold(key), absent, 1, LIKELY_SLIP):
-                notify(
-                    f"A record has {quote(key)}, which the model does not use, and lacks "
-                    f"{quote(absent[close])}, which is taken as missing."
-                )
+        if absent := [name for name in found if name not in present]:
+            unused = {fold(key): key for key in spare if key not in found}
+            slips = "".join(
+                f" Is {quote(unused[close])} meant for {quote(name)}?"
+                for name in absent
+                for close in difflib.get_close_matches(fold(name), unused, 1, LIKELY_SLIP)
+            )
+            notify(f"A record has no key for {listing(absent)}, so it is taken as missing there.{slips}")
         return found
 
     def _typed(self, column: Column, cells: dict[int, Any]) -> Iterator[tuple[list[int], Cells]]:
