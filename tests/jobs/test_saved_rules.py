@@ -41,6 +41,18 @@ def test_a_row_gets_the_first_rule_that_it_meets(classes, tree, cli, tmp_path):
     ]
 
 
+def test_rules_and_models_refuse_a_table_with_no_rows_alike(cli, tmp_path):
+    X, y = mixed(1000)
+    X.with_columns(y=y).write_parquet(old := tmp_path / "old.parquet")
+    X[:0].write_parquet(empty := tmp_path / "empty.parquet")
+    cli("rules", old, "--target", "y", "-o", rules := tmp_path / "rules")
+    cli("fit", old, "--target", "y", "--model", "tree", "-o", tree := tmp_path / "tree")
+    for saved in (rules, tree):
+        assert 'empty.parquet" has no rows.' in cli("predict", saved, empty, status=2).err
+        with pytest.raises(hb.HornbeamError, match="The data has no rows"):
+            hb.evaluate(saved, X.with_columns(y=y)[:0])
+
+
 def shop(rows, seed, a=0.6, b=0.5, c=0.4):
     random = np.random.default_rng(seed)
     table = pl.DataFrame({name: random.random(rows) < 0.1 for name in "abc"})

@@ -1,6 +1,5 @@
 """Reading a table as a saved model needs it, a batch at a time."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from ..model.decision import Groups
 from ..model.fitted import Model
 from ..model.schema import Column
 from ..predict.ranges import out_of_range
+from ..rules.source_batches import open_batches
 from ..support.errors import HornbeamError, listing, quote
 from ..support.progress import notify
 from ..support.threads import thread_count
@@ -21,11 +21,8 @@ from ..tables.encoding import encode_frame
 from ..tables.frames import frame_of
 from ..tables.levels import UnseenLevels
 from ..tables.reading.conversion import type_by_schema
-from ..tables.reading.data_frames import as_polars
-from ..tables.reading.locations import name_of
 from ..tables.reading.names import find_name
 from ..tables.reading.options import ReadOptions
-from ..tables.reading.sources import explained, open_source
 from ..train.exposure import multipliers
 
 
@@ -48,14 +45,9 @@ def read_batches(
         expected={column.name: column for column in (*also, *model.schema.columns)},
         habits=model.reading,
     )
-    is_source = isinstance(data, str | os.PathLike)
-    unseen = UnseenLevels()
-    first_row, ranges = 1, None
-    with explained(data if is_source else "The data"):
-        opened = open_source(data, options) if is_source else None
-        for batch in opened.batches() if opened else [as_polars(data)]:
-            if not batch.height:
-                continue
+    unseen, ranges = UnseenLevels(), None
+    with open_batches(data, options) as batches:
+        for batch, first_row, is_typed in batches:
             if not model.schema.named and "x0" not in batch.columns:
                 raise HornbeamError(
                     "The model was fitted on an array, so it knows its columns as "
@@ -71,10 +63,7 @@ def read_batches(
                 replace(model.schema, named=True), frame_of(typed), thread_count(), unseen=unseen
             )
             ranges = out_of_range(model, matrix) if ranges is None else ranges + out_of_range(model, matrix)
-            yield Batch(batch, typed, matrix, first_row, opened is None or opened.is_typed)
-            first_row += batch.height
-    if first_row == 1:
-        raise HornbeamError(f"{name_of(data)} has no rows.")
+            yield Batch(batch, typed, matrix, first_row, is_typed)
     if ranges and ranges.beyond:
         notify(str(ranges))
     unseen.report()

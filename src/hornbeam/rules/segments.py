@@ -1,7 +1,6 @@
 """A list of rules as a model: each row belongs to the segment of the first rule that it meets."""
 
 import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,18 +12,16 @@ from ..model.condition import Condition, sentence
 from ..model.schema import Column, Target
 from ..model.sql import dialect_named, table_name
 from ..model.sql_conditions import where_clause
-from ..problem.large_sources import typed_batches
 from ..support.carrying import beside_inputs
-from ..support.errors import HornbeamError, count_of, quote
+from ..support.errors import count_of, quote
 from ..support.progress import notify
 from ..support.results import plain
-from ..tables.reading.data_frames import as_polars
-from ..tables.reading.locations import name_of
+from ..tables.reading.conversion import type_by_schema
 from ..tables.reading.names import resolve_names
-from ..tables.reading.options import Opened, ReadOptions
-from ..tables.reading.sources import explained, open_source
+from ..tables.reading.options import ReadOptions
 from .columns import Encoded, first_matches, own_columns
 from .gain import Side
+from .source_batches import open_batches
 
 FORMAT = "hornbeam-rules"
 ROWS_THAT_MEET_ANY_RULE = 300
@@ -78,24 +75,22 @@ class Segments:
         self, data: Any, options: ReadOptions, also: Sequence[Column] = ()
     ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame, list[np.ndarray]]]:
         """For each batch: its rows as they were read, the same typed, and those that each rule matches."""
-        columns, options = self.columns, replace(options, habits=self.reading)
-        if isinstance(data, str | os.PathLike):
-            with explained(data):
-                source, opened = data, open_source(data, options)
-        else:
-            source, opened = "The data", Opened(lambda: iter([as_polars(data)]))
+        columns = self.columns
+        options = replace(
+            options, expected={each.name: each for each in (*columns, *also)}, habits=self.reading
+        )
         unseen, rows = {each.name: 0 for each in columns if each.kind == "category"}, 0
         is_met = np.zeros(len(self.rules), bool)
-        for batch, typed in typed_batches(source, opened, options, [*columns, *also]):
-            table, rows = Encoded.of_frame(typed, batch.height), rows + batch.height
-            for column in columns:
-                if column.name in unseen:
-                    unseen[column.name] += int((table[column] == column.unseen_code).sum())
-            masks = [table.matches(rule.conditions) for rule in self.rules]
-            is_met |= np.array([mask.any() for mask in masks], bool)
-            yield batch, typed, masks
-        if not rows:
-            raise HornbeamError(f"{name_of(source)} has no rows.")
+        with open_batches(data, options) as batches:
+            for batch, first_row, _ in batches:
+                typed = type_by_schema(batch, options, first_row)
+                table, rows = Encoded.of_frame(typed, batch.height), rows + batch.height
+                for column in columns:
+                    if column.name in unseen:
+                        unseen[column.name] += int((table[column] == column.unseen_code).sum())
+                masks = [table.matches(rule.conditions) for rule in self.rules]
+                is_met |= np.array([mask.any() for mask in masks], bool)
+                yield batch, typed, masks
         for place in np.flatnonzero(~is_met) if rows >= ROWS_THAT_MEET_ANY_RULE else ():
             notify(
                 f"Rule {place + 1} meets none of the {rows:,} rows. "
