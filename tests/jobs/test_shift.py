@@ -61,7 +61,7 @@ def test_rows_from_the_same_source_are_not_called_shifted_however_few():
 @pytest.mark.parametrize(
     ("column", "change", "words"),
     [
-        ("level", pl.when(pl.col("flag")).then(pl.lit("other")).otherwise("level"), "rare or new levels"),
+        ("level", pl.when(pl.col("flag")).then(pl.lit("other")).otherwise("level"), "new levels"),
         ("count", pl.when(pl.col("flag")).then("count"), "missing"),
         ("flag", pl.col("flag") | (pl.col("count") < 14), '"False"'),
         ("day", pl.col("day") + datetime.timedelta(200), "up to 20"),
@@ -71,6 +71,27 @@ def test_every_kind_of_change_is_seen_and_put_in_words(column, change, words):
     model = hb.GradientBoostingRegressor(20, random_state=0).fit(*mixed(3000))
     (found,) = model.shift(mixed(2000, seed=1)[0].with_columns(change.alias(column))).shifted
     assert found.name == column and found.change.startswith((words, '"True"'))
+
+
+def shops(levels, rows, seed, prefix="shop"):
+    codes = np.random.default_rng(seed).integers(levels, size=rows)
+    return pl.DataFrame({"shop": [f"{prefix} {code}" for code in codes]}), codes % 2 * 1.0
+
+
+@pytest.mark.parametrize("levels", [100, 500, 4000])
+def test_a_wide_category_whose_levels_are_all_new_gets_no_all_clear(levels):
+    model = hb.DecisionTreeRegressor(max_depth=2).fit(*shops(levels, 20_000, 0))
+    assert "no column has shifted" in model.shift(shops(levels, 2000, 1)[0]).headline
+    renamed = model.shift(shops(levels, 2000, 1, "store")[0])
+    assert renamed.columns[0].new_levels == 1 and '"shop"' in renamed.headline
+    assert renamed.headline.startswith("Shifted" if levels <= 500 else "A shift cannot be ruled out")
+
+
+def test_the_new_levels_that_a_long_tail_always_brings_are_not_called_a_shift():
+    (old, y), (new, _) = shops(1000, 800, 0), shops(1000, 2000, 1)
+    shift = hb.DecisionTreeRegressor(max_depth=2).fit(old, y).shift(new)
+    assert not shift.shifted
+    assert shift.columns[0].new_levels == pytest.approx(1 - np.isin(new["shop"], old["shop"]).mean())
 
 
 @pytest.mark.parametrize("usual", [0, 1])

@@ -10,7 +10,7 @@ from ..model.fitted import Model
 from ..model.schema import Column, Level
 from ..model.training_summary import TrainingSummary
 from ..support.description import Block, Table, Text
-from ..support.errors import HornbeamError, count_of, quote
+from ..support.errors import HornbeamError, count_of, listing, quote
 from ..support.results import Result
 from ..support.text import number, percent
 from .statistics import chi_squared_limit, z_score
@@ -22,6 +22,8 @@ MOVED = 0.1
 ERROR_RATE = 0.01
 BINS = 10
 FEWEST_POINTS_OF_A_LEVEL = 3
+MANY_NEW = 0.1
+"""With this share of rows in new levels, a column gets no all-clear, whatever its index."""
 FEWEST_ROWS = 30
 ROWS_AT_ONCE = 10_000
 """A sample of this many rows stands for a larger batch."""
@@ -38,6 +40,7 @@ class ColumnShift:
     cells: str  # those whose share has changed most, in words
     before: float  # their share in training
     now: float
+    new_levels: float  # the share of rows whose level training never saw
 
     @property
     def change(self) -> str:
@@ -80,9 +83,15 @@ class Shift(Result):
             return (
                 f"With {count_of(self.rows, 'row')}, there are too few to tell whether columns have shifted."
             )
-        if not (shifted := self.shifted):
-            return "Over all these rows, no column has shifted since training."
-        return f"Shifted since training, the most important first: {with_indices(shifted)}."
+        if shifted := self.shifted:
+            return f"Shifted since training, the most important first: {with_indices(shifted)}."
+        if doubtful := [each for each in self.columns if each.new_levels >= MANY_NEW]:
+            most = max(doubtful, key=lambda each: each.new_levels)
+            return (
+                f"A shift cannot be ruled out in {listing([each.name for each in doubtful])}: "
+                f"{percent(most.new_levels, 0)} of rows have a level of {quote(most.name)} that training never saw."
+            )
+        return "Over all these rows, no column has shifted since training."
 
     def describe(self) -> Iterator[Block]:
         yield Text(self.headline, "headline")
@@ -101,7 +110,7 @@ class Shift(Result):
 
 
 class _Bins:
-    """One column's bins. The last holds missing numbers, or all levels that were rare or unseen in training."""
+    """One column's bins. The last holds missing numbers. A category's last two hold its rare and its new levels."""
 
     def __init__(self, column: Column, percentiles: np.ndarray) -> None:
         self.column = column
@@ -122,16 +131,33 @@ class _Bins:
     def count(self, cells: np.ndarray) -> np.ndarray:
         places = np.searchsorted(self.marks, cells)
         if self.column.kind == "category":
-            last, is_apart = len(self.marks), np.append(self.marks, np.nan)[places] != cells
+            rare, is_apart = len(self.marks), np.append(self.marks, np.nan)[places] != cells
+            places = np.where(is_apart, rare + (cells == self.column.unseen_code), places)
         else:
-            last, is_apart = len(self.marks) + 1, np.isnan(cells)
-        return np.bincount(np.where(is_apart, last, places), minlength=last + 1)
+            places = np.where(np.isnan(cells), len(self.marks) + 1, places)
+        return np.bincount(places, minlength=len(self.marks) + 2)
+
+    def expected(self, now: np.ndarray, training_rows: int) -> np.ndarray:
+        """The shares in training, where new levels may stand in for rare ones as far as chance allows.
+
+        By Good and Turing, new levels are as common as those that were seen once: at most one row for each level.
+        """
+        if self.column.kind != "category" or not now[-1]:
+            return self.before
+        rare = self.before[-2:].sum()
+        by_chance = self.before[-1] + len(self.column.levels) / training_rows
+        new = min(rare * now[-1] / now[-2:].sum(), by_chance)
+        return np.append(self.before[:-2], [rare - new, new])
 
     def largest_change(self, now: np.ndarray) -> tuple[str, float, float]:
         column, before = self.column, self.before
         if column.kind == "category":
             levels = ["missing", *map(quote, column.levels), "a new level"]
-            words = [*(levels[min(int(code), len(levels) - 1)] for code in self.marks), "rare or new levels"]
+            words = [
+                *(levels[min(int(code), len(levels) - 1)] for code in self.marks),
+                "rare levels",
+                "new levels",
+            ]
         else:
             words = [*(f"up to {_short(column, mark)}" for mark in self.marks), "missing"]
             before, now = (np.append(np.cumsum(each[:-2]), each[-1]) for each in (before, now))
@@ -173,15 +199,21 @@ class ShiftMeter:
         bins, now = self.bins[place], self.counts[place] / self.rows
         # An empty bin may hold anything below the finest share that its side can show.
         floor = 0.5 / min(len(self.summary.percentiles), self.rows)
-        was, has = np.maximum(bins.before, floor), np.maximum(now, floor)
+        was, has = np.maximum(bins.expected(now, self.summary.rows), floor), np.maximum(now, floor)
         psi = math.fsum((has - was) * np.log(has / was))
         limit = chi_squared_limit(
             ERROR_RATE / len(self.bins), max(int(np.count_nonzero(bins.before + now)) - 1, 1)
         )
         noise = limit * (1 / self.summary.rows + 1 / self.sampled_rows)
         importance = float(self.importances[place])
+        new_levels = float(now[-1]) if bins.column.kind == "category" else 0.0
         return ColumnShift(
-            bins.column.name, psi, bool(psi > SHIFTED + noise), importance, *bins.largest_change(now)
+            bins.column.name,
+            psi,
+            bool(psi > SHIFTED + noise),
+            importance,
+            *bins.largest_change(now),
+            new_levels,
         )
 
 
