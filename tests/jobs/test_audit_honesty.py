@@ -141,3 +141,27 @@ def test_a_group_of_numbers_may_be_an_input_and_is_banded(cli, churn, tmp_path):
     assert groups("sex") == {"1": 3000, "2": 3000}
     assert groups("age")["30 to 44"] == table["age"].is_between(30, 44).sum()
     assert len(groups("age", "--categorical", "age")) == table["age"].n_unique()
+
+
+@pytest.mark.parametrize(
+    ("hits", "own", "other_hits", "other"), [(5, 12, 9, 60), (4, 4, 10, 26), (30, 80, 20, 90)]
+)
+def test_noise_lies_between_the_last_count_that_chance_explains_and_the_next(hits, own, other_hits, other):
+    total = hits + other_hits
+    chance, counts = stats.hypergeom(own + other, total, own), np.arange(own + 1)
+    last = counts[chance.sf(counts) + chance.pmf(counts) / 2 >= (1 - 0.95 ** (1 / 15)) / 2].max()
+    low, high = (count / own - (total - count) / other for count in (last, last + 1))
+    gap = gap_between(Estimate.of_share(hits, own), Estimate.of_share(other_hits, other), 15)
+    assert low + 0.001 < gap.noise < high
+
+
+@pytest.mark.parametrize("reference", ["a", "b"])
+def test_the_headline_says_which_group_a_gap_works_against(reference):
+    random = np.random.default_rng(0)
+    y, is_b, slips = random.random((3, 4000)) < 0.5
+    groups = {"sensitive_features": np.where(is_b, "b", "a"), "reference": reference}
+    missed, accused = (hb.audit(y, y ^ (is_b & slips & among), **groups).findings[0] for among in (y, ~y))
+    ending = 'against "{}" if a prediction of "True" is unwelcome, and against "{}" if it is welcome.'
+    assert missed.endswith(ending.format("a", "b")) and accused.endswith(ending.format("b", "a"))
+    amounts, noise = random.normal(size=(2, 4000))
+    assert 'against "b", whose' in hb.audit(amounts, amounts + noise * (1 + is_b), **groups).findings[0]

@@ -19,6 +19,7 @@ BASE_RATES_DIFFER = "Base rates differ too, so no imperfect rule can make both e
 class RealGap(NamedTuple):
     width: float
     sentence: str
+    burden: str  # which group it works against
 
 
 def findings_of(audit: "Audit") -> list[str]:
@@ -31,6 +32,7 @@ def findings_of(audit: "Audit") -> list[str]:
     if not gaps:
         return [*(doubts or [_all_clear(audit)]), *_unseen(classes)]
     sentences = [gap.sentence for gap in gaps[:MOST_GAPS]]
+    sentences[0] += f" {gaps[0].burden}"
     if len(gaps) > MOST_GAPS:
         sentences.append(f"The tables mark {count_of(len(gaps) - MOST_GAPS, 'more gap')} beyond noise.")
     if "base_rate" in audit.gaps and any(gap.beyond_noise for gap in audit.gaps["base_rate"].groups.values()):
@@ -48,7 +50,8 @@ def real_gaps(audit: "Audit", scope: str = "") -> Iterator[RealGap]:
             widths = {name: _width(audit, measure, name, gap) for name, gap in real.items()}
             clarity = {name: abs(gap.difference) / (gap.noise or 1e-300) for name, gap in real.items()}
             for name in dict.fromkeys(max(by, key=by.__getitem__) for by in (widths, clarity)):
-                yield RealGap(widths[name], _sentence(scope + _gap_text(audit, measure, name)))
+                sentence = _sentence(scope + _gap_text(audit, measure, name))
+                yield RealGap(widths[name], sentence, _burden(audit, measure, name))
     for alone in audit.by_column.values():
         yield from real_gaps(alone, f"{scope}by {listing(alone.group_columns)} alone, ")
     if trial := audit.at_base_rate:
@@ -75,6 +78,19 @@ def _gap_text(audit: "Audit", measure: str, name: str) -> str:
         f"a gap of {shown_gap(measure, abs(gap.difference))}, "
         f"where noise alone would give up to {shown_gap(measure, gap.noise)}."
     )
+
+
+def _burden(audit: "Audit", measure: str, name: str) -> str:
+    """The rows cannot say whether a prediction is good news, so both cases are spelt out."""
+    is_higher = audit.gaps[measure].groups[name].difference > 0
+    higher, lower = map(quote, (name, audit.reference) if is_higher else (audit.reference, name))
+    if measure == "mae":
+        return f"That works against {higher}, whose predictions are further off."
+    if measure == "ppv":
+        return f"That works against {lower}, for whom a prediction of {quote(audit.positive)} is more often wrong."
+    given_more, given_less = (lower, higher) if measure == "fnr" else (higher, lower)
+    prediction = "a high prediction" if audit.positive is None else f"a prediction of {quote(audit.positive)}"
+    return f"That works against {given_more} if {prediction} is unwelcome, and against {given_less} if it is welcome."
 
 
 def _doubt(audit: "Audit") -> str:

@@ -18,7 +18,7 @@ TAIL_DEVIATIONS = 12
 class Gap:
     difference: float  # the group less the reference
     ratio: float
-    noise: float  # the widest difference in this direction that sampling explains, given all the comparisons made
+    noise: float  # where sampling ceases to explain a difference in this direction, given all the comparisons made
     beyond_noise: bool
     widest_plausible: float  # the far end of the 95% interval of the difference
 
@@ -53,8 +53,11 @@ def _noise_of_shares(group: Estimate, reference: Estimate, error_rate: float) ->
     logs = np.append(0, np.cumsum(steps))
     chances = np.exp(logs - logs.max())
     tails = (np.cumsum(chances[::-1])[::-1] - chances / 2) / chances.sum()
-    most = int(counts[tails >= error_rate / 2].max())
-    return max(most / own - (hits - most) / other, 0.0)
+    # The bound lies between two counts. The last one that chance explains is often the very one observed.
+    last = np.flatnonzero(tails >= error_rate / 2)[-1]
+    within, beyond = np.append(tails, 0)[last : last + 2]
+    bound = counts[last] + (within - error_rate / 2) / (within - beyond)
+    return float(np.clip(bound / own - (hits - bound) / other, 0, 1))
 
 
 def _noise_of_means(group: Estimate, reference: Estimate, error_rate: float) -> float:
