@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..metrics.statistics import squared_errors
+from ..metrics.statistics import squared_errors, standard_error
 from ..model.decision import decide
 from ..problem.definition import Problem, define_problem, split_columns
 from ..problem.holdout import how_split
@@ -43,13 +43,6 @@ class Tested:
     groups: np.ndarray | None
     folds: int
 
-    def standard_error(self, values: np.ndarray) -> float:
-        """Of their mean."""
-        deviations = values - values.mean()
-        if self.groups is not None:  # rows of one group err together
-            deviations = np.bincount(self.groups, deviations)
-        return float(np.linalg.norm(deviations)) / len(values)
-
 
 @dataclass(frozen=True)
 class Trial:
@@ -82,7 +75,7 @@ class Trial:
         excess = self.errors - other.errors
         # Folds share their training rows, which Nadeau and Bengio's correction allows for.
         noise = NOISE * math.sqrt(1 + self.tested.folds / (FOLDS - 1))
-        return bool(excess.mean() > noise * self.tested.standard_error(excess) + 1e-12 * self.mean)
+        return bool(excess.mean() > noise * standard_error(excess, self.tested.groups) + 1e-12 * self.mean)
 
 
 @with_notices
@@ -180,7 +173,7 @@ def _contender(trial: Trial, best: Trial) -> Contender:
         min_samples_leaf=tree.min_samples_leaf if tree else None,
         max_depth=tree.max_depth if tree else None,
         loss=trial.loss,
-        spread=trial.as_loss(trial.mean + trial.tested.standard_error(trial.errors)) - trial.loss,
+        spread=trial.as_loss(trial.mean + standard_error(trial.errors, trial.tested.groups)) - trial.loss,
         score=float(score),
         nodes=round(nodes),
         fit_seconds=seconds,

@@ -70,7 +70,7 @@ def fit_large(
     if weight:
         weights = np.ones(len(actual)) if held.weights is None else held.weights
         trained = trained._replace(weights=weights * held.weight_unit)
-    return summed_up(learner, problem, screening, trained._replace(model=model))
+    return summed_up(learner, problem, screening, trained._replace(model=model, held=held))
 
 
 def _how_held_out(problem: Problem, held: Outcome) -> str:

@@ -1,7 +1,7 @@
 """A fit as it is reported."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +52,7 @@ class Fit(Result):
     tuned: dict[str, Any]
     measured_on: str
     metrics: Evaluation
+    spread: dict[str, float]  # the standard errors of the main measures
     importances: Importances
     left_out: list[ColumnCheck]
     suspects: list[ColumnCheck]
@@ -86,7 +87,9 @@ class Fit(Result):
     def describe(self) -> Iterator[Block]:
         yield from Screening(self.left_out, self.suspects).describe()
         heading = f"{self.headline}\nMeasured on {self.measured_on}"
-        yield from describe_measures(heading, self.metrics, self.weight, self.weighted)
+        yield from describe_measures(
+            heading, replace(self.metrics, _spread=self.spread), self.weight, self.weighted
+        )
         if self.trade_off:
             yield Text(BEFORE_THRESHOLDS, "caution")
         if self.threshold_choice:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..explain.importance import Importances, mean_importances, permutation_importance
 from ..metrics.evaluation import measure_model
+from ..metrics.spread import spreads_of
 from ..model.fitted import Model
 from ..predict.predictions import predict_outcome, predict_point
 from ..problem.definition import Problem
@@ -18,6 +19,7 @@ from ..support.threads import thread_count
 from ..train.exposure import times_exposure
 from ..train.intervals.bands import NO_LIMITS, limits_of
 from ..train.intervals.spread import with_intervals
+from ..train.outcome import Outcome
 from ..train.rows import FOLDS, cross_validation, sample_rows
 from .fit_result import Fit, HeldOut
 from .learner import Learner, encoded_rows, has_fair_bags
@@ -45,6 +47,7 @@ class Trained(NamedTuple):
     measured_on: str
     importances: Importances
     weights: np.ndarray | None = None  # only where `rows` are not the problem's
+    held: Outcome | None = None  # likewise, for their groups
 
 
 def train(
@@ -114,6 +117,7 @@ def summed_up(learner: Learner, problem: Problem, screening: Screening, trained:
     model = replace(trained.model, parameters=parameters, reading=problem.table.reading_of(read))
     weights = roles.weights(problem, trained.rows) if trained.weights is None else trained.weights
     exposure = roles.exposures(problem, trained.rows)
+    groups = (trained.held or problem.outcome(trained.rows)).groups
     return Fit(
         target=problem.target.name,
         model=learner.method,
@@ -124,6 +128,7 @@ def summed_up(learner: Learner, problem: Problem, screening: Screening, trained:
         tuned=model.tuned,
         measured_on=trained.measured_on,
         metrics=measure_model(model, trained.actual, trained.outcomes, weights=weights, exposure=exposure),
+        spread=spreads_of(model.target, trained.actual, trained.outcomes, weights, groups),
         importances=trained.importances,
         left_out=screening.left_out,
         suspects=screening.suspects,

@@ -133,8 +133,8 @@ class ClassificationMetrics(Evaluation):
             ("", "") if len(self.classes) == 2 else ("mean over classes", "summed over classes")
         )
         rows = [
-            ("AUC", number(self.auc), averaged),
-            ("log loss", number(self.log_loss), ""),
+            ("AUC", number(self.auc), self._noted("auc", averaged)),
+            ("log loss", number(self.log_loss), self._noted("log_loss")),
             ("Brier score", number(self.brier), summed),
         ]
         if is_defined(self.average_precision):

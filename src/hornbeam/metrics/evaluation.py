@@ -156,15 +156,18 @@ def _with_kinds_of_error(metrics: ClassificationMetrics, positive: int) -> Class
     )
 
 
+def log_losses(actual: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return -np.log(np.maximum(shares[np.arange(len(actual)), actual], SMALLEST_PROBABILITY))
+
+
 def probability_scores(
     actual: np.ndarray, shares: np.ndarray, spoken_of: list[int], weights: np.ndarray | None = None
 ) -> dict[str, Any]:
     """The AUC, as a mean over the classes that are `spoken_of`, the log loss and the Brier score."""
-    given_to_actual = np.maximum(shares[np.arange(len(actual)), actual], SMALLEST_PROBABILITY)
     brier = max(_mean(squared_errors(shares, actual), weights), 0.0)
     return {
         "auc": float(np.mean([auc(actual == each, shares[:, each], weights) for each in spoken_of])),
-        "log_loss": _mean(-np.log(given_to_actual), weights) + 0.0,  # turns -0.0 into 0.0
+        "log_loss": _mean(log_losses(actual, shares), weights) + 0.0,  # turns -0.0 into 0.0
         "brier": brier / 2
         if shares.shape[1] == 2
         else brier,  # by convention, only one of two classes counts

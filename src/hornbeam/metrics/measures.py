@@ -7,7 +7,7 @@ from typing import Any
 from ..support.description import Block, Charts, Table, Text
 from ..support.errors import quote
 from ..support.results import Result
-from ..support.text import number, percent
+from ..support.text import is_defined, number, percent
 
 NO_ERRORS = (
     "No errors at all. That is rare in real data, and likely a leak: check whether an input holds the answer."
@@ -19,6 +19,7 @@ class Evaluation(Result):
     target: str
     rows: int
     likely_leak: bool
+    _spread: dict[str, float] = field(default_factory=dict, kw_only=True)  # standard errors to show
 
     @property
     def headline(self) -> str:
@@ -27,6 +28,12 @@ class Evaluation(Result):
     @property
     def cautions(self) -> list[str]:
         return [NO_ERRORS] if self.likely_leak else []
+
+    def _noted(self, measure: str, note: str = "") -> str:
+        """A measure's note in a table, after its standard error if that is known."""
+        if not is_defined(spread := self._spread.get(measure)):
+            return note
+        return f"\u00b1{number(spread, 2)} (standard error); {note}".removesuffix("; ")
 
     def details(self) -> Iterator[Block]:
         """The tables and charts below the headline."""
@@ -74,9 +81,13 @@ class RegressionMetrics(Evaluation):
 
     def details(self) -> Iterator[Block]:
         rows = [
-            ("MAE", number(self.mae, 4), f"always the median: {number(self.baseline_mae, 4)}"),
+            (
+                "MAE",
+                number(self.mae, 4),
+                self._noted("mae", f"always the median: {number(self.baseline_mae, 4)}"),
+            ),
             ("RMSE", number(self.rmse, 4), ""),
-            ("R\u00b2", number(self.r2), ""),
+            ("R\u00b2", number(self.r2), self._noted("r2")),
             ("bias", number(self.bias), "predicted minus actual"),
         ]
         for each in self.quantiles:

@@ -34,6 +34,14 @@ def share_of(part: float, whole: float) -> float:
     return float(part / whole) if whole else math.nan
 
 
+def standard_error(values: np.ndarray, groups: np.ndarray | None) -> float:
+    """Of their mean."""
+    deviations = values - values.mean()
+    if groups is not None:  # rows of one group err together
+        deviations = np.bincount(groups, deviations)
+    return float(np.linalg.norm(deviations)) / len(values)
+
+
 def wilson(hits: float, trials: float, z: float) -> tuple[float, float]:
     """Wilson's interval for a proportion, which holds up near 0 and 1."""
     if not trials:
