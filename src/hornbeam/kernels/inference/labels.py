@@ -1,4 +1,4 @@
-"""A byte for each of 256 rows, held in vector registers, and the two ways in which a split changes them."""
+"""A byte for each row of a tile, held in vector registers, and the two ways in which a split changes them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,14 +8,14 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from ..runtime.vectors import has_avx2
+from ..runtime.vectors import has_avx2, has_avx512
 
-TILE = 256
-"""Eight registers of AVX2's sixteen."""
+_WIDTH = 64 if has_avx512() else 32
+TILE = 8 * _WIDTH
+"""Eight registers, whose waits for each other's results overlap."""
 TABLE_BYTES = 16
 IN_EVERY_BYTE = 0x01010101
 """Bytes come four times over in a word, which a load alone can spread across a register."""
-_WIDTH = 32
 _BYTE, _WORD = ir.IntType(8), ir.IntType(32)
 _BYTES, _TABLE = ir.VectorType(_BYTE, _WIDTH), ir.VectorType(_BYTE, TABLE_BYTES)
 _REGISTERS = ir.ArrayType(_BYTES, TILE // _WIDTH)
@@ -57,19 +57,28 @@ def _spread(builder: Any, word: Any) -> Any:
 
 
 def _look_up(context: Any, builder: Any, table: Any, places: Any) -> Any:
-    if has_avx2(context):
-        kind = ir.FunctionType(_BYTES, [_BYTES, _BYTES])
+    width = 2 * TABLE_BYTES if has_avx2(context) else TABLE_BYTES
+    parts = [
+        _shuffle(builder, places, places, list(range(first, first + width)))
+        for first in range(0, _WIDTH, width)
+    ]
+    parts = [_look_up_part(builder, table, part) for part in parts]
+    while len(parts) > 1:
+        whole = list(range(2 * parts[0].type.count))
+        parts = [_shuffle(builder, *pair, whole) for pair in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _look_up_part(builder: Any, table: Any, places: Any) -> Any:
+    if places.type.count > TABLE_BYTES:
+        kind = ir.FunctionType(places.type, [places.type, places.type])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.pshuf.b")
         return builder.call(function, [_shuffle(builder, table, table, [*range(TABLE_BYTES)] * 2), places])
-    halves = []
-    for first in (0, TABLE_BYTES):  # the form in which LLVM knows a table lookup
-        own = _shuffle(builder, places, places, list(range(first, first + TABLE_BYTES)))
-        found = ir.Constant(_TABLE, ir.Undefined)
-        for lane in map(_WORD, range(TABLE_BYTES)):
-            byte = builder.extract_element(table, builder.extract_element(own, lane))
-            found = builder.insert_element(found, byte, lane)
-        halves.append(found)
-    return _shuffle(builder, halves[0], halves[1], list(range(_WIDTH)))
+    found = ir.Constant(_TABLE, ir.Undefined)
+    for lane in map(_WORD, range(TABLE_BYTES)):  # the form in which LLVM knows a table lookup
+        byte = builder.extract_element(table, builder.extract_element(places, lane))
+        found = builder.insert_element(found, byte, lane)
+    return found
 
 
 def _relabel(

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ..runtime.intrinsics import as_float
 from ..runtime.jit import inline, kernel
-from .walk import goes_right
+from .walk import goes_right, holds_nan
 
 OPERATIONS = (
     "ratio", "difference", "sum", "product", "hour", "weekday", "day", "month", "score", "count", "pair_score"
@@ -86,7 +85,7 @@ def find_leaves(
             for i in range(count):
                 node = nodes[places[i]]
                 value = cells[np.uint64(node.feature)]
-                right = value > as_float(node.cut) if plain else goes_right(node, value, sets)
+                right = goes_right(node, value, sets, (not plain, not plain))
                 places[i] = starts[i] + np.uint64(node.child) + np.uint64(right)
         remaining = np.uint64(0)
         for i in range(count):
@@ -122,9 +121,7 @@ def score_row(
     cells, places = work[:-SCRATCH], work[-SCRATCH:].view(np.uint64)
     for i in range(len(recipes)):
         cells[len(cells) - len(recipes) + i] = derived_value(recipes[i], cells, keys, scores)
-    plain = not has_sets
-    for i in range(len(cells)):
-        plain &= cells[i] == cells[i]
+    plain = not (has_sets or holds_nan(cells))
     for output in range(len(base)):
         sums[0, output] = 0.0
     trees = len(tree_starts) - 1

@@ -131,7 +131,7 @@ def find_pulls(
             after[row] = select(right, before[row], 0.0)
     else:
         for row in range(len(cells)):
-            after[row] = select(goes_right(node, cells[row], sets), before[row], 0.0)
+            after[row] = select(goes_right(node, cells[row], sets, (True, True)), before[row], 0.0)
     pulls, part = work.pulls[depth], 0
     while part < len(cells) // LANES:
         store(pulls, part, load(after, part) - load(before, part) * splat(ratio))

@@ -82,7 +82,7 @@ def divide_rows(node: Any, sets: np.ndarray, cells: np.ndarray, rows: np.ndarray
     left, right, i = np.uint64(0), np.uint64(0), 0
     while i < len(rows):
         row = rows[i]
-        side = np.uint64(goes_right(node, cells[row], sets))
+        side = np.uint64(goes_right(node, cells[row], sets, (True, True)))
         rows[left], aside[right] = row, row
         left, right, i = left + np.uint64(1) - side, right + side, next_step(i)
     i = 0

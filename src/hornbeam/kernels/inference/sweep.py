@@ -2,7 +2,7 @@
 
 Each row holds a one-byte label for the node that it has reached. A left child keeps its parent's label, so a
 split only relabels those of its rows that go right. Cells become one-byte keys, and labels stay in registers
-for a whole tree: a split costs four instructions for 32 rows.
+for a whole tree: a split costs three or four instructions for each register.
 """
 
 from typing import NamedTuple

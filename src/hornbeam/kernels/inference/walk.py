@@ -31,23 +31,35 @@ def word_of(cut: np.uint64, code: int) -> np.uint64:
 
 
 @inline
-def goes_right(node: Any, value: float, sets: np.ndarray) -> bool:
+def is_in_set(node: Any, value: float, sets: np.ndarray) -> bool:
     code, levels = np.int64(value), node.cut
     if len(sets):
         is_wide = node.is_set & node.missing_right
         levels = select(is_wide, sets[select(is_wide, word_of(node.cut, code), np.uint64(0))], levels)
-    in_set = (levels & bit(code)) != 0
-    over = (value > as_float(node.cut)) | ((value != value) & node.missing_right)
-    return select(node.is_set, in_set, over)
+    return (levels & bit(code)) != 0
+
+
+@inline
+def goes_right(node: Any, value: float, sets: np.ndarray, kinds: tuple[bool, bool]) -> bool:
+    """`kinds` says whether there may be sets, and missing cells. As constants, they compile away the other tests."""
+    over = value > as_float(node.cut)
+    if kinds[1]:
+        over |= (value != value) & node.missing_right
+    return select(node.is_set, is_in_set(node, value, sets), over) if kinds[0] else over
 
 
 @inline
 def advance(
-    tree: np.ndarray, sets: np.ndarray, cells: np.ndarray, at: np.uint64, row_start: np.uint64, plain: bool
+    tree: np.ndarray,
+    sets: np.ndarray,
+    cells: np.ndarray,
+    at: np.uint64,
+    row_start: np.uint64,
+    kinds: tuple[bool, bool],
 ) -> np.uint64:
     node = tree[at]
     value = cells[row_start + np.uint64(node.feature)]
-    right = value > as_float(node.cut) if plain else goes_right(node, value, sets)
+    right = goes_right(node, value, sets, kinds)
     return np.uint64(node.child) + np.uint64(right)
 
 
@@ -60,7 +72,7 @@ def descend(
     active: np.ndarray,
     moving: np.ndarray,
     places: np.ndarray,
-    plain: bool,
+    kinds: tuple[bool, bool],
 ) -> None:
     """Move the `active` rows from their `places` to their leaves.
 
@@ -71,7 +83,7 @@ def descend(
         for _ in range(STEPS):
             for i in range(count):
                 row_start = np.uint64(active[i]) * np.uint64(columns)
-                at = advance(tree, sets, cells, np.uint64(moving[i]), row_start, plain)
+                at = advance(tree, sets, cells, np.uint64(moving[i]), row_start, kinds)
                 prefetch(tree, at)
                 moving[i] = at
         remaining = np.uint64(0)
@@ -80,6 +92,14 @@ def descend(
             places[row], active[remaining], moving[remaining] = at, row, at
             remaining += np.uint64(tree[at].child != at)
         count = np.int64(remaining)
+
+
+@inline
+def holds_nan(cells: np.ndarray) -> bool:
+    found = False
+    for i in range(len(cells)):
+        found |= cells[i] != cells[i]
+    return found
 
 
 @kernel
@@ -111,9 +131,7 @@ def walk_trees(
     places = work[3]
     for row in range(rows):
         chosen[row] = row
-    plain = not has_sets
-    for i in range(len(cells)):
-        plain &= cells[i] == cells[i]
+    has_missing = holds_nan(cells)
     for number in range(len(tree_starts) - 1):
         tree = nodes[tree_starts[number] : tree_starts[number + 1]]
         count = rows
@@ -129,11 +147,15 @@ def walk_trees(
             batch = chosen[first : min(first + BATCH, count)]
             for i in range(len(batch)):
                 active[i], moving[i] = batch[i], 0
-            # Two copies of the loop: most blocks have no sets and no missing cells, and need only compare.
-            if plain:
-                descend(tree, sets, cells, columns, active[: len(batch)], moving, places, True)
+            own = active[: len(batch)]
+            if has_sets and has_missing:
+                descend(tree, sets, cells, columns, own, moving, places, (True, True))
+            elif has_sets:
+                descend(tree, sets, cells, columns, own, moving, places, (True, False))
+            elif has_missing:
+                descend(tree, sets, cells, columns, own, moving, places, (False, True))
             else:
-                descend(tree, sets, cells, columns, active[: len(batch)], moving, places, False)
+                descend(tree, sets, cells, columns, own, moving, places, (False, False))
         starts = entry_starts[tree_starts[number] :]
         for i in range(count):
             row = chosen[i]

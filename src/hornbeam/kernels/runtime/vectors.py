@@ -10,7 +10,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 from .jit import inline
@@ -37,6 +38,11 @@ _FLOATS, _CODES = _Vector(types.float64), _Vector(types.uint32)
 
 def has_avx2(context: Any) -> bool:
     return "+avx2" in context.codegen().magic_tuple()[2]
+
+
+def has_avx512() -> bool:
+    """For layouts, which are fixed before any kernel is compiled."""
+    return "+avx512bw" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
 
 
 def _vector_of(element: Any) -> _Vector:
