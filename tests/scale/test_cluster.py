@@ -89,6 +89,14 @@ def test_boosting_is_the_local_model_bit_for_bit(client, classes):
     assert isinstance(lazy, da.Array) and (lazy.compute() == local.predict(X)).all()
 
 
+def test_workers_have_forgotten_a_fit_when_it_returns(client):
+    """Or predicting at once for the same table could hang."""
+    _, _, lazy_X, lazy_y = frames(0)
+    hb.GradientBoostingRegressor(2).fit(lazy_X, lazy_y)
+    keys = client.run(lambda dask_worker: [str(key) for key in dask_worker.state.tasks])
+    assert not [key for own in keys.values() for key in own if key.startswith(("hold", "assemble"))]
+
+
 def test_wide_sets_are_the_local_ones_bit_for_bit(client):
     random = np.random.default_rng(0)
     codes, x = random.integers(150, size=6000), random.normal(size=6000)

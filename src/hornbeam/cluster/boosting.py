@@ -1,5 +1,6 @@
 """The client's side of boosting: workers are the shards, and splits are chosen here."""
 
+import time
 import uuid
 from collections import ChainMap
 from collections.abc import Iterator
@@ -52,8 +53,13 @@ class ClusterRows:
             parts.clear()
             yield self
         finally:
+            keys = [holder.key for holder in self.holders.values()]
             while self.holders:
                 self.holders.popitem()[1].release()
+        # While a holder lasts, its worker remembers the tasks behind it. Sent one of their keys with other
+        # dependencies, as Dask's optimiser does when the same table is next used, it would wait for ever.
+        while any(pool.ask(shards.remembers, keys)):
+            time.sleep(shards.SECONDS_BETWEEN_CHECKS / 4)
 
     def wait_for_all(self) -> None:
         while set(chain(*self.pool.ask(shards.first_rows, self.fit))) != self.holders.keys():

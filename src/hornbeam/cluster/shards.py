@@ -118,6 +118,10 @@ def first_rows(fit: str, dask_worker: Any) -> list[int]:
     return [run.first_row for run in _held(fit, dask_worker)]
 
 
+def remembers(keys: list[Any], dask_worker: Any) -> bool:
+    return any(key in dask_worker.state.tasks for key in keys)
+
+
 async def call(fit: str, method: str, *arguments: Any, dask_worker: Any) -> dict[int, Any]:
     """Each run's answer, by its first row. On a thread, so that the worker keeps answering the scheduler."""
     return {
