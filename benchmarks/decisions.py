@@ -22,6 +22,11 @@ def cost(y, decided):
     return np.mean(np.where(y == 1, COST_OF_A_MISS * (decided == 0), decided == 1))
 
 
+def plain_boosting(**settings):
+    """The peer fits six times for each split, which a blend would make slow."""
+    return hb.GradientBoostingClassifier(subsample=0.8, **settings)
+
+
 def costs_of_one_split(estimator, X, y, seed):
     X, held_out, y, truth = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
     model = estimator(random_state=seed)
@@ -51,7 +56,7 @@ def thresholds(names=RARE_OUTCOMES, most_rows=None):
     Sheet(f"Held-out cost for each row, at {COST_OF_A_MISS} to 1", *columns).fill(
         row(table, estimator)
         for table in load(names, most_rows)
-        for estimator in (hb.RandomForestClassifier, hb.GradientBoostingClassifier)
+        for estimator in (hb.RandomForestClassifier, plain_boosting)
     )
 
 

@@ -142,7 +142,8 @@ def _tune(pilot: Pilot, settings: Settings, options: ForestOptions) -> tuple[Set
         "min_samples_split": min_split,
         "shrinkage": choice.shrinkage,
     }
-    min_leaf = max(int(choice.min_split * LEAF_SHARE_OF_CUTOFF), 1)
+    # A random cut does not seek out lucky rows, and one that is refused wastes its column.
+    min_leaf = 1 if settings.random_cuts else max(int(choice.min_split * LEAF_SHARE_OF_CUTOFF), 1)
     return settings._replace(max_features=choice.max_features, min_split=min_split, min_leaf=min_leaf), tuned
 
 
