@@ -44,16 +44,18 @@ class ClusterRows:
         pool, workers = self.pool, self.pool.workers()
         starts = np.cumsum([0, *self.sizes])
         owners = (starts[:-1] + starts[1:]) * len(workers) // (2 * starts[-1] + 1)
+        keys = []
         try:
             for owner, worker in enumerate(workers):
                 if len(own := np.flatnonzero((owners == owner) & (self.sizes > 0))):
                     first_row, size = int(starts[own[0]]), int(self.sizes[own].sum())
                     rows = pool.submit(worker, self.coder.assemble, [parts[number] for number in own], size)
                     self.holders[first_row] = pool.submit(worker, shards.hold, self.fit, rows, first_row)
+                    keys += [rows.key, self.holders[first_row].key]
+                    rows.release()
             parts.clear()
             yield self
         finally:
-            keys = [holder.key for holder in self.holders.values()]
             while self.holders:
                 self.holders.popitem()[1].release()
         # While a holder lasts, its worker remembers the tasks behind it. Sent one of their keys with other
