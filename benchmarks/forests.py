@@ -139,11 +139,9 @@ y = X[:, :8].sum(axis=1) + X[:, 9] * X[:, 10] > 0
 module.RandomForestClassifier({trees}, min_samples_leaf=1, n_jobs=-1).fit(X, y)
 """
     sheet = Sheet("Peak memory of a process that fits a forest", "rows x 28", "trees", "MB", "memory ratio")
-    for rows in (100_000, 1_000_000):
+    for rows, trees in ((100_000, 100), (1_000_000, 10), (1_000_000, 40)):
         ours, plain = (
-            peak_megabytes(
-                sys.executable, script.format(module=module, rows=rows, trees=tree_count(rows - 1))
-            )
+            peak_megabytes(sys.executable, script.format(module=module, rows=rows, trees=trees))
             for module in ("hornbeam", "sklearn.ensemble")
         )
-        sheet.add(f"{rows:,}", tree_count(rows - 1), ours, ours / plain)
+        sheet.add(f"{rows:,}", trees, ours, ours / plain)
