@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from ...kernels.levelwise.terms import PAIR, SIDE, Layout
+from ...metrics.statistics import standard_error
 from ..outcome import Outcome
 from . import constants as c
 from .bags import Bags
@@ -87,10 +88,7 @@ class Pairing:
     def _is_missed(self, part: np.ndarray, scores: np.ndarray, clearness: float) -> bool:
         """Whether the held-out loss is higher without a part of the scores, by so many standard errors."""
         excess = self.bags.losses(scores - part) - self.bags.losses(scores)
-        deviations, groups = excess - excess.mean(), self.bags.held.group_numbers
-        if groups is not None:  # rows of one group err together
-            deviations = np.bincount(groups, deviations)
-        return bool(excess.sum() > clearness * np.linalg.norm(deviations))
+        return bool(excess.mean() > clearness * standard_error(excess, self.bags.held.group_numbers))
 
 
 def _main_direction(curve: Curve) -> np.ndarray:
