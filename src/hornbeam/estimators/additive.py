@@ -153,9 +153,7 @@ class Scorecard(_Additive, LogOddsClassifier):
         model = self._model
         serving = serving_of(model)
         assert serving.card
-        shares = serving.one_row.outcome(row := serving.records.encode_one(serving.records.as_dict(record)))[
-            0
-        ]
+        shares = serving.one_row.outcome(row := serving.records.encode_one(record))[0]
         answer = class_answer(model.target, shares, model.decide(shares))
         _, points, reasons = serving.card.of_row(row)
         return answer | {"points": points, "reasons": reasons}

@@ -162,10 +162,10 @@ class Classifier(ClassifierMixin, Estimator):
         return self.classes_[chosen]
 
     def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        """`prediction` and `probabilities` by class, for a dict or pandas row that has every column."""
+        """`prediction` and `probabilities` by class, for a dict or pandas row. An absent key is missing."""
         model = self._model
         serving = serving_of(model)
-        shares = serving.one_row.outcome(serving.records.encode_one(serving.records.as_dict(record)))[0]
+        shares = serving.one_row.outcome(serving.records.encode_one(record))[0]
         return class_answer(model.target, shares, model.decide(shares))
 
 
@@ -195,10 +195,10 @@ class Regressor(RegressorMixin, Estimator):
         return np.concatenate([amounts for amounts, _ in parts])
 
     def predict_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
-        """`prediction`, for a dict or pandas row that has every column. Several quantiles are a list."""
+        """`prediction`, for a dict or pandas row. An absent key is missing. Several quantiles are a list."""
         model = self._model
         serving = serving_of(model)
-        record = serving.records.as_dict(record)
+        record = serving.records.as_dict(record)  # its exposure is read too
         amounts, is_outside = serving.one_row.outcome(row := serving.records.encode_one(record))
         if is_outside:
             _warn_if_flat(out_of_range(model, row), stacklevel=3)

@@ -68,6 +68,7 @@ class RecordEncoder:
         return self.habits.applied(matrix)
 
     def encode_one(self, record: Any) -> np.ndarray:
+        record = self.as_dict(record)
         if (row := self._plain_row(self._cells_in(record))) is None:
             row = self.encode([record], unseen := UnseenLevels())
             unseen.report()
